@@ -155,9 +155,7 @@ EntryId = Annotated[int, Arg("The entry's id.")]
 Limit = Annotated[int, Arg("How many to give.", minimum=1, maximum=MAX_LISTED)]
 Offset = Annotated[int, Arg("How many to skip: the last answer's next_offset.")]
 SortBy = Annotated[str, Arg("The order.", choices=("timestamp", IMPORTANCE))]
-Author = Annotated[
-    str | None, Arg("The author's name, if not this user's.", maximum=limits.MAX_NAME_CHARACTERS)
-]
+Author = Annotated[str | None, Arg("Who, if not this user.", maximum=limits.MAX_NAME_CHARACTERS)]
 Tags = Annotated[list[str] | None, Arg("Short topic labels.")]
 IssueNumber = Annotated[int | None, Arg("A related GitHub issue.")]
 PrNumber = Annotated[int | None, Arg("A related pull request.")]

@@ -75,12 +75,12 @@ def _stored_value(name: str, value: Any) -> Any:
 class ListFilters:
     """The filters of lists, searches and exports. Each operation offers those that it names."""
 
-    tags: Annotated[list[str] | None, Arg("Only entries with any of these tags.")] = None
+    tags: Annotated[list[str] | None, Arg("Only with any of these tags.")] = None
     # Not an enumeration: hand-written files may have other types, and the list would fill every schema.
     entry_type: Annotated[str | None, Arg("Only this entry type.", maximum=limits.MAX_NAME_CHARACTERS)] = None
     author: Annotated[str | None, Arg("Only this author's.", maximum=limits.MAX_NAME_CHARACTERS)] = None
-    start_date: Annotated[str | None, Arg("The first local day, as YYYY-MM-DD.", is_day=True)] = None
-    end_date: Annotated[str | None, Arg("The last local day, as YYYY-MM-DD.", is_day=True)] = None
+    start_date: Annotated[str | None, Arg("The first local day: YYYY-MM-DD.", is_day=True)] = None
+    end_date: Annotated[str | None, Arg("The last local day: YYYY-MM-DD.", is_day=True)] = None
     by_field: Annotated[Mapping[str, object], FILTER_VALUES] = field(default_factory=dict)
     """The filters that the table of fields declares."""
     reviewed_only: ReviewedOnly = None

@@ -90,8 +90,8 @@ class Briefing(Answer):
 
 @operation("get_briefing", "briefing")
 def get_briefing(call: Call) -> Briefing:
-    """For a session that was given no briefing: open flags (this user's first), their hand-offs and to-dos,
-    conflicts, teammates' news, and the state of sync."""
+    """If the session got no briefing: open flags (this user's first), their hand-offs and to-dos,
+    conflicts, teammates' news, and sync status."""
     _wait_for_first_sync(call)
     clone = call.clone
     head = clone.repository.head()

@@ -59,12 +59,12 @@ _REPLY_BYTES = 1_200
 
 
 _CONTENT = Arg(
-    "What to remember, and why. It must make sense without this conversation.",
+    "What to remember, and why. It must make sense on its own.",
     maximum=limits.MAX_CONTENT_CHARACTERS,
     is_prose=True,
 )
 _CITES = Arg("The code that it is about, such as src/pay.py#total, src/pay.py:10-24 or docs/, or URLs.")
-_Supersedes = Annotated[int | None, Arg("The id of an outdated entry that this one replaces.")]
+_Supersedes = Annotated[int | None, Arg("The outdated entry that it replaces.")]
 _ENTRY_TYPE = Arg("The kind of entry.", choices=vocabulary.ENTRY_TYPES)
 
 
@@ -109,15 +109,13 @@ def create_entry(
     author: p.Author = None,
     cites: Annotated[list[str] | None, _CITES] = None,
     todo: Annotated[TodoFields, TODO_FIELDS] = NO_TODO_FIELDS,
-    parent_id: Annotated[
-        int | None, Arg("The plan that this todo is a step of, or the entry that this answers.")
-    ] = None,
+    parent_id: Annotated[int | None, Arg("A todo's plan, or the entry that this answers.")] = None,
     supersedes: _Supersedes = None,
     *,
     values: Annotated[Mapping[str, Any], NEW_VALUES],
 ) -> Created:
     """Save a note for the whole team: a decision, a root cause or a lesson. Give `cites` and `when_` triggers,
-    so that it reaches whoever next touches that code, runs that command or meets that error."""
+    so that it reaches whoever touches that code, runs that command or meets that error."""
     record = replace(
         code_position(call),
         entry_type=entry_type,
@@ -184,7 +182,7 @@ def get_recent(
     sort_by: p.SortBy = "timestamp",
     filters: Annotated[ListFilters, Offer("project_number reviewed_only")] = NO_FILTERS,
 ) -> EntryPage:
-    """List the team's newest entries, or its most important ones."""
+    """List the team's newest or most important entries."""
     return filtered_page(call, filters.for_catalog(call), limit, offset, sort_by)
 
 
@@ -196,7 +194,7 @@ def get_entry(
     limit: Annotated[int, Arg("How many replies, steps and links.", minimum=1, maximum=p.MAX_LISTED)] = 20,
     offset: p.Offset = 0,
 ) -> WholeEntry:
-    """Read one entry or flag in full, with its links and the revision to pass to an update."""
+    """Read an entry or flag in full, with its links and the revision for an update."""
     entry = _get_readable_entry(call, entry_id)
     entries = call.entries
     view = whole_view(call, entry)
@@ -237,9 +235,7 @@ def update_entry(
     tags: Annotated[list[str] | None, Arg("Replaces all of its tags.")] = None,
     cites: Annotated[list[str] | None, Arg("Replaces its citations. Cite again to confirm it.")] = None,
     todo: Annotated[TodoChanges, TODO_FIELDS] = NO_TODO_FIELDS,
-    revision: Annotated[
-        str | None, Arg("As you read it. The update is refused if it has changed since.")
-    ] = None,
+    revision: Annotated[str | None, Arg("As you read it, to refuse the update if it has changed.")] = None,
     supersedes: _Supersedes = None,
     target_user: Annotated[
         str | None, Arg("Whom a flag or hand-off is for, or none.", maximum=limits.MAX_NAME_CHARACTERS)
@@ -247,7 +243,7 @@ def update_entry(
     *,
     values: Annotated[Mapping[str, Any], CHANGED_VALUES],
 ) -> Updated:
-    """Correct an entry, or move a todo along. Its author stays, and the old version remains in history."""
+    """Correct an entry, or move a todo along. Its author stays, and history keeps the old version."""
     changes = (content, entry_type, tags, cites, supersedes, target_user, *values.values())
     if all(change is None for change in changes) and todo == NO_TODO_FIELDS:
         raise InvalidInput("Nothing to change was given.", "Give new content, or another field to change.")

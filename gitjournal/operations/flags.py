@@ -172,7 +172,7 @@ def resolve_flag(
     resolution: Annotated[str | None, Arg("How it was settled.", maximum=limits.MAX_NOTE_CHARACTERS)] = None,
     author: p.Author = None,
 ) -> Resolved:
-    """Close a flag once it has been dealt with. Resolving it again changes nothing."""
+    """Close a flag once it is dealt with. Doing so again changes nothing."""
     with call.writing() as writer:
         flag = call.live_entry(flag_id)
         if not flag.record.flag_type:

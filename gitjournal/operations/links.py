@@ -70,9 +70,9 @@ def link_entries(
     description: Annotated[
         str | None, Arg("Why they are linked.", maximum=limits.MAX_LINK_CHARACTERS)
     ] = None,
-    remove: Annotated[bool, Arg("Take this link away instead.")] = False,
+    remove: Annotated[bool, Arg("Remove the link instead.")] = False,
 ) -> Linked:
-    """Link two entries. Use `supersedes` when a new entry replaces an old one, and `response_to` to reply."""
+    """Link two entries. Use `supersedes` when a new entry replaces an old one, `response_to` to reply."""
     if from_entry_id == to_entry_id:
         raise InvalidInput("An entry cannot link to itself.", "Give two different ids.")
     with call.writing() as writer:

@@ -26,7 +26,7 @@ def recall(
     as_of: AsOf = None,
 ) -> Recalled:
     """Ask this first, before you decide, debug or edit: what the team's notes, decision records and commits say about
-    a topic or files. It gives only what is current and relevant, so empty `results` mean that there is nothing."""
+    a topic or files. It gives only what is current and relevant, so it may be empty."""
     if call.personal:
         raise InvalidInput(
             "Recall never gives personal notes.",
@@ -50,9 +50,7 @@ def recall_for_files(
     paths: Annotated[
         list[str] | None, Arg("Files or folders; omit for those changed on this branch.")
     ] = None,
-    stale_only: Annotated[
-        bool, Arg("Only entries whose cited code is gone, or changed in a way that could affect them.")
-    ] = False,
+    stale_only: Annotated[bool, Arg("Only entries whose cited code is gone or materially changed.")] = False,
     reviewed_only: p.ReviewedOnly = None,
     limit: p.Limit = 10,
     offset: p.Offset = 0,

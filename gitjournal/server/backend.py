@@ -37,7 +37,15 @@ from gitjournal.server.listener import SendAnswer, listening
 from gitjournal.server.resources import Resource
 
 _STARTS_A_SERVER = re.compile(r"gitjournal\S*\s+serve\b")
-_SELF_EXPLAINING = {"limit", "offset", "flag_id", "from_entry_id", "to_entry_id", "issue_number", "pr_number"}
+_SELF_EXPLAINING = {
+    "limit",
+    "offset",
+    "entry_type",
+    "reviewed_only",
+    "issue_number",
+    "pr_number",
+    "project_number",
+}
 # Claude Code hides other tools until the agent searches for them.
 _ALWAYS_LOADED = {"team_recall", "team_create_entry"}
 RequestServer = Callable[[Callable[[], CallContext], dict[str, Any], SendAnswer], None]
@@ -298,18 +306,19 @@ def _describe_prompt(prompt: Operation[Answer]) -> types.Prompt:
 
 def _trim_schema(schema: dict[str, Any]) -> dict[str, Any]:
     """Removes what an agent would assume anyway, since the tool list takes up its context."""
+    obvious = _SELF_EXPLAINING | {name for name in schema.get("required", ()) if name.endswith("_id")}
     properties = {
-        name: {key: value for key, value in declared.items() if _is_informative(name, key, value)}
+        name: {key: value for key, value in declared.items() if _is_informative(key, value, name in obvious)}
         for name, declared in schema["properties"].items()
     }
     return schema | {"properties": properties}
 
 
-def _is_informative(name: str, key: str, value: Any) -> bool:
+def _is_informative(key: str, value: Any, is_obvious: bool) -> bool:
     """Whether to keep a schema key. An omitted bound is still named in the error for a value beyond it."""
     match key:
         case "description":
-            return name not in _SELF_EXPLAINING
+            return not is_obvious
         case "maxLength":
             return bool(value > MAX_NOTE_CHARACTERS)
         case "default":
