@@ -17,7 +17,7 @@ from gitjournal.agent_hooks.tool_call import (
 )
 from gitjournal.triggers import index
 from gitjournal.triggers.matcher import Action
-from gitjournal.triggers.shell import parse_places
+from gitjournal.triggers.shell import parse_commands, parse_places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Screening:
         if self._is_before:
             return False
         call = self._call
-        if call.is_patch or call.may_print_file() or self._has_moved() or self._may_lack_briefing():
+        if call.is_patch or any(call.printed_files()) or self._has_moved() or self._may_lack_briefing():
             return True
         if not call.command:
             # VS Code ignores a hook's matcher, and runs it after every tool.
@@ -160,8 +160,9 @@ class Screening:
         call = self._call
         if "gitjournal" not in call.command:
             return call.command
-        others = [words for words in call.commands if not _only_reads_journal(words)]
-        return call.command if others == call.commands else "\n".join(map(join_words, others))
+        commands = parse_commands(call.command)
+        others = [words for words in commands if not _only_reads_journal(words)]
+        return call.command if others == commands else "\n".join(map(join_words, others))
 
     def _paths(self) -> SessionPaths:
         return SessionPaths(self._home, self._event.session_or_day, self._event.subagent)

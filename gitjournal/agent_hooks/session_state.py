@@ -14,6 +14,7 @@ from typing import Any
 
 from gitjournal.agent_hooks.session_paths import SessionPaths
 from gitjournal.channel import SERVERS_FOLDER, running_servers, write_reported_folder
+from gitjournal.git.roots import enclosing_checkout, project_root
 from gitjournal.journal.hook_log import LOG_FILE, append_json_line, read_json_lines
 
 MAX_WARNINGS = 20
@@ -174,12 +175,12 @@ def find_work_folder(folder: Path, paths: Sequence[str], roots: Sequence[str]) -
     workspace's `roots`. From a folder that is in no checkout, any checkout below it counts.
     """
     folder = folder.resolve()
-    current_root = _enclosing_checkout(folder) or folder
+    current_root = project_root(folder)
     workspace = [Path(os.path.realpath(root)) for root in (str(folder), *roots)]
     files: dict[Path, set[str]] = {current_root: set()}
     for path in dict.fromkeys(paths):
         place = Path(os.path.realpath(path))
-        root = _enclosing_checkout(place.parent)
+        root = enclosing_checkout(place.parent)
         if root and any(_belongs_to(root, workspace_folder) for workspace_folder in workspace):
             files.setdefault(root, set()).add(path)
         elif place.is_relative_to(current_root):
@@ -189,7 +190,7 @@ def find_work_folder(folder: Path, paths: Sequence[str], roots: Sequence[str]) -
 
 
 def _belongs_to(checkout: Path, folder: Path) -> bool:
-    if root := _enclosing_checkout(folder):
+    if root := enclosing_checkout(folder):
         return _common_git_dir(checkout) == _common_git_dir(root)
     return checkout.is_relative_to(folder)
 
@@ -215,7 +216,7 @@ def report_folder(
             session.remember("place", str(find_work_folder(folder, edited, roots)[0]))
         place = Path(session.remembered("place") or folder)
         cards = running_servers(str(home))
-        root = _enclosing_checkout(place) or place
+        root = project_root(place)
         clients_elsewhere = {
             card.client for card in cards if Path(card.reported or card.checkout) not in (place, root)
         }
@@ -246,10 +247,6 @@ def _ancestors(home: Path, session: AgentSession, hook_pid: int, is_start: bool)
             if not (file.stem.isdecimal() and psutil.pid_exists(int(file.stem))):
                 file.unlink(missing_ok=True)
     return list(map(int, (session.remembered("ancestors") or "").split()))
-
-
-def _enclosing_checkout(folder: Path) -> Path | None:
-    return next((root for root in (folder, *folder.parents) if os.path.lexists(root / ".git")), None)
 
 
 def _common_git_dir(checkout: Path) -> Path:

@@ -8,7 +8,7 @@ import os
 import re
 
 from gitjournal.agent_hooks.dialects import Event, first_text, native_path
-from gitjournal.triggers.shell import parse_commands, parse_writes
+from gitjournal.triggers.shell import parse_pipelines, parse_writes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ READS = {"read", "read_file", "view"}
 WRITING_TOOLS = ("create_entry", "update_entry", "hand_off", "pass_team_flag")
 RECALLING_TOOLS = ("team_recall", "get_entry_by_id")
 """How the names of our own tools end. Each client puts something else before them."""
-PRINTERS = {"cat", "nl", "sed", "head", "tail", "bat", "less", "type", "get-content", "gc"}
+_PRINTERS = {"cat", "nl", "sed", "head", "tail", "bat", "less", "type", "get-content", "gc"}
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
 RESULT_KEYS = ("tool_response", "tool_output", "tool_result", "toolResult", "error", "error_message")
 _WHOLE_FILE_KEYS = ("content", "contents", "file_text")
@@ -68,14 +68,7 @@ class ToolCall:
         self.is_patch = self.name == "apply_patch" or (
             "*** Begin Patch" in self.script and (self.name in EDITS or "apply_patch" in self.command)
         )
-        self._commands: list[list[str]] | None = None
         self._found_changes: list[tuple[str, str, str]] | None = None
-
-    @property
-    def commands(self) -> list[list[str]]:
-        if self._commands is None:
-            self._commands = parse_commands(self.command)
-        return self._commands
 
     def replacements(self) -> "Iterator[tuple[str, str, str]]":
         """The path, the old text and the new text of each part of an edit."""
@@ -136,17 +129,20 @@ class ToolCall:
         except OSError:
             return ""
 
-    def may_print_file(self) -> bool:
-        """Whether the command gives a file to `cat` or a similar program. `tool_use` makes the exact decision."""
-        folder = self.folder
-        for program, *arguments in self.commands:
-            if program == "cd" and arguments and os.path.isdir(os.path.join(folder, arguments[0])):
-                folder = os.path.join(folder, arguments[0])
-            elif program.lower() in PRINTERS and any(
-                os.path.isfile(os.path.join(folder, word)) for word in arguments
-            ):
-                return True
-        return False
+    def printed_files(self) -> "Iterator[tuple[str, list[list[str]]]]":
+        """Each existing file that is given to `cat` or a similar program, and the commands of its pipeline."""
+        for steps, pipeline in parse_pipelines(self.command):
+            program, *arguments = pipeline[0]
+            if program.lower() not in _PRINTERS:
+                continue
+            folder = self.folder
+            for step in steps:
+                # A client whose shell keeps its folder may report the one that this `cd` led to.
+                if os.path.isdir(os.path.join(folder, step)):
+                    folder = os.path.join(folder, step)
+            for word in arguments:
+                if os.path.isfile(path := os.path.join(folder, word)):
+                    yield path, pipeline
 
     def result(self) -> tuple[str, bool | None]:
         """A finished command's output, and whether the client says that it failed, or None if it does not say."""

@@ -6,10 +6,8 @@ Shell commands are parsed too, since some agents read files only with `cat`, `se
 import json
 import os
 import re
-import shlex
-import sys
 from collections.abc import Iterator, Mapping
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,6 @@ from gitjournal.agent_hooks.dialects import Event
 from gitjournal.agent_hooks.messages import Touch
 from gitjournal.agent_hooks.tool_call import (
     EDITS,
-    PRINTERS,
     READS,
     RECALLING_TOOLS,
     RESULT_KEYS,
@@ -27,10 +24,6 @@ from gitjournal.agent_hooks.tool_call import (
 )
 
 _SED_RANGE = re.compile(r"(?<![\w,])(\d{1,6})(?:,(\d{1,6}))?p\b")
-# A comment line, a continued line's break, and a redirection of errors.
-_IGNORED_SYNTAX = re.compile(r"^[ \t]*#.*|\\\n|(?<=\s)2>>?\s*(&1|[^\s;|&)]+)", re.M)
-_MAX_COMMAND_CHARACTERS = 4_000
-
 _ENTRY_ID = re.compile(r'"id\\*": ?(\d{1,16})\b')
 _MAX_TEXT_CHARACTERS = 4_000
 _MAX_PARTS = 50
@@ -47,7 +40,7 @@ def touches(event: Event) -> list[Touch]:
     if call.is_patch:
         touched = list(_patched_files(call))
     elif call.name in SHELLS:
-        touched = list(_files_read_by_shell(call.script, folder))
+        touched = [{"path": path, **_sed_lines(pipeline)} for path, pipeline in call.printed_files()]
     elif call.name in READS or (call.name in EDITS and call.script == "view"):
         touched = [{"path": call.path, **_lines_read(call.arguments)}]
     elif call.name in EDITS:
@@ -125,33 +118,6 @@ def _patched_files(call: ToolCall) -> Iterator[Touch]:
             "changed": max(1, body.count("\n+"), body.count("\n-")),
             "texts": [hunk for hunk in hunks if 0 < len(hunk) <= _MAX_TEXT_CHARACTERS],
         }
-
-
-def _files_read_by_shell(command: str, folder: Path) -> Iterator[Touch]:
-    """The existing files that `cat`, `sed` and similar programs are given. The command is only read, never run."""
-    line = _IGNORED_SYNTAX.sub(" ", command[:_MAX_COMMAND_CHARACTERS]).replace("\n", " ; ")
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-    lexer.whitespace_split, lexer.commenters = True, ""
-    # A backslash separates the folders of a Windows path.
-    lexer.escape = "" if sys.platform == "win32" else "\\"
-    try:
-        words = list(lexer)
-    except ValueError:
-        return
-    for pipeline in _split(words, {";", "&&", "||", "&", "(", ")"}):
-        stages = _split(pipeline, {"|"})
-        if pipeline[0] == "cd" and len(pipeline) > 1:
-            # A client whose shell keeps its folder may report the one that this `cd` led to.
-            if os.path.isdir(folder / pipeline[1]):  # noqa: PTH112 - as for `isfile` below
-                folder /= pipeline[1]
-        elif stages and stages[0][0].lower() in PRINTERS and not {">", ">>", "<<"} & set(pipeline):
-            for word in stages[0][1:]:
-                if os.path.isfile(folder / word):  # noqa: PTH113 - pathlib raises for a name that is too long
-                    yield {"path": str(folder / word), **_sed_lines(stages)}
-
-
-def _split(words: list[str], separators: set[str]) -> list[list[str]]:
-    return [list(part) for is_separator, part in groupby(words, separators.__contains__) if not is_separator]
 
 
 def _sed_lines(stages: list[list[str]]) -> Touch:

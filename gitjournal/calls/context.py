@@ -17,7 +17,8 @@ from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.disk import stamp_of
 from gitjournal.git.index_file import file_count
-from gitjournal.git.repository import Repository, enclosing_checkout, same_remote
+from gitjournal.git.repository import Repository, same_remote
+from gitjournal.git.roots import project_root
 from gitjournal.journal import opening
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.locating import locate_team
@@ -313,7 +314,7 @@ class CallContext:
     @cached_property
     def _open_checkout(self) -> OpenCheckout:
         folder = self.settings.project or self.settings.folder
-        return self._resources.checkout(enclosing_checkout(folder) or folder)
+        return self._resources.checkout(project_root(folder))
 
     def _open(self, path: Path, opener: opening.Opener) -> Clone:
         clone = self._resources.clone(

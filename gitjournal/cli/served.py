@@ -25,7 +25,7 @@ from gitjournal.cli.settings import gather_settings, given_options, hook_setting
 from gitjournal.cli.terminal import Terminal
 from gitjournal.cli.text import SCREEN_COLUMNS
 from gitjournal.errors import JournalError, disk_errors
-from gitjournal.git.repository import enclosing_checkout
+from gitjournal.git.roots import project_root
 from gitjournal.journal.settings import Settings
 from gitjournal.server.listener import CallerGone, SendAnswer
 from gitjournal.sync.background import needs_fetch
@@ -114,7 +114,7 @@ def _context_for_caller(
 ) -> CallContext:
     """Builds the caller's context. Raises `_CannotServe` unless it uses this server's checkout and journal."""
     folder = settings.project or settings.folder
-    root = enclosing_checkout(folder) or folder
+    root = project_root(folder)
     if root != server_context.checkout.root or request["surroundings"] != describe_environment():
         raise _CannotServe
     caller_context = server_context.for_call(settings, runs_for_other_process=True)

@@ -18,7 +18,7 @@ from gitjournal.codebase.repository import name_segments, repository_names
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.code_log import CommitStamp, FileOrigin, file_origins
 from gitjournal.git.committing import UNKNOWN, commit_safe
-from gitjournal.git.repository import enclosing_checkout
+from gitjournal.git.roots import enclosing_checkout
 from gitjournal.records import limits, times
 from gitjournal.records.fields import BadField
 from gitjournal.records.limits import clean_tags

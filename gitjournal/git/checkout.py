@@ -17,7 +17,7 @@ from gitjournal.errors import JournalError
 from gitjournal.git.command import GitResult, try_git, without_credentials
 from gitjournal.git.disk import stamp_of
 from gitjournal.git.objects import path_bytes
-from gitjournal.git.repository import enclosing_checkout
+from gitjournal.git.roots import enclosing_checkout, project_root
 from gitjournal.git.worktree import NotAFile, Worktree, folders_of, is_safe_path
 from gitjournal.records.text import excerpt
 
@@ -47,7 +47,7 @@ class Checkout:
     @classmethod
     def around(cls, folder: Path) -> "Checkout":
         """The checkout that holds this folder, or else the folder itself."""
-        return cls(enclosing_checkout(folder) or folder)
+        return cls(project_root(folder))
 
     @property
     def common_dir(self) -> Path | None:

@@ -13,7 +13,8 @@ from gitjournal.git.command import Timeouts, check_disk_space, git, try_git
 from gitjournal.git.disk import flush, remove_tree, replace_file
 from gitjournal.git.hooks import install_merge_driver
 from gitjournal.git.remote import Remote, SignIn
-from gitjournal.git.repository import REMOTE, Repository, enclosing_checkout
+from gitjournal.git.repository import REMOTE, Repository
+from gitjournal.git.roots import enclosing_checkout
 from gitjournal.git.skipped_files import SkippedFiles
 from gitjournal.git.transaction import Transaction, transaction
 

@@ -87,11 +87,6 @@ def heads_on_disk(bare: Path, branches: Iterable[str]) -> dict[str, str] | None:
         return None
 
 
-def enclosing_checkout(path: Path) -> Path | None:
-    """The nearest folder at or above `path` that has a `.git`."""
-    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
-
-
 class Repository:
     """A journal's clone as git sees it.
 

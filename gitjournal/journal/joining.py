@@ -9,7 +9,8 @@ from gitjournal.errors import InvalidInput, Misconfigured
 from gitjournal.git import cloning, remote
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.command import Timeouts, without_credentials
-from gitjournal.git.repository import Repository, absolute_remote, enclosing_checkout, same_remote
+from gitjournal.git.repository import Repository, absolute_remote, same_remote
+from gitjournal.git.roots import enclosing_checkout
 from gitjournal.git.transaction import transaction
 from gitjournal.journal.locating import find_binding, is_code_checkout, refuse_code_checkout
 from gitjournal.journal.opening import (

@@ -13,7 +13,8 @@ from typing import Any
 
 from gitjournal.errors import Misconfigured
 from gitjournal.git.checkout import Checkout, owning_folder, versions_on_other_branches
-from gitjournal.git.repository import JOINED_MARKER, STATE, absolute_remote, enclosing_checkout, same_remote
+from gitjournal.git.repository import JOINED_MARKER, STATE, absolute_remote, same_remote
+from gitjournal.git.roots import enclosing_checkout
 from gitjournal.journal.settings import Settings, check_keys, parse_settings
 from gitjournal.journal.spaces import NoTeamJournal, Space, Spaces, UncertainJournal
 from gitjournal.records import fields

@@ -24,7 +24,7 @@ from gitjournal.calls.perform import perform
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import InvalidInput, JournalError, PermissionDenied, disk_errors, unexpected
 from gitjournal.git.checkout import Checkout
-from gitjournal.git.repository import enclosing_checkout
+from gitjournal.git.roots import enclosing_checkout, project_root
 from gitjournal.journal.settings import Settings
 from gitjournal.journal.spaces import Spaces
 from gitjournal.operations import prompts
@@ -160,7 +160,7 @@ class Backend:
         if not folder:
             return None
         reported = Path(folder)
-        root = enclosing_checkout(reported) or reported
+        root = project_root(reported)
         if root != self._context.checkout.root:
             for card in channel.running_servers(home):
                 if card.client == self._client.pid and Path(card.checkout) == root:

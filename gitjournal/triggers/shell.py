@@ -81,6 +81,17 @@ def parse_places(script: str) -> list[tuple[list[str], list[str]]]:
     ]
 
 
+def parse_pipelines(script: str) -> list[tuple[list[str], list[list[str]]]]:
+    """The pipelines whose output goes to no file. For each, the folders of earlier `cd` commands and its commands."""
+    progress = _parse(script)
+    ends = [index + 1 for index in range(len(progress.chains)) if index not in progress.piped]
+    return [
+        (progress.chain_folders[start], [chain[-1] for chain in progress.chains[start:end]])
+        for start, end in zip([0, *ends], ends, strict=False)
+        if end - 1 not in progress.redirected
+    ]
+
+
 def parse_writes(script: str) -> list[tuple[list[str], str, bool, str]]:
     """The files that a script changes with `>`, `tee`, `sed -i`, `perl -i`, `cp`, `mv` or `rm`.
 
@@ -112,6 +123,9 @@ class _Progress:
     def __init__(self) -> None:
         self.chains: list[Chain] = []
         self.chain_folders: list[list[str]] = []
+        # The indexes of the chains whose output goes to the next one, and of those whose output goes to a file.
+        self.piped: set[int] = set()
+        self.redirected: set[int] = set()
         self.writes: list[tuple[list[str], _Input | None, bool, str]] = []
         self.folders: list[str] = []
         self.steps = 0
@@ -162,7 +176,7 @@ class _Parser:
         words: list[str] = []
         assignments: list[str] = []
         stdin: _Input | None = None
-        outputs: list[tuple[str, bool]] = []
+        outputs: list[tuple[str, bool, bool]] = []
         in_pattern = closer == "esac"
         while True:
             self._skip_blanks()
@@ -174,10 +188,16 @@ class _Parser:
                 if char == "(" and self._take(")"):
                     words = []  # The name of a function that is being defined.
                 stdout = self._finish(assignments, words, stdin)
-                for path, replaces in outputs:
+                last = len(self.progress.chains) - 1
+                for path, replaces, is_stdout in outputs:
                     self.progress.write(path, stdout, replaces)
+                    if is_stdout:
+                        self.progress.redirected.add(last)
                 words, assignments, outputs = [], [], []
-                stdin = stdout if char == "|" and not self._take("|") else None
+                stdin = None
+                if char == "|" and not self._take("|"):
+                    stdin = stdout
+                    self.progress.piped.add(last)
                 if char == "\n":
                     self._read_here_documents()
                 elif not char or char == closer:
@@ -306,11 +326,12 @@ class _Parser:
             return ""
         return next((operator for operator in _REDIRECTIONS if self._take(operator)), "")
 
-    def _redirect(self, operator: str, outputs: list[tuple[str, bool]]) -> _Input | None:
+    def _redirect(self, operator: str, outputs: list[tuple[str, bool, bool]]) -> _Input | None:
+        is_stdout = not self.text.endswith(f" 2{operator}", 0, self.position)
         self._skip_blanks()
         fields, raw = self._word()
         if operator in (">", ">>", ">|", "&>", "&>>"):
-            outputs.append((" ".join(fields), ">>" not in operator))
+            outputs.append((" ".join(fields), ">>" not in operator, is_stdout))
         if operator in ("<<", "<<-"):
             self.here_documents.append(_Input(None, "".join(fields), operator, raw))
             return self.here_documents[-1]

@@ -18,7 +18,7 @@ from gitjournal.errors import Misconfigured
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.command import git
 from gitjournal.git.hooks import is_set_up, uninstall_merge_driver
-from gitjournal.git.repository import enclosing_checkout
+from gitjournal.git.roots import enclosing_checkout
 from gitjournal.integrations.clients import entries
 from gitjournal.integrations.clients.hook_command import HOW_TO_GET_ON_PATH, NAME
 from gitjournal.integrations.clients.known import Client, known_clients

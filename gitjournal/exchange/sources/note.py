@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from gitjournal.exchange.exporting import MARK, PERSONAL, split_front_matter
 from gitjournal.exchange.incoming import plain_values
-from gitjournal.git.repository import enclosing_checkout
+from gitjournal.git.roots import enclosing_checkout
 from gitjournal.records import limits
 from gitjournal.records.text import excerpt, normalized
 from gitjournal.records.vocabulary import loose_term

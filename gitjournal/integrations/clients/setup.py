@@ -7,7 +7,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from gitjournal.errors import Misconfigured, PermissionDenied
-from gitjournal.git.repository import enclosing_checkout
+from gitjournal.git.roots import enclosing_checkout
 from gitjournal.integrations.clients import entries
 from gitjournal.integrations.clients.config_file import ConfigFile, InstallLog, Original
 from gitjournal.integrations.clients.hook_command import NAME, extract_journal_options, stable_program_path

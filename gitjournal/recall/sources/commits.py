@@ -17,7 +17,7 @@ from gitjournal.codebase.history.reverts import link_reverts, revert_of, reverte
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git.code_log import author_name, shallow_commits
 from gitjournal.git.command import GitTimeout
-from gitjournal.git.repository import enclosing_checkout
+from gitjournal.git.roots import enclosing_checkout
 from gitjournal.recall.files import commit_index
 from gitjournal.recall.reasons import WORDS, ReasonKind, in_words, rank_factor, words_reason
 from gitjournal.recall.source import (
