@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from gitjournal.calls.entry_status import format_attribution, format_status
+from gitjournal.calls.entry_status import format_attribution, format_objections, format_status
 from gitjournal.calls.entry_view import EntryDetails
 from gitjournal.recall.source import SHORT_HASH, Result
 from gitjournal.records import times, vocabulary
@@ -89,6 +89,7 @@ def caveats(result: Result | EntryDetails) -> Iterator[str]:
         yield f"resolved: {quote(resolution, 120)}"
     if entry_ids := result.get("contradicted_by"):
         yield f"contradicted by {entry_ids[0]}"
+    yield from format_objections(result, lambda text: quote(text, 100))[:1]
     if repository := result.get("repository"):
         yield f"from repository {quote(repository, 60)}"
     yield from format_status(result, lambda name: quote(name, 50))

@@ -232,8 +232,10 @@ class Call:
         return Filter(is_reviewed=reviewed_only or None, is_archived=False)
 
     def listed_here(self) -> Filter:
-        """What may be delivered automatically: `listed`, without the entries of other repositories."""
-        return applying_here(self.citations.project, self.entries, self.listed())
+        """What may be delivered automatically: `listed`, without other repositories' entries or wrong ones."""
+        return applying_here(
+            self.citations.project, self.entries, self.entries.without_stopped(self.listed())
+        )
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:

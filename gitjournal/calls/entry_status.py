@@ -9,9 +9,11 @@ from gitjournal.calls.declaration import only_set
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.records import times
+from gitjournal.records.rating import HELPED, WRONG
 from gitjournal.records.text import excerpt
 
 _MAX_EDITORS = 3
+_MAX_OBJECTIONS = 3
 
 
 class AttributionKeys(TypedDict, total=False):
@@ -52,7 +54,42 @@ def format_attribution(keys: AttributionKeys, quote: Callable[[str], str]) -> li
     return phrases
 
 
-class StatusKeys(AttributionKeys, total=False):
+class ObjectionView(TypedDict):
+    author: str
+    timestamp: str
+    note: str
+
+
+class RatingKeys(TypedDict, total=False):
+    ratings: dict[str, int]
+    """How many people it helped, and how many say that its present version is wrong."""
+    objections: list[ObjectionView]
+    """The latest `wrong` ratings, newest first."""
+
+
+def rating_keys(entry: Entry) -> RatingKeys:
+    objections = entry.objections
+    counts = {HELPED: entry.helped, WRONG: len(objections)}
+    views = [
+        ObjectionView(
+            author=excerpt(rating.author), timestamp=rating.timestamp, note=excerpt(rating.note, 300)
+        )
+        for rating in objections[::-1][:_MAX_OBJECTIONS]
+    ]
+    return only_set(
+        RatingKeys(ratings={name: count for name, count in counts.items() if count}, objections=views)
+    )
+
+
+def format_objections(keys: RatingKeys, quote: Callable[[str], str]) -> list[str]:
+    """Formats each objection as a phrase. `quote` makes a text safe where the line is shown."""
+    return [
+        f"rated wrong by {quote(view['author'])}" + (f": {quote(view['note'])}" if view["note"] else "")
+        for view in keys.get("objections", ())
+    ]
+
+
+class StatusKeys(AttributionKeys, RatingKeys, total=False):
     label: str
     """`Record.label`. An answer in JSON has it only if it says more than the type."""
     superseded_by: list[int]
@@ -71,14 +108,14 @@ class StatusKeys(AttributionKeys, total=False):
 
 def status_keys(call: Call, entry: Entry) -> StatusKeys:
     """What a reader must know before relying on an entry."""
-    # An objection that has itself been replaced or archived no longer counts.
-    objections = (
-        call.entries.select(Filter(ids=entry.objections, is_archived=False)) if entry.objections else []
+    # A contradicting entry that has itself been replaced or archived no longer counts.
+    contradictors = (
+        call.entries.select(Filter(ids=entry.contradictors, is_archived=False)) if entry.contradictors else []
     )
     keys = only_set(
         StatusKeys(
             superseded_by=list(entry.successors),
-            contradicted_by=sorted(other.id for other in objections if not other.successors),
+            contradicted_by=sorted(other.id for other in contradictors if not other.successors),
             archived=entry.record.archived,
             expires=entry.record.expires,
             expired=entry.record.is_expired,
@@ -95,7 +132,7 @@ def status_keys(call: Call, entry: Entry) -> StatusKeys:
             keys["merged"] = merged
     if call.view.trusted_policy:
         keys["verified"] = entry.is_verified
-    return {**attribution_keys(call, entry), **keys}
+    return {**attribution_keys(call, entry), **keys, **rating_keys(entry)}
 
 
 def format_status(keys: StatusKeys, quote: Callable[[str], str]) -> list[str]:

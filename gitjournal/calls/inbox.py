@@ -18,6 +18,7 @@ from gitjournal.git.repository import Repository
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.revisions import edit_of, time_of
 from gitjournal.records import vocabulary
+from gitjournal.records.rating import WRONG
 from gitjournal.records.record import Record
 from gitjournal.records.text import excerpt, quoted
 
@@ -26,9 +27,23 @@ _REPORTED_FIELDS = ("content", "entry_type", "citations", "status", "assignee", 
 FLAG, TODO, HANDOFF = TASKS = ("flag", "todo", "handoff")
 """These stay until they are done. The other kinds are updates, which leave the inbox once read."""
 REPLY, MENTION, RESOLUTION, EDIT = ("reply", "mention", "resolution", "edit")
+ABOUT_OWN_ENTRY = (RESOLUTION, EDIT, WRONG)
+"""Their author is not the author of their entry."""
 _UPDATE_DAYS = 30
 MAX_KEYS_KEPT = 5_000
-_URGENCY = (vocabulary.BLOCKER, "overdue", FLAG, HANDOFF, TODO, MENTION, REPLY, "fyi", RESOLUTION, EDIT)
+_URGENCY = (
+    vocabulary.BLOCKER,
+    "overdue",
+    FLAG,
+    HANDOFF,
+    TODO,
+    WRONG,
+    MENTION,
+    REPLY,
+    "fyi",
+    RESOLUTION,
+    EDIT,
+)
 KIND_LABELS = {TODO: "to-do", HANDOFF: vocabulary.HANDOFF_LABEL}
 _IsUser = Callable[[str], bool]
 _MAX_NAMED = 3
@@ -110,9 +125,9 @@ class Item:
     """The same in every clone. It changes only when there is something new for this user."""
     entry: Entry
     author: str
-    """Who wrote, edited or resolved it."""
+    """Who wrote, edited, resolved or rated it."""
     content: str
-    """The entry's text, or a resolution's note."""
+    """The entry's text, or the note of a resolution or a rating."""
     timestamp: str
     passed_by: str | None = None
     """Who gave a task to this user, if that was not its author."""
@@ -191,6 +206,8 @@ def _make_item(
     if "task" in reasons and waits_for(record) and (task := _task_item(entry, changes, is_user)):
         return task
     if is_user(entry.author):
+        if (objection := _wrong_item(entry, is_user)) and objection.timestamp >= first_day:
+            return objection
         update = (
             (_resolution_item(entry, is_user) or _edit_item(entry, changes, is_user))
             if "edit" in reasons
@@ -199,7 +216,7 @@ def _make_item(
         return update if update and update.timestamp >= first_day else None
     # A task that names this user must not come back as an update once it is done.
     is_done = record.resolutions or record.todo_status not in (None, *vocabulary.UNFINISHED)
-    if is_done or "task" in reasons or not reasons.keys() & {REPLY, MENTION}:
+    if is_done or entry.is_stopped or "task" in reasons or not reasons.keys() & {REPLY, MENTION}:
         return None
     kind = REPLY if REPLY in reasons else MENTION
     key = f"{kind}:{entry.id}"
@@ -231,6 +248,15 @@ def _resolution_item(entry: Entry, is_user: _IsUser) -> Item | None:
         return None
     when = first.at or entry.listed_at
     return Item(RESOLUTION, f"{RESOLUTION}:{entry.id}:{when}", entry, first.by, first.note or "", when)
+
+
+def _wrong_item(entry: Entry, is_user: _IsUser) -> Item | None:
+    """A teammate's latest objection."""
+    for rating in reversed(entry.objections):
+        if not is_user(rating.author):
+            key = f"{WRONG}:{entry.id}:{rating.timestamp}"
+            return Item(WRONG, key, entry, rating.author, rating.note, rating.timestamp)
+    return None
 
 
 def _edit_item(entry: Entry, changes: list[Change], is_user: _IsUser) -> Item | None:
@@ -289,8 +315,8 @@ def notices_of(call: Call, items: Sequence[Item]) -> list[str]:
 
 
 def other_editors(call: Call, item: Item, quote: Callable[[str], str]) -> str:
-    """Names an item's other editors, to follow its author's name. Empty for an edit or a resolution."""
-    keys = attribution_keys(call, item.entry) if item.kind not in (EDIT, RESOLUTION) else {}
+    """Names an item's other editors, to follow its author's name. Empty if it is about the user's own entry."""
+    keys = attribution_keys(call, item.entry) if item.kind not in ABOUT_OWN_ENTRY else {}
     phrases = format_attribution(keys, quote)
     return f" ({'; '.join(phrases)})" if phrases else ""
 
@@ -304,6 +330,8 @@ def _format_notice(call: Call, item: Item) -> str:
         return f"{author} mentioned you in {item.id}: {text}"
     if item.kind == EDIT:
         return f"{author} changed your entry {item.id} ({', '.join(item.changed)}): {text}"
+    if item.kind == WRONG:
+        return f"{author} rated your entry {item.id} wrong" + (f": {text}" if item.content else ".")
     if item.kind == RESOLUTION:
         done = "resolved your flag" if item.entry.record.flag_type else "closed your hand-off"
         return f"{author} {done} {item.id}" + (f": {text}" if item.content else ".")

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from gitjournal.catalog import file_history
 from gitjournal.catalog.documents import Document, Version, details_of
 from gitjournal.catalog.intake import Intake
+from gitjournal.catalog.ratings import RATED_WRONG
 from gitjournal.catalog.sqlite_file import (
     DiscardedIndex,
     Schema,
@@ -28,11 +29,12 @@ from gitjournal.records.record import COLUMNS, FIELDS
 from gitjournal.triggers.matcher import Triggers
 
 # In the file's name, so that two versions of gitjournal can share a clone without undoing each other.
-FILE_NAME = "catalog-6.sqlite"
+FILE_NAME = "catalog-7.sqlite"
 
 _FIELD_COLUMNS = ", ".join(f"{name} {'INTEGER' if FIELDS[name].type is int else 'TEXT'}" for name in COLUMNS)
 
-# `triggers_version` changes when an entry with triggers is added, removed, reviewed or verified.
+# `triggers_version` changes when an entry with triggers is added, removed, reviewed or verified, and
+# with any rating.
 _TRACK_TRIGGERS_VERSION = "".join(
     f"""CREATE TRIGGER {table}_{event} BEFORE {event} ON {table}
     WHEN {"1" if table == "triggers" else f"{row}.path IN (SELECT path FROM triggers)"}
@@ -61,7 +63,7 @@ CREATE INDEX files_unread ON files (path) WHERE problem IS NOT NULL OR is_duplic
 CREATE TABLE entries (
     number INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER UNIQUE, path TEXT, text_hash TEXT,
     timestamp TEXT, entry_type TEXT, author TEXT, is_significant INTEGER, is_open INTEGER, project TEXT,
-    status TEXT, {_FIELD_COLUMNS}
+    status TEXT, rated_version TEXT, {_FIELD_COLUMNS}
 );
 CREATE INDEX entries_by_time ON entries (timestamp);
 CREATE INDEX entries_by_type ON entries (entry_type, timestamp);
@@ -101,6 +103,17 @@ CREATE INDEX scopes_by_id ON scopes (id);
 
 -- The lists of texts that set off an entry, in the order of `Triggers`. Archived entries have no row.
 CREATE TABLE triggers (id INTEGER PRIMARY KEY, path TEXT UNIQUE, texts TEXT);
+
+-- The valid rating files at HEAD, and who committed each version of one: see ratings.py.
+CREATE TABLE ratings (
+    path TEXT PRIMARY KEY, blob TEXT, id INTEGER, person_key TEXT,
+    person TEXT, rated_at TEXT, rating TEXT, version TEXT, note TEXT
+);
+CREATE INDEX ratings_by_id ON ratings (id, person_key);
+CREATE INDEX wrong_ratings ON ratings (id) WHERE rating = 'wrong';
+CREATE TABLE rating_commits (
+    path TEXT, blob TEXT, name TEXT, email TEXT, time INTEGER, PRIMARY KEY (path, blob)
+) WITHOUT ROWID;
 
 -- The files of the reviewed branch.
 CREATE TABLE reviewed (path TEXT PRIMARY KEY, blob TEXT) WITHOUT ROWID;
@@ -257,8 +270,9 @@ class Catalog:
         return int(self.rows("SELECT triggers_version FROM meta")[0][0])
 
     def triggers(self) -> list[tuple[str, Triggers]]:
-        """Each entry's triggers, with a key that changes when the entry is edited, reviewed or verified."""
-        query = """SELECT triggers.id, texts, printf('%d-%.12s-%d%d', triggers.id, files.blob,
+        """Each entry's triggers, with a key that changes when it is edited, reviewed, verified or rated wrong."""
+        query = f"""SELECT triggers.id, texts, printf('%d-%.12s-%d%d%d', triggers.id, files.blob,
+                triggers.id IN ({RATED_WRONG}),
                 files.blob IS (SELECT blob FROM reviewed WHERE reviewed.path = files.path),
                 EXISTS (SELECT 1 FROM vouched WHERE vouched.path = files.path AND vouched.blob = files.blob))
             FROM triggers JOIN files USING (path) ORDER BY 1"""

@@ -19,17 +19,21 @@ from gitjournal.catalog.filters import (
     Visibility,
     listed,
 )
+from gitjournal.catalog.ratings import COUNTS, RATED_WRONG, RATING_COLUMNS
 from gitjournal.git.objects import TreeFile
 from gitjournal.records import times, vocabulary
-from gitjournal.records.people import Person
+from gitjournal.records.people import Person, name_key
+from gitjournal.records.rating import HELPED, WITHDRAWN, WRONG, Rating, rated_version
 from gitjournal.records.record import Record
 
-_FILE_COLUMNS = """files.id, files.path, blob, files.author, recorded_author, files.timestamp, fields,
+_FILE_COLUMNS = f"""files.id, files.path, blob, files.author, recorded_author, files.timestamp, fields,
     EXISTS (SELECT 1 FROM reviewed WHERE reviewed.path = files.path AND reviewed.blob = files.blob),
     EXISTS (SELECT 1 FROM vouched WHERE vouched.path = files.path AND vouched.blob = files.blob),
     (SELECT group_concat(source) FROM links WHERE target = files.id AND type = 'supersedes' AND source != target),
     (SELECT group_concat(source) FROM links WHERE target = files.id AND type = 'contradicts' AND source != target),
-    (SELECT listed.timestamp FROM entries AS listed WHERE listed.id = files.id), committer, edits"""
+    (SELECT listed.timestamp FROM entries AS listed WHERE listed.id = files.id), committer, edits,
+    (SELECT json_group_array(json_array({RATING_COLUMNS})) FROM ratings
+        WHERE ratings.id = files.id AND rating != '{WITHDRAWN}' AND {COUNTS})"""
 _LIVE_LINKS = "links JOIN entries AS start ON start.id = source JOIN entries AS finish ON finish.id = target"
 _CAUSAL = f"links.type IN {vocabulary.CAUSAL_LINK_TYPES!r}"
 _IMPORTANCE = f"""round(
@@ -64,6 +68,7 @@ _CONCERNS = f"""SELECT reason, name, json_group_array(json_array(id, other)) FRO
         CROSS JOIN entries AS start ON start.id = source CROSS JOIN entries AS finish ON finish.id = target
         WHERE type = 'response_to' AND start.timestamp >= ?1
     UNION ALL SELECT 'edit', author, id, 0 FROM entries WHERE id IN ({_EDITED_SINCE})
+    UNION ALL SELECT 'wrong', author, id, 0 FROM entries WHERE id IN ({RATED_WRONG})
 ) WHERE name IS NOT NULL GROUP BY 1, 2"""
 
 
@@ -86,7 +91,7 @@ class Entry:
     is_verified: bool = False
     successors: tuple[int, ...] = ()
     """The live entries that supersede it."""
-    objections: tuple[int, ...] = ()
+    contradictors: tuple[int, ...] = ()
     """The live entries that contradict it."""
     listed_at: str = ""
     """The time by which lists order it: its timestamp, unless that is in the future."""
@@ -94,6 +99,24 @@ class Entry:
     """Who committed its file, if that is not its author."""
     edits: tuple[tuple[str, str], ...] = ()
     """Each editor and the time of their last edit, oldest first. An uncommitted edit has an empty name."""
+    ratings: tuple[Rating, ...] = ()
+    """Each person's latest rating, oldest first, unless they withdrew it. It may be of an earlier version."""
+
+    @property
+    def helped(self) -> int:
+        """How many people it helped."""
+        return sum(rating.rating == HELPED for rating in self.ratings)
+
+    @property
+    def objections(self) -> tuple[Rating, ...]:
+        """The `wrong` ratings of its present text and triggers, oldest first."""
+        wrong = (rating for rating in self.ratings if rating.rating == WRONG)
+        return tuple(rating for rating in wrong if rating.version == rated_version(self.record))
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether an objection keeps it out of automatic delivery. A block stays in force."""
+        return bool(self.objections) and not self.record.blocks
 
     @property
     def revision(self) -> str:
@@ -110,7 +133,7 @@ class Relationship(NamedTuple):
 class Concern(NamedTuple):
     """The entries that may concern one name, for one reason."""
 
-    reason: Literal["task", "mention", "reply", "edit"]
+    reason: Literal["task", "mention", "reply", "edit", "wrong"]
     name: str
     as_json: str
 
@@ -273,6 +296,33 @@ class Entries:
         query = """SELECT value FROM files, json_each(fields, '$.dismissed')
             WHERE instr(fields, '"dismissed"') AND json_each.type = 'text' """
         return {key for (key,) in self._catalog.cached_rows(query)}
+
+    def rated_wrong_ids(self) -> list[int]:
+        """The ids of the entries that have objections. Hidden entries are included."""
+        return sorted({entry_id for (entry_id,) in self._catalog.cached_rows(RATED_WRONG)})
+
+    def without_stopped(self, selection: Filter) -> Filter:
+        """The selection without the entries that an objection keeps out of automatic delivery."""
+        query = f"""SELECT id FROM entries JOIN files USING (id, path) WHERE id IN ({RATED_WRONG})
+            AND json_extract(fields, '$.enforce') IS NOT '{vocabulary.BLOCK}'"""
+        if stopped := [entry_id for (entry_id,) in self._catalog.cached_rows(query)]:
+            return replace(selection, without_ids=[*(selection.without_ids or ()), *stopped])
+        return selection
+
+    def latest_rating(self, entry_id: int, person: str) -> Rating | None:
+        """This person's latest rating of an entry, which may be a withdrawal."""
+        query = f"SELECT {RATING_COLUMNS} FROM ratings WHERE id = ? AND person_key = ? AND {COUNTS}"
+        return next((Rating(*row) for row in self._catalog.rows(query, entry_id, name_key(person))), None)
+
+    def helped_counts(self) -> dict[int, int]:
+        """How many people each entry helped, by document number. Hidden entries are included."""
+        query = f"""SELECT number, count(*) FROM ratings CROSS JOIN entries USING (id)
+            WHERE rating = '{HELPED}' AND {COUNTS} GROUP BY 1"""
+        return dict(self._catalog.cached_rows(query))
+
+    def verified_ratings(self) -> list[tuple[str, str]]:
+        """The path and blob of each rating that has a permitted signature."""
+        return self._catalog.rows("SELECT path, blob FROM ratings JOIN vouched USING (path, blob)")
 
     def cited_paths(self) -> list[str]:
         return [path for (path,) in self._catalog.cached_rows("SELECT DISTINCT path FROM citations")]
@@ -452,7 +502,7 @@ class Entries:
 
     def _entry_from_row(self, row: Row) -> Entry:
         entry_id, path, blob, author, recorded_author, timestamp, fields, reviewed, verified = row[:9]
-        successors, objections, listed_at, committer, edits = row[9:]
+        successors, contradictors, listed_at, committer, edits, ratings = row[9:]
         return Entry(
             id=entry_id,
             path=path,
@@ -464,10 +514,11 @@ class Entries:
             is_reviewed=bool(reviewed),
             is_verified=bool(verified),
             successors=self._parse_visible_ids(successors),
-            objections=self._parse_visible_ids(objections),
+            contradictors=self._parse_visible_ids(contradictors),
             listed_at=listed_at or timestamp,
             committer=committer,
             edits=tuple(map(tuple, json.loads(edits))) if edits else (),
+            ratings=tuple(Rating(*row) for row in sorted(json.loads(ratings), key=lambda row: row[1])),
         )
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from gitjournal.catalog import file_history
 from gitjournal.catalog.documents import details_of
 from gitjournal.catalog.file_history import Rewordings, original_path, stated_edit, wording_of
+from gitjournal.catalog.ratings import store_rating_commits, update_ratings
 from gitjournal.catalog.signature_trust import SignatureTrust
 from gitjournal.git import history
 from gitjournal.git.committing import UNKNOWN
@@ -23,6 +24,7 @@ from gitjournal.progress import Progress
 from gitjournal.records import limits, times
 from gitjournal.records.paths import ENTRIES, FLAGS, MAILMAP, MANIFEST, id_of_path, is_record_path
 from gitjournal.records.people import name_key
+from gitjournal.records.rating import rated_version
 from gitjournal.records.record import COLUMNS, Record, parse_record, purge_tombstone, try_parse_record
 from gitjournal.records.text import mentioned_in
 from gitjournal.records.yaml_files import BadFile
@@ -83,7 +85,7 @@ class Intake:
         if head != indexed_head:
             if indexed_head and not (head and history.is_continued_by(self._repository, indexed_head, head)):
                 # History was rewritten, and with it perhaps who added what.
-                for table in ("origins", "touches", "rewordings", "edits", "purged"):
+                for table in ("origins", "touches", "rewordings", "edits", "purged", "rating_commits"):
                     self._database.execute(f"DELETE FROM {table}")
                 indexed_head = None
                 reread_all = True
@@ -91,6 +93,9 @@ class Intake:
             for path in self._store_history(indexed_head, head):
                 if path not in to_reread:
                     to_reread[path] = objects.file_at(tree, path)
+        update_ratings(
+            self._database, self._repository, head, to_reread, reread_all=reread_all or MANIFEST in to_reread
+        )
         self._store_purges(Purges(Ledger.read(self._repository).ids))
         to_reread |= {path: objects.file_at(tree, path) for path in self._newly_purged}
         if reread_all:
@@ -178,6 +183,7 @@ class Intake:
                 old, new, policy_commits
             )
             self._store_purges(purges_of(self._repository, policy_commits))
+        store_rating_commits(self._database, all_touches)
         touches = [
             touch
             for touch in all_touches
@@ -404,6 +410,7 @@ class Intake:
             "is_open": bool(record.flag_type and not record.resolutions),
             "project": json.dumps(record.project) if isinstance(record.project, Mapping) else None,
             "status": record.todo_status,
+            "rated_version": rated_version(record),
             **{name: getattr(record, name) for name in COLUMNS},
         }
         inserted = execute(

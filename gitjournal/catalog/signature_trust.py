@@ -14,7 +14,7 @@ from gitjournal.progress import Progress
 from gitjournal.records import permissions, trailers
 from gitjournal.records.manifest import Manifest, try_parse_manifest
 from gitjournal.records.merge import Unmergeable, merge_file
-from gitjournal.records.paths import MANIFEST, is_record_path
+from gitjournal.records.paths import MANIFEST, is_rating_path, is_record_path
 from gitjournal.records.permissions import Actor
 
 _BATCH_SIZE = 200
@@ -85,9 +85,9 @@ class SignatureTrust:
         data = self._objects.commit(commit)
         changes_from_other_parents = [self._objects.changes(parent, commit) for parent in data.parents[1:]]
         for path, change in history.changes_of(self._repository, commit).items():
-            is_record = is_record_path(path) and path.isprintable()
+            is_checked = is_rating_path(path) or (is_record_path(path) and path.isprintable())
             if not (
-                change.new and is_record and all(path in changes for changes in changes_from_other_parents)
+                change.new and is_checked and all(path in changes for changes in changes_from_other_parents)
             ):
                 continue
             # Merges are automatic, so a merge's signature counts only if both sides were verified.

@@ -68,6 +68,9 @@ class _Rollback(Intake):
         self._backdate_imports(cutoff)
         versions |= self._earlier_versions(cutoff)
         self._remove_later_files(cutoff)
+        execute(
+            "DELETE FROM ratings WHERE path IN (SELECT path FROM rating_commits WHERE time > ?)", (cutoff,)
+        )
         added_later = {path for (path,) in execute("SELECT path FROM later")}
         purged = {record_id for (record_id,) in execute("SELECT id FROM purged")}
         versions = {

@@ -19,7 +19,7 @@ SECTIONS = {
     for title, names in {
         "Every day": "why search add show inbox flag resolve handoff sync web",
         "Start": "demo init join install uninstall completion doctor",
-        "Entries": "edit delete archive recent recall guard todo link",
+        "Entries": "edit rate delete archive recent recall guard todo link",
         "Overview": "briefing flags tidy graph tags stats reindex",
         "Sharing": "status check service notify propose review",
         "Team": "space member vouch",
@@ -32,7 +32,7 @@ SECTIONS = {
 _COMMANDS_OF_MODULE = {
     "demo": "demo",
     "doctor": "doctor",
-    "entries": "add show edit delete recent search archive",
+    "entries": "add show edit rate delete recent search archive",
     "exchange": "import export backup restore",
     "guard": "guard",
     "history": "set-aside history undo conflicts purge",

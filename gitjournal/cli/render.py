@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, TypeGuard, TypeVar, cast
 
 from click import style
 
-from gitjournal.calls.entry_status import format_attribution, format_status
+from gitjournal.calls.entry_status import format_attribution, format_objections, format_status
 from gitjournal.calls.entry_view import CitationView, EntryDetails, EntryPage, EntryView, FlagView
 from gitjournal.cli.text import count_entries, indented, one_line, pluralize
 from gitjournal.records import times
+from gitjournal.records.rating import HELPED
 from gitjournal.records.record import SHOWN_INPUTS
 from gitjournal.records.vocabulary import BLOCKER, DONE
 from gitjournal.sync.sync_state import format_state
@@ -63,6 +64,7 @@ def entry(item: EntryView | FlagView, max_lines: int | None = _LIST_LINES) -> st
         *_status_labels(item),
     ]
     lines = ["  ".join(filter(None, parts)), indented(text, max_lines)]
+    lines += (style(f"  {phrase}", fg="red") for phrase in format_objections(item, one_line))
     lines += map(_format_citation, item.get("citations", ()))
     if flag_type:
         lines += _flag_subjects(item)
@@ -98,7 +100,7 @@ def _flag_subjects(flag: EntryDetails) -> list[str]:
 
 
 def _status_labels(item: EntryDetails) -> list[str]:
-    progress = item.get("progress")
+    progress, helped = item.get("progress"), item.get("ratings", {}).get(HELPED)
     labels = [
         (item.get("status"), "green" if item.get("status") == DONE else "yellow"),
         (
@@ -107,6 +109,7 @@ def _status_labels(item: EntryDetails) -> list[str]:
         ),
         (progress and f"{progress['done']}/{progress['total']} done", None),
         (item.get("taken") and "taken", "green"),
+        (helped and f"helped {helped:,}", "green"),
         (item.get("reviewed") and "reviewed", "green"),
         (item.get("verified") is False and "unverified", "red"),
         (

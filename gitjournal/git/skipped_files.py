@@ -14,7 +14,7 @@ from gitjournal.git.command import git
 from gitjournal.git.objects import SYMLINK, Change, TreeFile, path_bytes
 from gitjournal.git.repository import Repository
 from gitjournal.git.worktree import is_safe_path
-from gitjournal.records.paths import ENTRIES, FLAGS, MAILMAP, MANIFEST
+from gitjournal.records.paths import ENTRIES, FLAGS, MAILMAP, MANIFEST, RATINGS
 
 _MAX_NAME_BYTES = 255
 # Each leaves room for the clone's own path: macOS allows 1,024 bytes in all, and Windows 260 characters.
@@ -25,7 +25,7 @@ _INVALID_ON_WINDOWS = re.compile(
     re.IGNORECASE,
 )
 _NOT_UTF_8 = re.compile("[\udc80-\udcff]")
-_OUR_NAMES = (ENTRIES, FLAGS, MANIFEST, MAILMAP, ".gitattributes")
+_OUR_NAMES = (ENTRIES, FLAGS, RATINGS, MANIFEST, MAILMAP, ".gitattributes")
 
 
 def name_problem(path: str, platform: str = sys.platform) -> str | None:

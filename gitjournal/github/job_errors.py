@@ -151,7 +151,7 @@ def _known_fixes(call: Call, action: Action, repository: str) -> Iterator[str]:
 
 def _earlier_flag(call: Call, action: Action, repository: str) -> Entry | None:
     """The latest resolved flag with this error. The Action's own flags match by the first line that they quote."""
-    resolved = replace(call.listed(), is_flag=True, is_closed=True)
+    resolved = replace(call.entries.without_stopped(call.listed()), is_flag=True, is_closed=True)
     flags = [hit.entry for hit in matching(call, action, resolved)]
     ci_flags = {
         flag.id: flag

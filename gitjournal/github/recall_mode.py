@@ -89,7 +89,8 @@ def _comment_text(job: Job, report: Report, base: str, head: str) -> str | None:
                 call_at_head, code_diff.between(call_at_head.context.checkout, merge_base, head)
             )
             lesson_blocks = [_report_lesson(call_at_head, report, lesson) for lesson in lessons]
-            candidates = citing(call_at_head, paths, call_at_head.listed(), _MAX_CANDIDATES, stale_only=True)
+            deliverable = call_at_head.entries.without_stopped(call_at_head.listed())
+            candidates = citing(call_at_head, paths, deliverable, _MAX_CANDIDATES, stale_only=True)
             statuses = [
                 (entry, citation, check.status)
                 for entry in candidates

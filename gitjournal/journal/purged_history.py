@@ -13,7 +13,7 @@ from gitjournal.git.remote import Remote
 from gitjournal.git.repository import Repository
 from gitjournal.records.file_check import epoch_problem
 from gitjournal.records.merge import likeness
-from gitjournal.records.paths import MANIFEST, id_of_path
+from gitjournal.records.paths import MANIFEST, id_of_path, is_rating_path
 from gitjournal.records.record import holds_text
 
 _OLD_HISTORY = "this push holds history from before a purge; run `gitjournal sync`, which leaves that out"
@@ -62,6 +62,8 @@ def with_renames_and_copies(
     by_commit: defaultdict[str, list[FileVersion]] = defaultdict(list)
     by_id: defaultdict[int, list[FileVersion]] = defaultdict(list)
     for version in versions:
+        if is_rating_path(version.path):
+            continue
         record_id = id_of_path(version.path)
         by_id[record_id].append(version)
         by_blob[version.blob].add(record_id)

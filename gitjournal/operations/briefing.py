@@ -99,11 +99,14 @@ def get_briefing(call: Call) -> Briefing:
     for_user = open_flags_for_user(call.view)
     conflicts = call.entries.conflicted_ids()
     listed = call.listed()
+    deliverable = call.entries.without_stopped(listed)
     # Outside a checkout, as in a chat client, the briefing is about the whole team.
-    here = call.listed_here() if call.context.checkout.common_dir else listed
+    here = call.listed_here() if call.context.checkout.common_dir else deliverable
     summary = call.entries.select(replace(here, tags=(vocabulary.HANDOFF_TAG,)), 1)
-    summary = summary and current_versions(call, summary[0], listed)
-    handoffs = handoffs_for_user(call, listed)
+    summary = summary and [
+        entry for entry in current_versions(call, summary[0], listed) if not entry.is_stopped
+    ]
+    handoffs = [entry for entry in handoffs_for_user(call, listed) if not entry.is_stopped]
     briefing: Briefing = {
         "journal": excerpt(call.manifest.name),
         "user": excerpt(clone.author_name()),

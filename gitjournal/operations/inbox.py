@@ -10,6 +10,7 @@ from gitjournal.calls.declaration import Page, only_set, operation, paging
 from gitjournal.calls.entry_status import StatusKeys, status_keys
 from gitjournal.calls.entry_view import content_share, cut_handoff
 from gitjournal.calls.inbox import Item, inbox_items, mark_as_read, take_unannounced, unread
+from gitjournal.records.rating import WRONG
 from gitjournal.records.text import excerpt
 
 _LIMIT = 20
@@ -27,7 +28,7 @@ class ItemDetails(StatusKeys, total=False):
     reply_to: int | None
     changed: list[str]
     about: str | None
-    """Of a resolution: the start of what was resolved."""
+    """Of a resolution or a rating: the start of its entry."""
 
 
 class ItemView(ItemDetails):
@@ -53,7 +54,7 @@ def get_inbox(
     mark_read: Annotated[bool, Arg("Mark these items as read, once the user is to see them.")] = False,
 ) -> InboxPage:
     """List what is for this user, most urgent first: flags, to-dos and hand-offs until they are done, and unread
-    replies, @mentions, edits to their entries and resolutions of their flags."""
+    replies, @mentions, edits and objections to their entries, and resolutions of their flags."""
     items = inbox_items(call)
     unread_keys = {item.key for item in unread(call, items)}
     items = [item for item in items if item.kind in inbox.TASKS or item.key in unread_keys]
@@ -82,7 +83,7 @@ def _item_view(call: Call, item: Item, max_bytes: int, *, is_unread: bool) -> It
         passed_by=item.passed_by and excerpt(item.passed_by),
         reply_to=item.reply_to,
         changed=list(item.changed),
-        about=excerpt(record.content, 120) if item.kind == inbox.RESOLUTION else None,
+        about=excerpt(record.content, 120) if item.kind in (inbox.RESOLUTION, WRONG) else None,
     )
     if record.is_handoff:
         details["repository"] = excerpt(record.repository or "", 200)

@@ -330,11 +330,22 @@ class _Purge:
         verified = (
             entry for entry in clone.all_entries.select(Filter(is_verified=True)) if entry.id not in self.ids
         )
+        verified_ratings = [
+            f"{trailers.VOUCHES}: {blob} {path}"
+            for path, blob in clone.all_entries.verified_ratings()
+            if id_of_path(path) not in self.ids
+        ]
         purge_trailers = [f"{trailers.PURGES}: {record_id}" for record_id in sorted(self.ids)]
         return self._commit(
             parent,
             files,
-            [f"Purge {self._entry_id} from history", "", *purge_trailers, *vouch_trailers(verified)],
+            [
+                f"Purge {self._entry_id} from history",
+                "",
+                *purge_trailers,
+                *vouch_trailers(verified),
+                *verified_ratings,
+            ],
         )
 
     def _commit(self, parent: str, files: dict[str, bytes], lines: Iterable[str]) -> str:

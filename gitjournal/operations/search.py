@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Annotated
 
 from gitjournal.calls import arguments as p
@@ -36,6 +37,7 @@ DATE_RANGE_FILTERS = Offer(
 _COMMON_FILTERS = (
     f"tags entry_type author start_date end_date {' '.join(FILTERS)} reviewed_only include_archived"
 )
+_MAX_TIED = 30
 _MIN_SIMILARITY = 0.25
 # A server's searches wait for the model only this long after its start, so a slow hub cannot hold them up.
 _KEYWORD_WARM_UP_SECONDS = 4.0
@@ -178,7 +180,9 @@ def by_relevance(
 
     def read() -> tuple[list[tuple[Entry, float]], SearchKeys, Results]:
         scored, results = _ranked(
-            call, entry_filter, lambda allowed: index.search(query, allowed=allowed, limit=limit)
+            call,
+            entry_filter,
+            lambda allowed, extra: index.search(query, allowed=allowed, limit=limit + extra),
         )
         return scored, _total_key(call, results, entry_filter), results
 
@@ -202,12 +206,14 @@ def by_meaning(
     scored, results = _ranked(
         call,
         entry_filter,
-        lambda allowed: index.similar(query, allowed=allowed, limit=limit, threshold=threshold),
+        lambda allowed, extra: index.similar(
+            query, allowed=allowed, limit=limit + extra, threshold=threshold
+        ),
     )
     scores = {entry.id: score for entry, score in scored}
     # Only successors that are similar enough themselves: every hit reports a true similarity.
     hits = _put_successors_first(call, [entry for entry, _ in scored], replace(entry_filter, ids=scores))
-    return [(entry, scores[entry.id]) for entry in hits[offset:]], results
+    return [(entry, scores[entry.id]) for entry in hits[offset:limit]], results
 
 
 def _page(
@@ -234,7 +240,9 @@ def _total_key(call: Call, results: Results, entry_filter: Filter) -> SearchKeys
 
 def _related(call: Call, query: str, entry_filter: Filter, shown: list[Entry]) -> list[Entry]:
     """Returns close semantic matches that are not among the keyword matches shown."""
-    scored, _ = _ranked(call, entry_filter, lambda allowed: call.clone.search.related(query, allowed=allowed))
+    scored, _ = _ranked(
+        call, entry_filter, lambda allowed, _: call.clone.search.related(query, allowed=allowed)
+    )
     current = {
         version.id: version for entry, _ in scored for version in current_versions(call, entry, entry_filter)
     }
@@ -263,16 +271,23 @@ def _put_successors_first(call: Call, ranked: list[Entry], entry_filter: Filter)
 
 
 def _ranked(
-    call: Call, entry_filter: Filter, rank: Callable[[list[int] | None], Results]
+    call: Call, entry_filter: Filter, rank: Callable[[list[int] | None, int], Results]
 ) -> tuple[list[tuple[Entry, float]], Results]:
-    """Runs `rank` on the entries that pass the filter, and returns the hits with their scores."""
+    """Runs `rank` on the entries that pass the filter, and returns the hits with their scores.
+
+    Of equal hits, those that helped more people come first. `rank` is told how many extra hits that needs.
+    """
 
     def read() -> tuple[list[tuple[Entry, float]], Results]:
-        results = rank(call.entries.numbers(entry_filter))
-        by_number = call.entries.by_number([hit.number for hit in results.hits])
-        return [
-            (by_number[hit.number], hit.score) for hit in results.hits if hit.number in by_number
-        ], results
+        helped = call.entries.helped_counts()
+        results = rank(call.entries.numbers(entry_filter), _MAX_TIED if helped else 0)
+        hits = [
+            hit
+            for _, tied in groupby(results.hits, key=lambda hit: round(hit.score, 6))
+            for hit in sorted(tied, key=lambda hit: -helped.get(hit.number, 0))
+        ]
+        by_number = call.entries.by_number([hit.number for hit in hits])
+        return [(by_number[hit.number], hit.score) for hit in hits if hit.number in by_number], results
 
     return call.clone.catalog.in_one_generation(read)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 
 ENTRIES = "entries"
 FLAGS = "flags"
+RATINGS = "ratings"
 MANIFEST = "gitjournal.yaml"
 BINDING = ".gitjournal.yaml"
 """In a code repository: it names the journal, and may list decision records."""
@@ -23,6 +24,7 @@ MIN_ID = 10**14
 ID_DIGITS = 15
 _ID_COUNT = 9 * 10**14
 _NAMED_BY_ID = re.compile(r".*/([1-9][0-9]{14})\.ya?ml", re.IGNORECASE | re.DOTALL)
+_RATING = re.compile(rf"{RATINGS}/([1-9][0-9]{{14}})/[0-9A-Za-z_-]{{1,64}}\.yaml")
 
 
 def new_id() -> int:
@@ -44,9 +46,20 @@ def is_record_path(path: str) -> bool:
     return is_in_record_folder(path) and path.lower().endswith((".yaml", ".yml"))
 
 
+def is_rating_path(path: str) -> bool:
+    return bool(_RATING.fullmatch(path))
+
+
+def new_rating_path(entry_id: int) -> str:
+    return f"{RATINGS}/{entry_id}/{secrets.token_hex(6)}.yaml"
+
+
 def id_of_path(path: str) -> int:
-    """A record's id: its file's name, or for any other name one derived from the path."""
-    match = _NAMED_BY_ID.fullmatch(path)
+    """A record's id: its file's name, or for any other name one derived from the path.
+
+    A rating has the id of its entry, so a purge removes both.
+    """
+    match = _RATING.fullmatch(path) or _NAMED_BY_ID.fullmatch(path)
     return int(match[1]) if match else derived_id(path)
 
 

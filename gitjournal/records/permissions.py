@@ -18,7 +18,8 @@ from gitjournal.records.manifest import (
     key_fingerprint,
     parse_manifest,
 )
-from gitjournal.records.paths import MAILMAP, MANIFEST, is_record_path
+from gitjournal.records.paths import MAILMAP, MANIFEST, is_rating_path, is_record_path
+from gitjournal.records.rating import try_parse_rating
 from gitjournal.records.record import Record, try_parse_record
 from gitjournal.records.text import excerpt
 from gitjournal.records.vocabulary import loose_term
@@ -79,6 +80,8 @@ def refusal(manifest: Manifest, actor: Actor, path: str, old: bytes | None, new:
             return f"{actor} is an editor, and only managers may change {excerpt(path)}"
         return _policy_refusal(manifest, new) if path == MANIFEST else None
     rules = [rule for rule in manifest.rules if _applies_to(rule, actor)]
+    if is_rating_path(path):
+        return _rating_refusal(actor, rules, path, old, new)
     if rules and is_record_path(path):
         for action, record in _actions(path, old, new):
             kinds = {ANY, *(loose_term(kind) for kind in (record.kind, record.flag_type) if kind)}
@@ -91,6 +94,17 @@ def refusal(manifest: Manifest, actor: Actor, path: str, old: bytes | None, new:
                         action=action,
                         path=excerpt(path, 100),
                     )
+    return None
+
+
+def _rating_refusal(actor: Actor, rules: list[Rule], path: str, *versions: bytes | None) -> str | None:
+    for rule in rules:
+        if rule.kind == rule.action == ANY:
+            return f"the rule {rule} forbids {actor} to write {path}"
+    # A manager may push the whole history again, as when restoring a backup.
+    for rating in filter(None, () if actor.is_manager else map(try_parse_rating, versions)):
+        if not actor.member.is_named(rating.author):
+            return f"{path} is a rating by {excerpt(rating.author)}, and {actor} may write only their own"
     return None
 
 

@@ -22,6 +22,7 @@ ESSENTIAL = (
     "resolve_team_flag",
     "team_list_flags",
     "team_link_entries",
+    "team_rate_entry",
 )
 # The names under which memory-journal serves these two. They are callable, and not listed.
 _ALIASES = {"team_pass_flag": "pass_team_flag", "team_resolve_flag": "resolve_team_flag"}

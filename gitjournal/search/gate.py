@@ -106,7 +106,11 @@ class Gate:
     def passed(self, limit: int) -> list[Recalled]:
         """The documents to give, the most convincing first, with near-copies grouped."""
         weighed = sorted(self.weigh(), key=lambda pair: -confidence(pair[1]))
-        return [self._recalled(number) for number, evidence in weighed[:limit] if confidence(evidence) > 0]
+        return [
+            self._recalled(number)._replace(confidence=confidence(evidence))
+            for number, evidence in weighed[:limit]
+            if confidence(evidence) > 0
+        ]
 
     def weigh(self) -> list[tuple[int, Evidence]]:
         """The numbers of the candidates, each with its features."""

@@ -157,6 +157,7 @@ class Recalled(NamedTuple):
     """The prompt's terms that it contains, the most distinctive first. With none, it was found by meaning."""
     copies: list[int]
     """The numbers of its near-copies that contain those terms too. They do not count towards the limit."""
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)

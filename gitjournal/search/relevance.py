@@ -156,6 +156,7 @@ class Recall:
                 number,
                 [word.term for word in matched],
                 [copy for copy in self._copies[number] if set(matched) <= set(prompt.found_in(copy))],
+                dict(confidences).get(number),
             )
             for number, matched in zip(numbers[:limit], map(prompt.found_in, numbers), strict=False)
         ]

@@ -161,3 +161,25 @@ def test_history_from_before_a_purge_cannot_be_pushed_back(team, alice, bob):
     assert "from before a purge" in bob.git("push", check=False).stderr
     bob.sync()
     assert "LEAKED" not in git(team.remote, "log", "--patch") + bob.git("log", "--all", "--patch")
+
+
+def test_a_viewer_cannot_rate(alice, vera):
+    entry_id = alice.add("Hello")
+    sync_all(alice, vera)
+    with refused("PERMISSION_DENIED", "viewers may not write"):
+        vera.call("team_rate_entry", entry_id=entry_id, rating="wrong")
+
+
+def test_an_editor_writes_only_their_own_ratings(alice, bob):
+    entry_id = alice.add("Hello")
+    alice.call("team_rate_entry", entry_id=entry_id, rating="wrong")
+    sync_all(alice, bob)
+    (file,) = bob.path.glob("ratings/*/*")
+    bob.run("rate", entry_id, "helped", env={"TEAM_AUTHOR": "Alice"})
+    sync_all(bob, alice)
+    assert alice.get(entry_id)["ratings"] == {"helped": 1, "wrong": 1}
+    bob.commit({file.with_name("copy.yaml"): file.read_text()}, "--author=Alice <alice@example.com>")
+    assert "may write only their own" in refusal(bob)
+    file.unlink()
+    bob.commit()
+    assert "may write only their own" in refusal(bob)

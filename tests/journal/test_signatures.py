@@ -103,3 +103,19 @@ def test_an_unsigned_record_neither_shows_agents_its_conflict_nor_supersedes_a_s
     for tool in ("get_briefing", "team_list_conflicts", "team_get_recent"):
         assert "100000000000001" not in str(alice.operate(tool, AGENT))
     assert alice.operate("status", AGENT)["teamDatabase"]["conflicts"] == 0
+
+
+def test_an_unsigned_rating_does_not_count(alice, bob):
+    entry_id = bob.add("Signed")
+    assert bob.call("team_rate_entry", entry_id=entry_id, rating="wrong")["stopped"]
+    bob.commit({}, "--amend", "--no-gpg-sign")
+    sync_all(bob, alice)
+    assert "objections" not in alice.get(entry_id)
+
+
+def test_a_signed_rating_outlives_the_purge_of_another_entry(alice, bob):
+    purged, entry_id = bob.add("To purge"), bob.add("Signed")
+    bob.call("team_rate_entry", entry_id=entry_id, rating="wrong")
+    sync_all(bob, alice)
+    alice.operate("purge", entry_id=purged)
+    assert alice.get(entry_id)["ratings"] == {"wrong": 1}

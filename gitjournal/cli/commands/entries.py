@@ -1,4 +1,4 @@
-"""Commands for adding, showing, editing, deleting, searching and archiving entries."""
+"""Commands for adding, showing, editing, rating, deleting, searching and archiving entries."""
 
 from typing import Any
 
@@ -23,8 +23,10 @@ from gitjournal.operations.entries import (
     get_recent,
     update_entry,
 )
+from gitjournal.operations.ratings import Rated, rate_entry
 from gitjournal.operations.search import search as team_search
 from gitjournal.operations.search import semantic_search
+from gitjournal.records.rating import RATINGS, WITHDRAWN
 from gitjournal.records.record import FILTERS, INPUTS
 
 _INPUTS = " ".join(INPUTS)
@@ -107,6 +109,29 @@ def delete(terminal: Terminal, entry_id: str) -> None:
     """
     answer = terminal.run(delete_entry, entry_id=terminal.full_id(entry_id))
     terminal.show(answer, lambda result: str(result["message"]))
+
+
+@command("rate")
+@click.argument("entry_id", metavar="ID")
+@click.argument("rating", type=click.Choice(RATINGS, case_sensitive=False))
+@click.argument("note", required=False)
+def rate(terminal: Terminal, entry_id: str, rating: str, note: str | None) -> None:
+    """Say that an entry helped, or is wrong. `none` withdraws your rating.
+
+    A wrong entry is not delivered automatically until it is edited. NOTE may be `-`, for standard input.
+
+    Example: gitjournal rate 4839 wrong "We moved to pnpm in March"
+    """
+    full_id = terminal.full_id(entry_id)
+    answer = terminal.run(rate_entry, entry_id=full_id, rating=rating, note=note and text_or_stdin(note))
+    terminal.show(answer, _format_rated)
+
+
+def _format_rated(answer: Rated) -> str:
+    entry_id, rating = answer["entry_id"], answer["rating"]
+    done = f"Withdrew your rating of {entry_id}." if rating == WITHDRAWN else f"Rated {entry_id}: {rating}."
+    stopped = " It is not delivered automatically while anyone rates this version wrong."
+    return (done if answer["changed"] else "Nothing changed.") + (stopped if answer["stopped"] else "")
 
 
 @command("recent", reads=True)

@@ -7,7 +7,7 @@ from click import style
 
 from gitjournal.calls.entry_arguments import UNFINISHED
 from gitjournal.calls.entry_status import format_attribution
-from gitjournal.calls.inbox import EDIT, KIND_LABELS, RESOLUTION
+from gitjournal.calls.inbox import ABOUT_OWN_ENTRY, KIND_LABELS
 from gitjournal.cli import render
 from gitjournal.cli.operation_options import Option, options, page_options
 from gitjournal.cli.settings import complete_from
@@ -30,7 +30,7 @@ _ITEM_LINES = 6
 def inbox(terminal: Terminal, keep_unread: bool, **page: Any) -> None:
     """Show what is for you, most urgent first.
 
-    Flags, to-dos and hand-offs stay until they are done. Replies, mentions, edits and resolutions leave once shown.
+    Flags, to-dos and hand-offs stay until they are done. Other items leave once shown.
 
     Example: gitjournal inbox
     """
@@ -51,7 +51,7 @@ def _format_item(item: ItemView) -> str:
         item.get("passed_by") and f"passed on by {item['passed_by']}",
         item.get("reply_to") and f"to {item['reply_to']}",
         item.get("changed") and f"changed {', '.join(item['changed'])}",
-        *(format_attribution(item, str) if item["kind"] not in (EDIT, RESOLUTION) else ()),
+        *(format_attribution(item, str) if item["kind"] not in ABOUT_OWN_ENTRY else ()),
         item.get("about") and f"about: {item['about']}",
     ]
     parts = [

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from gitjournal.calls import inbox
 from gitjournal.calls.call import Call
 from gitjournal.calls.inbox import Item, inbox_items, unread
-from gitjournal.recall.reasons import ReasonKind
+from gitjournal.recall.reasons import ReasonKind, in_words
 from gitjournal.recall.source import Candidate, Result, Source, found_by, key_of
 from gitjournal.recall.sources.journal import entry_key, entry_result
+from gitjournal.records.rating import WRONG
 from gitjournal.records.text import excerpt
 
 _TASK = ReasonKind("task", "a {label} for this user: tell them")
@@ -16,6 +17,7 @@ _KINDS = {
     inbox.REPLY: ReasonKind("reply", "a reply to this user's entry {reply_to}: tell them"),
     inbox.MENTION: ReasonKind("mentions_user", "mentions this user: tell them"),
     inbox.EDIT: ReasonKind("edit", "this user's entry, changed by {author}: tell them"),
+    WRONG: ReasonKind("wrong", "rated this user's entry wrong, for this reason: tell them"),
     inbox.RESOLUTION: ReasonKind("resolution", "raised by this user, resolved by {author}: tell them"),
 }
 
@@ -40,7 +42,19 @@ class InboxSource(Source[Item]):
         return item.id
 
     def describe(self, candidate: Candidate[Item]) -> Result:
-        return entry_result(self.call, candidate.item.entry, candidate.reasons)
+        item = candidate.item
+        if item.kind != WRONG:
+            return entry_result(self.call, item.entry, candidate.reasons)
+        # The objection is delivered, and the wrong text is not.
+        return {
+            "source": "journal",
+            "id": item.id,
+            "content": item.content or "No reason was given.",
+            "author": excerpt(item.author),
+            "timestamp": item.timestamp,
+            "paths": [],
+            "matched": in_words(candidate.reasons),
+        }
 
     def keys(self, item: Item, result: Result) -> tuple[str, str]:
         return _key(item), entry_key(item.entry)

@@ -22,7 +22,6 @@ from gitjournal.recall.source import (
     Found,
     Result,
     Source,
-    by_score,
     found_by,
     key_of,
 )
@@ -96,12 +95,18 @@ class JournalSource(Source[Entry]):
                 yield entry, reasons.REPLACES
 
     def rank(self, candidates: list[Candidate[Entry]]) -> list[Candidate[Entry]]:
-        """Lowers stale, contradicted and other repositories' entries, and keeps one of each set of near-copies."""
+        """Lowers stale, contradicted and other repositories' entries, and keeps one of each set of near-copies.
+
+        Of entries with equal scores, those that helped more people come first.
+        """
+        candidates = sorted(candidates, key=_best_first)
         # Checking citations is slow and can only lower a score, so the tail is not checked.
         checked = candidates[: max(_MAX_CHECKED, self.question.limit)]
         for candidate in checked:
             candidate.score *= _score_factor(self.call, candidate.item)
-        return _without_copies([*by_score(checked), *candidates[len(checked) :]], self.question.limit)
+        return _without_copies(
+            [*sorted(checked, key=_best_first), *candidates[len(checked) :]], self.question.limit
+        )
 
     def passes_gate(self, candidate: Candidate[Entry]) -> bool:
         """A note from a branch that is not merged here must be about a file that the user names or has changed."""
@@ -179,7 +184,10 @@ class JournalSource(Source[Entry]):
         self.keywords_only = not search.used_model
         self.partial = search.partial
         candidates = []
-        for rank, hit in enumerate(hits):
+        confidences = [hit.confidence for hit in hits]
+        for position, hit in enumerate(hits):
+            # Equally good hits share a rank, so that ratings can break the tie.
+            rank = position if hit.confidence is None else confidences.index(hit.confidence)
             copies = entries.by_number([hit.number, *hit.copies[:_MAX_COPIES]]).values()
             reason = reasons.words_reason(prompt, hit.terms)
             # The newest near-copy is the most up to date, so it comes first.
@@ -206,7 +214,7 @@ SOURCE = JournalSource
 def entry_key(entry: Entry) -> str:
     """The deduplication key of an entry. Changes to its tags, links or cited code do not count as new."""
     record = entry.record
-    return key_of(entry.id, record.content, record.todo_status, bool(record.resolutions), entry.objections)
+    return key_of(entry.id, record.content, record.todo_status, bool(record.resolutions), entry.contradictors)
 
 
 def entry_result(
@@ -251,6 +259,10 @@ def _place_text(call: Call, citation: Citation) -> str:
     return excerpt(":".join(filter(None, [path, lines])), 120)
 
 
+def _best_first(candidate: Candidate[Entry]) -> tuple[float, int]:
+    return -candidate.score, -candidate.item.helped
+
+
 def _without_copies(ranked: Sequence[Candidate[Entry]], limit: int) -> list[Candidate[Entry]]:
     distinct: list[tuple[Candidate[Entry], TextSignature]] = []
     for candidate in ranked:
@@ -258,7 +270,7 @@ def _without_copies(ranked: Sequence[Candidate[Entry]], limit: int) -> list[Cand
         if len(distinct) == limit:
             break
         # Two sides of a contradiction may differ by only one word.
-        contradictory = {*candidate.item.objections, *_contradicted_ids(candidate.item)}
+        contradictory = {*candidate.item.contradictors, *_contradicted_ids(candidate.item)}
         if not any(
             signature.is_copy_of(other_signature) and other.item.id not in contradictory
             for other, other_signature in distinct

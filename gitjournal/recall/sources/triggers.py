@@ -52,7 +52,7 @@ def triggered(call: Call, action: Action) -> list[Triggered]:
         return []
     try:
         _update_own_index(call)
-        found = matching(call, action, call.listed())
+        found = matching(call, action, call.entries.without_stopped(call.listed()))
     except (NoTeamJournal, UncertainJournal):
         return []
     finally:
