@@ -149,13 +149,17 @@ def _push_before_closing(clone: Clone) -> str | None:
 def _is_sync_turned_off(clone: Clone) -> bool:
     """Whether the user turned automatic sync off, for this space, in their config file or in the environment."""
     if typed := os.environ.get("GITJOURNAL_SYNC", "").strip():
-        # An invalid value counts as off.
-        with suppress(ValueError):
-            return not SETTING_READERS["sync"](typed)
-        return True
+        return _is_off("sync", typed)
     home = clone.settings.home
     configured = Settings(home=home, sync=read_user_config(home, SETTING_READERS).get("sync", True))
     return not Spaces(home).settings_for(configured, clone.repository.root).sync
+
+
+def _is_off(setting: str, typed: str) -> bool:
+    """An invalid value counts as off."""
+    with suppress(ValueError):
+        return not SETTING_READERS[setting](typed)
+    return True
 
 
 def _settings(author: str | None, home: StrPath | None) -> Settings:
@@ -163,6 +167,7 @@ def _settings(author: str | None, home: StrPath | None) -> Settings:
         home=_absolute(home) if home else Path(default_home()),
         author=author,
         sync=False,
+        usage=not _is_off("usage", os.environ.get("GITJOURNAL_USAGE", "").strip() or "on"),
         given=frozenset({"sync"}),
     )
 

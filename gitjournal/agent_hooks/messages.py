@@ -71,19 +71,27 @@ class Note(TypedDict):
 class Hold(TypedDict):
     text: str
     notes: list[Note]
+    ids: list[int]
+    """The entries that hold the action, including those with no room for a note."""
     warnings: list[str]
-    """The keys of the warnings that it gives. Empty for a block."""
+    """The key of each of these entries' warnings. Empty for a block."""
 
 
 class Reply(TypedDict, total=False):
     preface: str
     notes: list[Note]
+    answers_error: bool
     known: list[str]
     """The keys of notes that the agent has already seen elsewhere."""
     hold: Hold
     dismissed: list[str]
     """The candidates that have nothing to say in this session and folder."""
+    repeated: list[str]
+    """The keys of the warnings that match an action which now goes ahead."""
+    usage_folder: str
+    """Where the journal counts what is delivered."""
     briefing: str
+    briefing_ids: list[int]
     reminder: str
     head: str | None
     history_is_partial: bool

@@ -22,6 +22,7 @@ from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.git.locks import exclusively
 from gitjournal.journal.spaces import NoTeamJournal
+from gitjournal.journal.usage import log_folder
 from gitjournal.operations.briefing import briefing_state, get_briefing
 from gitjournal.recall import answer as recall
 from gitjournal.recall.answer import path_in
@@ -42,7 +43,10 @@ def reply_to(context: CallContext, request: Request) -> Reply:
     """The reply to a hook's request. Raises `JournalError`."""
     call = Call(context)
     try:
-        return _reply(call, request)
+        reply = _reply(call, request)
+        if call.state.opened:
+            reply["usage_folder"] = log_folder(call.unrefreshed_clone)
+        return reply
     except NoTeamJournal:
         # A folder with neither a journal nor git has no memory, which is not an error.
         return {}
@@ -135,7 +139,12 @@ def briefing_reply(call: Call) -> Reply:
     shown_ids = [*untruncated_ids, *(flag["id"] for flag in briefing["activeFlags"]["flags"])]
     entries = call.entries.select(Filter(ids=list(listed_ids.intersection(shown_ids))))
     # The briefing counts the inbox, and hooks bring what comes later.
-    return {"briefing": text, "known": [*map(entry_key, entries), *inbox_keys(call)]}
+    return {
+        "briefing": text,
+        "known": [*map(entry_key, entries), *inbox_keys(call)],
+        "briefing_ids": sorted(listed_ids),
+        "usage_folder": log_folder(call.clone),
+    }
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gitjournal import usage_log
 from gitjournal.agent_hooks import dialects, lessons, tool_use
 from gitjournal.agent_hooks.messages import Check, Note, Reply, Request
 from gitjournal.agent_hooks.reminder import REMINDER_OPENING, is_correction, is_substantial
@@ -104,12 +105,14 @@ class HookRun:
         """Sends the part of the reply that this session has not seen. If `send` raises, it is not marked as seen."""
         if not self._has_session:
             send(self._output(reply.get("briefing", "")))
+            self._count(reply, {"is_briefing": True})
             return
         if self._edits and reply.get("head") and self.session.claim("based"):
             self.session.add_edit({"base": reply["head"]})
         with self.session.claims_undone_on_error():
             text, details = self._claim(reply)
             send(self._output(text))
+        self._count(reply, details)
         for key in reply.get("dismissed", ()):
             self.session.dismiss(key, self.event.name, self._check["folder"] if self._check else "")
         if reply.get("reminder"):
@@ -119,6 +122,25 @@ class HookRun:
         if text:
             where = {"hook": self.event.name, "client": self.event.client, "folder": str(self.folder)}
             self.session.log({**where, "text": text, **details})
+
+    def _count(self, reply: Reply, delivered: Mapping[str, Any]) -> None:
+        """Counts the use of the entries that were delivered. Commits and decision records have texts as ids."""
+        for key in reply.get("repeated", ()):
+            self.session.count_override(key)
+        if not (folder := reply.get("usage_folder")):
+            return
+        notes = [note["id"] for note in delivered.get("notes", ()) if isinstance(note["id"], int)]
+        briefed = reply.get("briefing_ids", []) if delivered.get("is_briefing") else []
+        hold = reply.get("hold")
+        if hold:
+            for key, entry_id in zip(hold["warnings"], hold["ids"], strict=False):
+                self.session.expect_override(key, entry_id, folder)
+        usage_log.record(
+            folder,
+            shown=list({*notes, *briefed}),
+            held=hold["ids"] if hold else [],
+            answered=notes if reply.get("answers_error") else [],
+        )
 
     @cached_property
     def _has_session(self) -> bool:

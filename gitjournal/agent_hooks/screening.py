@@ -49,9 +49,13 @@ class Screening:
         self._is_before = event.name == dialects.BEFORE_TOOL
 
     def check(self) -> "Check | None":
-        """What to ask the journal. None if the index shows that no trigger has anything new to say."""
+        """What to ask the journal. None if the index shows that no trigger has anything new to say.
+
+        An action that goes ahead here despite an earlier warning is counted as an override.
+        """
         if os.environ.get("GITJOURNAL_RECALL", "").strip().lower() == "off":
             return None
+        matched: list[str] = []
         for folder, action in self._planned_actions() if self._is_before else self._errors():
             keys = index.candidates(self._home, action, _named_journal(self._options, folder))
             if keys is None or not all(self._is_dealt_with(key, folder) for key in keys):
@@ -64,6 +68,10 @@ class Screening:
                     "candidates": keys or [],
                     "started": self._started,
                 }
+            matched += keys
+        if self._is_before:
+            for key in matched:
+                self._paths().count_override(key)
         return None
 
     def has_other_work(self) -> bool:

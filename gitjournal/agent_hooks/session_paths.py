@@ -3,6 +3,7 @@
 import os
 import time
 
+from gitjournal import usage_log
 from gitjournal.home import SESSIONS_FOLDER
 
 BRIEFING_ASKED = "briefing-asked"
@@ -22,6 +23,22 @@ class SessionPaths:
 
     def warning(self, key: str) -> str:
         return os.path.join(self.agent, f"{file_name(key)}.warned")
+
+    def pending_override(self, key: str) -> str:
+        """The file that names a warning's entry and where it is counted, until the action is repeated."""
+        return os.path.join(self.agent, f"{file_name(key)}.held")
+
+    def count_override(self, key: str) -> None:
+        """Counts that the agent went ahead despite this warning, once for each time that it was given."""
+        file = self.pending_override(key)
+        try:
+            with open(file, "rb") as stream:
+                entry_id, folder = stream.read().split(b" ", 1)
+            # Of concurrent hooks, only one can remove it.
+            os.remove(file)
+            usage_log.record(os.fsdecode(folder), overridden=[int(entry_id)])
+        except (OSError, ValueError):
+            return
 
     def dismissal(self, key: str, event: str, folder: str) -> str:
         return os.path.join(self.agent, f"{file_name(f'{key} {event} {folder}')}.dismissed")

@@ -126,6 +126,13 @@ class AgentSession:
         for key in keys:
             self._create(Path(self._paths.warning(key)), now)
 
+    def expect_override(self, key: str, entry_id: int, usage_folder: str) -> None:
+        with suppress(OSError):
+            Path(self._paths.pending_override(key)).write_bytes(os.fsencode(f"{entry_id} {usage_folder}"))
+
+    def count_override(self, key: str) -> None:
+        self._paths.count_override(key)
+
     def dismiss(self, key: str, event: str, folder: str) -> None:
         """Lets hooks skip a candidate that does not apply, without asking the journal."""
         Path(self._paths.dismissal(key, event, folder)).touch()

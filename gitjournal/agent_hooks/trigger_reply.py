@@ -33,7 +33,7 @@ def hold_reply(call: Call, request: Request) -> Reply:
     warnings = [item for item in found if not item.blocks and request["may_warn"](item.key)]
     reply = _dismissing(request["check"], [*blocks, *warnings])
     if not (holding := blocks or warnings):
-        return reply
+        return reply | {"repeated": [item.key for item in found]}
     notes = _notes(call, holding)
     lines = [_HOLD_PREFACE, *(note["line"] for note in notes)]
     if others := [str(item.entry.id) for item in holding[len(notes) :]]:
@@ -45,7 +45,8 @@ def hold_reply(call: Call, request: Request) -> Reply:
     else:
         lines.append(_WARNING_ENDING)
     warned = [] if blocks else [item.key for item in warnings]
-    return reply | {"hold": Hold(text="\n".join(lines), notes=notes, warnings=warned)}
+    ids = [item.entry.id for item in holding]
+    return reply | {"hold": Hold(text="\n".join(lines), notes=notes, ids=ids, warnings=warned)}
 
 
 def error_reply(call: Call, request: Request) -> Reply:
@@ -62,6 +63,7 @@ def error_reply(call: Call, request: Request) -> Reply:
     return _dismissing(request["check"], found if notes else []) | {
         "preface": wording.PREFACE,
         "notes": notes,
+        "answers_error": bool(notes),
     }
 
 

@@ -20,7 +20,7 @@ SECTIONS = {
         "Every day": "why search add show inbox flag resolve handoff sync web",
         "Start": "demo init join install uninstall completion doctor",
         "Entries": "edit rate delete archive recent recall guard todo link",
-        "Overview": "briefing flags tidy graph tags stats reindex",
+        "Overview": "briefing flags tidy graph tags stats usage reindex",
         "Sharing": "status check service notify propose review",
         "Team": "space member vouch",
         "Recovery": "conflicts history undo set-aside restore purge",
@@ -48,6 +48,7 @@ _COMMANDS_OF_MODULE = {
     "sync": "sync status check reindex",
     "team": "member vouch review propose action",
     "tidy": "tidy",
+    "usage": "usage",
 }
 _MODULES = {name: module for module, names in _COMMANDS_OF_MODULE.items() for name in names.split()}
 

@@ -31,6 +31,7 @@ _VARIABLES = {
     "recall": "GITJOURNAL_RECALL",
     "remind": "GITJOURNAL_REMIND",
     "briefing": "GITJOURNAL_BRIEFING",
+    "usage": "GITJOURNAL_USAGE",
     "tool_filter": "GITJOURNAL_TOOL_FILTER",
 }
 _OPTIONS: dict[str, dict[str, Any]] = {

@@ -53,6 +53,8 @@ class Settings:
     remind: bool = True
     briefing: bool = True
     """Whether hooks give the briefing. `remind` does the same for the reminder."""
+    usage: bool = True
+    """Whether this user shares usage counts, where the team does."""
     tool_filter: tuple[str, ...] = ()
     io_roots: tuple[Path, ...] = ()
     """Where tools may read and write folders, beside the project."""
@@ -114,6 +116,7 @@ SETTING_READERS: Mapping[str, fields.Reader] = {
     "recall": _parse_recall,
     "remind": fields.boolean,
     "briefing": fields.boolean,
+    "usage": fields.boolean,
     "tool_filter": fields.words,
 }
 

@@ -24,6 +24,7 @@ from gitjournal.calls.searching import AsOf, correct_query, journal_at, missing_
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.codebase.position import parse_moment
+from gitjournal.journal.usage import count_asked
 from gitjournal.records import limits
 from gitjournal.records.record import FILTERS
 from gitjournal.search.query import Query as ParsedQuery
@@ -38,6 +39,8 @@ _COMMON_FILTERS = (
     f"tags entry_type author start_date end_date {' '.join(FILTERS)} reviewed_only include_archived"
 )
 _MAX_TIED = 30
+# Later hits may share only one word with the query.
+_MAX_COUNTED_HITS = 3
 _MIN_SIMILARITY = 0.25
 # A server's searches wait for the model only this long after its start, so a slow hub cannot hold them up.
 _KEYWORD_WARM_UP_SECONDS = 4.0
@@ -219,6 +222,8 @@ def by_meaning(
 def _page(
     call: Call, hits: Sequence[Entry], limit: int, offset: int, query: str, sort_by: str | None = None
 ) -> EntryPage:
+    if not offset:
+        count_asked(call.clone, [entry.id for entry in hits[: min(limit, _MAX_COUNTED_HITS)]])
     page = entry_page(call, hits, limit, offset, query=query, sort_by=sort_by)
     page["entries"] = [
         {**view, **matched_in(entry, query)} for view, entry in zip(page["entries"], hits, strict=False)

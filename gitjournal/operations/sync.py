@@ -66,7 +66,7 @@ def _sync(call: Call, *, allow_deletions: bool = False) -> SyncCounts:
     if clone.repository.remote_url:
         call.progress("Syncing", 0, 0)
         try:
-            synced = rounds.sync(clone, Timeouts())
+            synced = rounds.sync(clone, Timeouts(), is_requested=True)
         except SyncFailed as failure:
             failure.add_suggestion("Your changes are saved here, and wait.")
             raise

@@ -24,6 +24,7 @@ from gitjournal.journal.clone import Clone
 from gitjournal.journal.hook_log import forget_injections
 from gitjournal.journal.merging import PURGED_SUBJECT
 from gitjournal.journal.purged_history import ids_in_history, versions_holding_text, with_renames_and_copies
+from gitjournal.journal.usage import forget_counts
 from gitjournal.purge.rewrite import HistoryRewrite
 from gitjournal.records import limits
 from gitjournal.records.paths import id_of_path
@@ -65,6 +66,7 @@ def clean_if_due(clone: Clone) -> list[Path]:
         )
         clone.discard_indexes()
         forget_injections(clone.settings.home)
+        forget_counts(clone, ids)
         old_packs = prune_unreachable(repository)
         replace(ledger, cleaned_epoch=purges.epoch, is_unfinished=bool(old_packs)).write(repository)
     clone.record_change()

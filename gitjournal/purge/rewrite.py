@@ -1,8 +1,10 @@
 """Rewrites history without purged records, and moves a clone's unpushed work onto the new history."""
 
+import stat
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from gitjournal.errors import Conflict, Misconfigured, PermissionDenied, SyncFailed
 from gitjournal.git import history
@@ -22,6 +24,7 @@ from gitjournal.records.fields import with_settings
 from gitjournal.records.manifest import try_parse_manifest
 from gitjournal.records.paths import MANIFEST, id_of_path
 from gitjournal.records.record import holds_text, purge_tombstone
+from gitjournal.records.usage_file import USAGE, format_counts, parse_counts, without_entries
 
 
 class RemoteMissedPurge(SyncFailed):
@@ -116,6 +119,9 @@ class HistoryRewrite:
         self._progress = progress
         self._tombstones = {path: blob_name(purge_tombstone(id_of_path(path)).to_yaml()) for path in paths}
         self._copies: dict[str, str] = {}
+        self._ids = set(map(id_of_path, paths))
+        self._month_without_counts = cache(self._copy_month)
+        self._file_without_counts = cache(self._copy_counts)
 
     @property
     def count(self) -> int:
@@ -139,6 +145,12 @@ class HistoryRewrite:
             for path, tombstone in self._tombstones.items()
             if (file := objects.file_at(data.tree, path)) and file.blob != tombstone
         }
+        usage = objects.folder_at(data.tree, USAGE)
+        for month in objects.names_in(usage):
+            if (old := objects.folder_at(usage, month)) and (
+                new := self._month_without_counts(month, old)
+            ) != old:
+                files[f"{USAGE}/{month}"] = TreeFile(stat.S_IFDIR, new)
         manifest = objects.read_file(commit, MANIFEST)
         if (
             manifest
@@ -167,3 +179,19 @@ class HistoryRewrite:
         tree = objects.put_tree(data.tree, files) if files else data.tree
         copy = replace(data, tree=tree, parents=parents, message=trailers.add_replay_trailer(message, commit))
         return store_commit(self._repository, copy, sign=False)[0]
+
+    def _copy_month(self, month: str, tree: str) -> str:
+        """One month's folder of usage counts, without the purged records."""
+        changed = {
+            name: copy
+            for name in self._objects.names_in(tree)
+            if (file := self._objects.file_at(tree, name))
+            and (copy := self._file_without_counts(month, file)) != file
+        }
+        return self._objects.put_tree(tree, changed) if changed else tree
+
+    def _copy_counts(self, month: str, file: TreeFile) -> TreeFile:
+        data = self._objects.content(file) or b""
+        if not any(b"%d" % record_id in data for record_id in self._ids):
+            return file
+        return self._objects.put_blob(format_counts(without_entries(parse_counts(data, month), self._ids)))

@@ -190,6 +190,7 @@ class Manifest:
     members: tuple[Member, ...] = ()
     rules: tuple[Rule, ...] = ()
     require_signatures: bool = False
+    share_usage: bool = False
     epoch: int = 0
     personal: bool = False
     misspelt_keys: tuple[tuple[str, str], ...] = field(default=(), compare=False)
@@ -211,6 +212,7 @@ _READERS: Mapping[str, Reader] = {
     "members": read_members,
     "rules": fields.list_of(Rule.from_fields),
     "require_signatures": fields.boolean,
+    "share_usage": fields.boolean,
     "epoch": fields.whole_number,
     "personal": fields.boolean,
 }

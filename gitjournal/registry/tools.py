@@ -25,6 +25,7 @@ from gitjournal.operations import (
     sync,
     tidy,
     todos_and_handoffs,
+    usage,
 )
 from gitjournal.registry.code_mode.execution import code_mode_tool
 from gitjournal.registry.tool_filter import apply_filter, find_offered
@@ -44,6 +45,7 @@ _MODULES = (
     archive,
     tidy,
     statistics,
+    usage,
     status,
     sync,
     conflicts,

@@ -22,7 +22,8 @@ from gitjournal.purge.cleanup import clean_if_due
 from gitjournal.purge.rewrite import drop_unpushed_purged, follow_purge, restore_purges
 from gitjournal.records.manifest import Manifest, try_parse_manifest
 from gitjournal.records.paths import MANIFEST
-from gitjournal.sync import pacing, remote_branch, sync_state
+from gitjournal.records.usage_file import SHARE_SUBJECT
+from gitjournal.sync import pacing, remote_branch, sync_state, usage_sharing
 from gitjournal.sync.rejected_push import RejectedPush, hold_back_deletions
 from gitjournal.sync.review import apply_merged_proposals
 
@@ -30,6 +31,8 @@ _MERGE_MESSAGE = "Merge the team's changes"
 _MAX_RACES = 40
 _MAX_PAUSE_SECONDS = 20.0
 _LOCK_WAIT_SECONDS = 45.0
+# More than a hook allows its sync, so that no hook waits for counts to be pushed.
+_MIN_SECONDS_TO_SHARE_USAGE = 3.0
 
 
 @dataclass
@@ -52,17 +55,26 @@ def pull_fetched(clone: Clone, theirs: str, notices: list[str]) -> None:
     _Round(clone, Timeouts(), notices).pull(theirs)
 
 
-def sync(clone: Clone, timeouts: Timeouts, *, push_first: bool = False, is_paced: bool = False) -> Synced:
+def sync(
+    clone: Clone,
+    timeouts: Timeouts,
+    *,
+    push_first: bool = False,
+    is_paced: bool = False,
+    is_requested: bool = False,
+) -> Synced:
     """Runs one round for a clone that has a remote, and records the result.
 
     Writes go on meanwhile: the write lock is never held across the network.
     `push_first` tries a push before fetching, which saves a connection if nobody else has pushed.
     `is_paced` skips the push while notes are held. A push that fails is retried in the background.
+    `is_requested` shares new usage counts even if that was already done today.
     """
     if sync_state.has_unpushed(clone.repository):
         sync_state.mark_push_due(clone)
     try:
-        synced = _run_and_record(clone, timeouts, push_first=push_first, is_paced=is_paced)
+        sync_round = _Round(clone, timeouts, [], is_paced=is_paced, is_requested=is_requested)
+        synced = _run_and_record(clone, timeouts, sync_round, push_first=push_first)
     except JournalError:
         if not clone.background_sync:
             sync_state.push_later(clone)
@@ -71,11 +83,11 @@ def sync(clone: Clone, timeouts: Timeouts, *, push_first: bool = False, is_paced
     return synced
 
 
-def _run_and_record(clone: Clone, timeouts: Timeouts, *, push_first: bool, is_paced: bool) -> Synced:
+def _run_and_record(clone: Clone, timeouts: Timeouts, sync_round: "_Round", *, push_first: bool) -> Synced:
     with sync_lock(clone, timeouts):
         try:
             with disk_errors():
-                synced = _Round(clone, timeouts, [], is_paced=is_paced).run(push_first)
+                synced = sync_round.run(push_first)
         except JournalError as error:
             if not timeouts.seconds_left():
                 error.suggestion = (
@@ -110,10 +122,17 @@ def _notify_synced(clone: Clone, synced: Synced) -> None:
 
 class _Round:
     def __init__(
-        self, clone: Clone, timeouts: Timeouts, notices: list[str], *, is_paced: bool = False
+        self,
+        clone: Clone,
+        timeouts: Timeouts,
+        notices: list[str],
+        *,
+        is_paced: bool = False,
+        is_requested: bool = False,
     ) -> None:
         self._clone = clone
         self._is_paced = is_paced
+        self._is_requested = is_requested
         self._repository = clone.repository
         self._remote = Remote(clone.repository, timeouts)
         self._timeouts = timeouts
@@ -145,6 +164,7 @@ class _Round:
         ):
             try:
                 self._push(last_fetched, self._head())
+                self._share_usage()
                 return self._synced
             except RemoteFailure as failure:
                 if failure.kind in (FailureKind.OFFLINE, FailureKind.DENIED):
@@ -154,6 +174,7 @@ class _Round:
             started = time.monotonic()
             try:
                 self._pull_and_push()
+                self._share_usage()
                 return self._synced
             except RemoteFailure as failure:
                 races += 1
@@ -197,6 +218,17 @@ class _Round:
             rejected = RejectedPush(self._clone, self._remote, theirs, self._synced.notices)
             self._synced.pushed += rejected.run(ours)
 
+    def _share_usage(self) -> None:
+        head = self._head()
+        is_pushed = head == self._repository.resolve(self._repository.tracking_ref)
+        if not is_pushed or self._timeouts.seconds_left() < _MIN_SECONDS_TO_SHARE_USAGE:
+            return
+        if commit := usage_sharing.push_counts(
+            self._clone, self._remote, head, is_requested=self._is_requested
+        ):
+            self._synced.pushed += 1
+            self.pull(commit)
+
     def _push(self, theirs: str | None, ours: str) -> None:
         if theirs:
             self._remote.push(ours)
@@ -226,6 +258,11 @@ class _Round:
                     ours, self._merge(current, ours, theirs), clone.identity.committer(), "sync"
                 )
         pulled = history.commits_between(repository, ours, theirs)
+        if clone.manifest.share_usage:
+            # Counts are nobody's writing, so they neither speed up polling nor make the team busy.
+            pulled = [
+                name for name in pulled if repository.objects.commit(name).message.strip() != SHARE_SUBJECT
+            ]
         pacing.record_pulled(clone, pulled)
         self._synced.pulled += len(pulled)
         clone.record_change()

@@ -1,0 +1,159 @@
+"""How often entries are used: this clone's own logs, added to the counts that other clones have shared."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gitjournal import usage_log
+from gitjournal.git import history
+from gitjournal.git.disk import StateFile, read_if_exists, replace_flushed
+from gitjournal.git.objects import REGULAR
+from gitjournal.journal.clone import Clone
+from gitjournal.records.usage_file import USAGE, Counts, is_day, parse_counts, without_entries
+from gitjournal.usage_log import HELD, OVERRIDDEN, SHOWN
+
+SHAREABLE_LOGS = "usage"
+PRIVATE_LOGS = "usage-private"
+"""What was counted while the user had opted out. No process shares it, whatever its own settings."""
+_LOG_LINE = re.compile(rf"^(\d{{15}}) ({'|'.join(usage_log.KINDS)})$", re.MULTILINE | re.ASCII)
+
+
+@dataclass
+class EntryUse:
+    counts: Counter[str] = field(default_factory=Counter)
+    """By kind of use. A note that held an action or answered an error also counts as shown."""
+    last_shown: str | None = None
+    last_used: str | None = None
+    """The last UTC day with a use of any kind, including that someone asked and found it."""
+    holds: list[tuple[str, str, int]] = field(default_factory=list)
+    """The day, kind and count of its holds and overrides, so that those before an edit can be left out."""
+
+
+@dataclass
+class Usage:
+    is_shared: bool
+    """Whether the team's counts are included."""
+    entries: defaultdict[int, EntryUse] = field(default_factory=lambda: defaultdict(EntryUse))
+    days: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    @property
+    def since(self) -> str | None:
+        """The first UTC day with a count."""
+        return min(self.days, default=None)
+
+
+def log_folder(clone: Clone) -> str:
+    """Where `usage_log.record` counts for this clone."""
+    return str(clone.repository.state_dir / (SHAREABLE_LOGS if clone.settings.usage else PRIVATE_LOGS))
+
+
+def count_asked(clone: Clone, ids: list[int]) -> None:
+    """Counts the entries that a question found."""
+    if not clone.repository.is_personal:
+        usage_log.record(log_folder(clone), asked=ids)
+
+
+def read_usage(clone: Clone) -> Usage:
+    """The counts of this clone, and of the team if it shares them, without those of purged entries."""
+    usage, purged = Usage(clone.manifest.share_usage), clone.purges.ids
+    own = logged_counts(clone, SHAREABLE_LOGS)
+    if usage.is_shared:
+        own_name = clone.state("usage").read().get("file")
+        for month, tree in shared_months(clone).items():
+            if usage_log.oldest_month() <= month <= usage_log.today():
+                _add_summary(usage, _summary_of_others(clone, month, tree, own_name, purged))
+                # The file repeats the logs, so the larger count is taken and not the sum.
+                own |= own_shared_counts(clone, month, tree, own_name)
+    _add_summary(usage, _summarize([own, logged_counts(clone, PRIVATE_LOGS)], purged))
+    return usage
+
+
+def logged_counts(clone: Clone, folder_name: str) -> Counts:
+    counts = Counts()
+    for log in _logs(clone, folder_name):
+        if log.name >= usage_log.oldest_month():
+            lines = _LOG_LINE.findall((read_if_exists(log) or b"").decode(errors="replace"))
+            counts.update((log.name, int(entry_id), kind) for entry_id, kind in lines)
+    return counts
+
+
+def shared_months(clone: Clone) -> dict[str, str]:
+    """The tree of each month's folder at HEAD."""
+    objects = clone.repository.objects
+    top = objects.folder_at(objects.tree_of(clone.repository.head()), USAGE)
+    months = (name for name in objects.names_in(top) if is_day(f"{name}-01"))
+    return {month: tree for month in months if (tree := objects.folder_at(top, month))}
+
+
+def own_shared_counts(clone: Clone, month: str, tree: str | None, name: str | None) -> Counts:
+    objects = clone.repository.objects
+    return parse_counts(objects.content(objects.file_at(tree, name)) if name else None, month)
+
+
+def forget_counts(clone: Clone, ids: Collection[int]) -> None:
+    """Removes these entries from the local logs."""
+    starts = tuple(b"%d " % entry_id for entry_id in ids)
+    for log in (*_logs(clone, SHAREABLE_LOGS), *_logs(clone, PRIVATE_LOGS)):
+        lines = (read_if_exists(log) or b"").splitlines(keepends=True)
+        if len(kept := [line for line in lines if not line.startswith(starts)]) < len(lines):
+            replace_flushed(log, b"".join(kept))
+
+
+def _logs(clone: Clone, folder_name: str) -> Iterator[Path]:
+    return (log for log in (clone.repository.state_dir / folder_name).glob("*") if is_day(log.name))
+
+
+def _summary_of_others(
+    clone: Clone, month: str, tree: str, own_name: str | None, purged: Collection[int]
+) -> dict[str, Any]:
+    """One month of the other clones' counts. It is cached, since past months rarely change."""
+    repository, objects = clone.repository, clone.repository.objects
+    # Named without the year, so that the caches do not pile up. Two Januaries are kept at once, hence the parity.
+    cache = StateFile(repository.derived_dir, f"usage-month.{int(month[:4]) % 2}{month[4:]}")
+    version = f"{month} {tree} {own_name} {len(purged)}"
+    if (cached := cache.read()).get("version") == version:
+        with suppress(KeyError):
+            return {key: cached[key] for key in ("entries", "days", "holds")}
+    files = (objects.file_at(tree, name) for name in objects.names_in(tree) if name != own_name)
+    blobs = [file.blob for file in files if file and file.mode == REGULAR]
+    contents = history.read_blobs(repository, blobs)
+    summary = _summarize((parse_counts(contents[blob], month) for blob in blobs), purged)
+    cache.write({"version": version, **summary})
+    return summary
+
+
+def _summarize(all_counts: Iterable[Counts], purged: Collection[int]) -> dict[str, Any]:
+    """Adds counts up by entry and by day, as rows that JSON can hold."""
+    by_entry: Counter[tuple[int, str]] = Counter()
+    by_day: Counter[tuple[str, str]] = Counter()
+    last_days: dict[tuple[int, str], str] = {}
+    holds = []
+    for counts in all_counts:
+        for (day, entry_id, kind), count in without_entries(counts, purged).items():
+            by_entry[entry_id, kind] += count
+            by_day[day, kind] += count
+            last_days[entry_id, kind] = max(day, last_days.get((entry_id, kind), ""))
+            if kind in (HELD, OVERRIDDEN):
+                holds.append((entry_id, day, kind, count))
+    return {
+        "entries": [(*key, count, last_days[key]) for key, count in by_entry.items()],
+        "days": [(*key, count) for key, count in by_day.items()],
+        "holds": holds,
+    }
+
+
+def _add_summary(usage: Usage, summary: dict[str, Any]) -> None:
+    for entry_id, kind, count, last_day in summary["entries"]:
+        use = usage.entries[entry_id]
+        use.counts[kind] += count
+        use.last_used = max(last_day, use.last_used or "")
+        if kind == SHOWN:
+            use.last_shown = max(last_day, use.last_shown or "")
+    for day, kind, count in summary["days"]:
+        usage.days[day][kind] += count
+    for entry_id, day, kind, count in summary["holds"]:
+        usage.entries[entry_id].holds.append((day, kind, count))

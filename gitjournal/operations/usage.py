@@ -1,0 +1,125 @@
+"""Which entries are used, and turning the sharing of counts on or off for the team."""
+
+from collections import Counter, defaultdict
+from datetime import date, timedelta
+from typing import Annotated, TypedDict
+
+from gitjournal.calls.arguments import Arg
+from gitjournal.calls.call import Call
+from gitjournal.calls.declaration import Answer, Effect, operation
+from gitjournal.catalog.entries import Entry
+from gitjournal.catalog.filters import EVERYTHING
+from gitjournal.journal.usage import EntryUse, Usage, read_usage
+from gitjournal.records.text import excerpt
+from gitjournal.sync.usage_sharing import has_opted_out
+from gitjournal.usage_log import ANSWERED, ASKED, HELD, OVERRIDDEN, SHOWN
+
+
+class Totals(TypedDict):
+    shown: int
+    held: int
+    answered: int
+    overridden: int
+    asked: int
+    helped: int
+    wrong: int
+
+
+class EntryUsage(Totals):
+    id: int
+    summary: str
+    last_shown: str | None
+
+
+class WeekUsage(Totals):
+    week: str
+    """Its Monday."""
+
+
+class UsageReport(Answer):
+    team: bool
+    """Whether the team shares counts."""
+    opted_out: bool
+    since: str | None
+    entries: list[EntryUsage]
+    never_used: list[int]
+    weeks: list[WeekUsage]
+
+
+class UsageSharing(Answer):
+    team: bool
+
+
+@operation("usage", None)
+def get_usage(call: Call) -> UsageReport:
+    """Every entry with its counts, most used first; those never used, oldest first; and totals by week."""
+    usage, entries = read_usage(call.clone), call.entries.select(EVERYTHING)
+    views = [entry_usage(usage, entry) for entry in entries]
+    views.sort(key=lambda view: (-view["shown"] - view["asked"], -view["held"], -view["helped"]))
+    listed = call.entries.ids(call.listed())
+    return {
+        "team": usage.is_shared,
+        "opted_out": has_opted_out(call.clone),
+        "since": usage.since,
+        "entries": views,
+        "never_used": [
+            entry.id
+            for entry in reversed(entries)
+            if entry.id in listed and entry.id not in usage.entries and not entry.record.flag_type
+        ],
+        "weeks": weekly_usage(usage, entries),
+    }
+
+
+@operation("share_usage", None, Effect.CHANGES)
+def share_usage(call: Call, enabled: Annotated[bool, Arg("Whether clones share counts.")]) -> UsageSharing:
+    """Turns the sharing of usage counts on or off for the team."""
+    with call.writing() as writer:
+        call.clone.write_check.check_manager("change whether usage counts are shared")
+        if call.clone.write_check.policy.share_usage != enabled:
+            subject = f"{'Start' if enabled else 'Stop'} sharing usage counts"
+            writer.change_settings({"share_usage": enabled or None}, subject)
+    return {"team": enabled}
+
+
+def entry_usage(usage: Usage, entry: Entry) -> EntryUsage:
+    use = usage.entries.get(entry.id) or EntryUse()
+    counts = use.counts + Counter(rating for _, rating in _ratings(entry))
+    return {
+        "id": entry.id,
+        "summary": excerpt(entry.record.content, 70),
+        **_totals(counts),
+        "last_shown": use.last_shown,
+    }
+
+
+def weekly_usage(usage: Usage, entries: list[Entry]) -> list[WeekUsage]:
+    """The totals of each week with a count or a rating of these entries, newest first."""
+    weeks: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for day, counts in usage.days.items():
+        weeks[_monday(day)].update(counts)
+    for entry in entries:
+        for day, rating in _ratings(entry):
+            weeks[_monday(day)][rating] += 1
+    return [{"week": week, **_totals(weeks[week])} for week in sorted(weeks, reverse=True)]
+
+
+def _ratings(entry: Entry) -> list[tuple[str, str]]:
+    return []
+
+
+def _monday(day: str) -> str:
+    parsed = date.fromisoformat(day)
+    return str(parsed - timedelta(parsed.weekday()))
+
+
+def _totals(counts: Counter[str]) -> Totals:
+    return {
+        "shown": counts[SHOWN],
+        "held": counts[HELD],
+        "answered": counts[ANSWERED],
+        "overridden": counts[OVERRIDDEN],
+        "asked": counts[ASKED],
+        "helped": counts["helped"],
+        "wrong": counts["wrong"],
+    }
