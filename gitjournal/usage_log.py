@@ -6,7 +6,6 @@ A hook's process imports this, so it imports nothing slow. Concurrent processes 
 import os
 import time
 
-SHOWN, HELD, ANSWERED, OVERRIDDEN, ASKED = KINDS = ("shown", "held", "answered", "overridden", "asked")
 _MAX_BYTES_PER_DAY = 256 * 1024
 
 

@@ -13,13 +13,22 @@ from gitjournal.git import history
 from gitjournal.git.disk import StateFile, read_if_exists, replace_flushed
 from gitjournal.git.objects import REGULAR
 from gitjournal.journal.clone import Clone
-from gitjournal.records.usage_file import USAGE, Counts, is_day, parse_counts, without_entries
-from gitjournal.usage_log import HELD, OVERRIDDEN, SHOWN
+from gitjournal.records.usage_file import (
+    HELD,
+    KINDS,
+    OVERRIDDEN,
+    SHOWN,
+    USAGE,
+    Counts,
+    is_day,
+    parse_counts,
+    without_entries,
+)
 
 SHAREABLE_LOGS = "usage"
 PRIVATE_LOGS = "usage-private"
 """What was counted while the user had opted out. No process shares it, whatever its own settings."""
-_LOG_LINE = re.compile(rf"^(\d{{15}}) ({'|'.join(usage_log.KINDS)})$", re.MULTILINE | re.ASCII)
+_LOG_LINE = re.compile(rf"^(\d{{15}}) ({'|'.join(KINDS)})$", re.MULTILINE | re.ASCII)
 
 
 @dataclass

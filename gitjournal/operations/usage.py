@@ -11,8 +11,8 @@ from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import EVERYTHING
 from gitjournal.journal.usage import EntryUse, Usage, read_usage
 from gitjournal.records.text import excerpt
+from gitjournal.records.usage_file import ANSWERED, ASKED, HELD, OVERRIDDEN, SHOWN
 from gitjournal.sync.usage_sharing import has_opted_out
-from gitjournal.usage_log import ANSWERED, ASKED, HELD, OVERRIDDEN, SHOWN
 
 
 class Totals(TypedDict):

@@ -10,8 +10,7 @@ from contextlib import suppress
 from datetime import date
 from itertools import groupby
 
-from gitjournal.usage_log import KINDS
-
+SHOWN, HELD, ANSWERED, OVERRIDDEN, ASKED = KINDS = ("shown", "held", "answered", "overridden", "asked")
 USAGE = "usage"
 SHARE_SUBJECT = "Share usage counts"
 

@@ -9,7 +9,7 @@ import yaml
 
 from gitjournal import usage_log
 from gitjournal.git.command import Timeouts
-from gitjournal.records.usage_file import SHARE_SUBJECT, format_counts, parse_counts
+from gitjournal.records.usage_file import KINDS, SHARE_SUBJECT, format_counts, parse_counts
 from gitjournal.sync import rounds
 from tests.agent_hooks.client import Client
 from tests.agent_hooks.test_triggers import ERROR, FIX, PNPM, fail, run
@@ -33,7 +33,7 @@ def note(alice, bob):
 
 def use_of(developer, entry_id):
     (entry,) = (entry for entry in developer.operate("usage")["entries"] if entry["id"] == entry_id)
-    return {kind: entry[kind] for kind in (*usage_log.KINDS, "helped", "wrong") if entry[kind]}
+    return {kind: entry[kind] for kind in (*KINDS, "helped", "wrong") if entry[kind]}
 
 
 def show(developer, *ids):
