@@ -10,6 +10,7 @@ from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import EVERYTHING
 from gitjournal.journal.usage import EntryUse, Usage, read_usage
+from gitjournal.records.rating import HELPED, WRONG
 from gitjournal.records.text import excerpt
 from gitjournal.records.usage_file import ANSWERED, ASKED, HELD, OVERRIDDEN, SHOWN
 from gitjournal.sync.usage_sharing import has_opted_out
@@ -65,7 +66,9 @@ def get_usage(call: Call) -> UsageReport:
         "never_used": [
             entry.id
             for entry in reversed(entries)
-            if entry.id in listed and entry.id not in usage.entries and not entry.record.flag_type
+            if entry.id in listed
+            and not (entry.id in usage.entries or entry.helped)
+            and not entry.record.flag_type
         ],
         "weeks": weekly_usage(usage, entries),
     }
@@ -83,8 +86,9 @@ def share_usage(call: Call, enabled: Annotated[bool, Arg("Whether clones share c
 
 
 def entry_usage(usage: Usage, entry: Entry) -> EntryUsage:
+    """One entry's totals. `wrong` counts only the ratings of its present text and triggers."""
     use = usage.entries.get(entry.id) or EntryUse()
-    counts = use.counts + Counter(rating for _, rating in _ratings(entry))
+    counts = use.counts + Counter({HELPED: entry.helped, WRONG: len(entry.objections)})
     return {
         "id": entry.id,
         "summary": excerpt(entry.record.content, 70),
@@ -99,13 +103,9 @@ def weekly_usage(usage: Usage, entries: list[Entry]) -> list[WeekUsage]:
     for day, counts in usage.days.items():
         weeks[_monday(day)].update(counts)
     for entry in entries:
-        for day, rating in _ratings(entry):
-            weeks[_monday(day)][rating] += 1
+        for rating in entry.ratings:
+            weeks[_monday(rating.timestamp[:10])][rating.rating] += 1
     return [{"week": week, **_totals(weeks[week])} for week in sorted(weeks, reverse=True)]
-
-
-def _ratings(entry: Entry) -> list[tuple[str, str]]:
-    return []
 
 
 def _monday(day: str) -> str:
@@ -120,6 +120,6 @@ def _totals(counts: Counter[str]) -> Totals:
         "answered": counts[ANSWERED],
         "overridden": counts[OVERRIDDEN],
         "asked": counts[ASKED],
-        "helped": counts["helped"],
-        "wrong": counts["wrong"],
+        "helped": counts[HELPED],
+        "wrong": counts[WRONG],
     }

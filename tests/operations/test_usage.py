@@ -130,6 +130,20 @@ def test_the_command_lists_used_and_unused_entries_and_weeks(alice):
     assert alice.json("usage")["entries"][0]["last_shown"] == usage_log.today()
 
 
+def test_ratings_count_for_their_entry_and_week(alice, bob, note):
+    alice.call("team_rate_entry", entry_id=note, rating="helped")
+    bob.call("team_rate_entry", entry_id=note, rating="wrong")
+    sync_all(alice, bob)
+    (week,) = alice.operate("usage")["weeks"]
+    assert (use_of(alice, note), week["helped"], week["wrong"]) == ({"helped": 1, "wrong": 1}, 1, 1)
+
+
+def test_the_commands_that_ask_count_what_they_find(alice):
+    entry_id = alice.add(PNPM)
+    alice.run("search", "pnpm"), alice.run("why", "pnpm lockfile")
+    assert use_of(alice, entry_id) == {"asked": 2}
+
+
 def test_nothing_is_shared_until_the_team_opts_in(team, alice):
     show(alice, alice.add(PNPM))
     alice.sync()
