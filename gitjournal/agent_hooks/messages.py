@@ -53,6 +53,8 @@ class Request(TypedDict, total=False):
     errors: dict[str, str]
     """The trigger of each error that it overcame, and the error's lines."""
     was_corrected: bool
+    shown_ids: list[int]
+    """The entries that it was given during the session, the latest first."""
     base: str | None
     """The checkout's commit at the first edit."""
 

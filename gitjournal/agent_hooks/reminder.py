@@ -24,6 +24,10 @@ REMINDER_OPENING = "A reminder from gitjournal"
 STALE_NOTES_HEADING = (
     "These edits changed code that these quoted notes cite. Supersede any that is no longer true:"
 )
+UNRATED_NOTES_HEADING = (
+    "You were shown these quoted notes. If one changed what you did, rate it `helped` with team_rate_entry or "
+    "`gitjournal rate`. If one proved false, rate it `wrong` and say why. Leave the others unrated:"
+)
 
 _REJECTION = (
     r"(?:no+|nope|wrong|stop|wait|actually|(?:that|this)(?:'s| is) (?:wrong|not \w+)|not (?:like )?that)"

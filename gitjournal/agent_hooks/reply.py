@@ -11,7 +11,12 @@ from dataclasses import replace
 from gitjournal.agent_hooks import wording
 from gitjournal.agent_hooks.briefing_text import format_briefing
 from gitjournal.agent_hooks.messages import Note, Reply, Request, Touch
-from gitjournal.agent_hooks.reminder import MAX_ERRORS, STALE_NOTES_HEADING, reminder_text
+from gitjournal.agent_hooks.reminder import (
+    MAX_ERRORS,
+    STALE_NOTES_HEADING,
+    UNRATED_NOTES_HEADING,
+    reminder_text,
+)
 from gitjournal.agent_hooks.trigger_reply import error_reply, hold_reply
 from gitjournal.agent_hooks.wording import quote
 from gitjournal.calls.call import Call
@@ -35,6 +40,7 @@ from gitjournal.triggers.matcher import Action
 
 _MAX_FILES = 5
 _MAX_STALE = 3
+_MAX_UNRATED = 5
 _MAX_CHECKED = 50
 _UNSEEN_SECONDS = 3_600
 
@@ -186,7 +192,20 @@ def _reminder(call: Call, request: Request) -> str | None:
         lines.append(f"Files to cite: {', '.join(quote(path, 80) for path in paths[:_MAX_FILES])}{more}.")
         if stale := _stale_note_lines(call, paths[:_MAX_CHECKED], request.get("base")):
             lines += [STALE_NOTES_HEADING, *stale]
+    if unrated := _unrated_note_lines(call, request["shown_ids"]):
+        lines += [UNRATED_NOTES_HEADING, *unrated]
     return "\n".join(lines)
+
+
+def _unrated_note_lines(call: Call, ids: Sequence[int]) -> list[str]:
+    """A line for each of the first few notes that this user has not rated. Flags and tasks are not asked about."""
+    entries = call.entries.select(replace(call.listed(), ids=ids, is_flag=False, is_todo=False))
+    user = call.view.user
+    return [
+        f"- {quote(entry.author, 30)} ({_describe_entry(call, entry)}): {quote(entry.record.content, 60)}"
+        for entry in sorted(entries, key=lambda entry: ids.index(entry.id))
+        if not (entry.record.is_handoff or any(user.is_called(rating.author) for rating in entry.ratings))
+    ][:_MAX_UNRATED]
 
 
 def _stale_note_lines(call: Call, paths: Sequence[str], base: str | None) -> list[str]:

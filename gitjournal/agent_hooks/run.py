@@ -172,6 +172,7 @@ class HookRun:
         if has_written:
             self.session.claim("wrote")
             lessons.forget(self.session)
+        self.session.add_shown_ids(seen_ids)
         if (call := ToolCall(self.event)).command:
             lessons.record_command(self.session, call.command, *call.result())
         if self._wants_briefing and call.name.endswith("get_briefing"):
@@ -221,6 +222,7 @@ class HookRun:
             return None
         base = next((edit["base"] for edit in recorded if "base" in edit), None)
         request = Request(edited=paths, base=base, errors=errors, was_corrected=was_corrected)
+        request["shown_ids"] = self.session.shown_ids()
         return self._question(request, folder)
 
     @property
@@ -245,6 +247,7 @@ class HookRun:
             session.record_warnings(hold["warnings"])
             for note in hold["notes"]:
                 session.claim_note(note["entry_key"])
+            session.add_shown_ids([note["id"] for note in hold["notes"]])
             return hold["text"], {"notes": list(map(_logged, hold["notes"])), "is_hold": True}
         briefing = reply.get("briefing", "")
         if briefing and not (self._claims_briefing_first or session.claim_briefing()):
@@ -265,6 +268,7 @@ class HookRun:
         if notes:
             lines += [preface, *(note["line"] for note in notes)]
             details["notes"] = notes
+            session.add_shown_ids([note["id"] for note in notes])
         return "\n".join(lines), details
 
     def _output(self, text: str) -> str:

@@ -20,6 +20,7 @@ from gitjournal.journal.hook_log import LOG_FILE, append_json_line, read_json_li
 MAX_WARNINGS = 20
 """How many actions warnings may hold in one session."""
 _EDITS_FILE = "edits.jsonl"
+_ENTRIES_FILE = "entries.jsonl"
 _MAX_AGE_SECONDS = 30 * 86_400
 _SAME_COMPACTION_SECONDS = 20
 _BRIEFING_SECONDS = 3_600
@@ -114,6 +115,16 @@ class AgentSession:
     def shown(self) -> dict[str, int]:
         """The keys of the notes in this context, and the characters that each took."""
         return {file.stem: file.stat().st_size for file in self._context.glob("*.note")}
+
+    def add_shown_ids(self, ids: Sequence[int | str]) -> None:
+        """Records the entries that this agent was given. Commits and documents, whose ids are texts, are left out."""
+        if entry_ids := [given for given in ids if isinstance(given, int)]:
+            append_json_line(self._contexts / _ENTRIES_FILE, {"ids": entry_ids})
+
+    def shown_ids(self) -> list[int]:
+        """The entries that this agent was given in any of its contexts, the latest first."""
+        lines = list(read_json_lines(self._contexts / _ENTRIES_FILE))
+        return list(dict.fromkeys(entry_id for line in reversed(lines) for entry_id in line["ids"]))
 
     def may_warn(self, key: str, hook_started: float) -> bool:
         """True until this agent has had that warning, or as many holds as a session allows."""

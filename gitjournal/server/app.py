@@ -52,6 +52,8 @@ unfinished work with team_hand_off. Close a hand-off that you finish (team_updat
 - If a note prevents a mistake, give it a trigger: `when_error` (the error's distinctive words), `when_running` (the \
 wrong command), `when_editing` (a glob) or `when_adding`.
 - A result that is contradicted, or whose cited code has changed, may be out of date: check it against the code.
+- Rate a note (team_rate_entry) `helped` if it changed what you did, or `wrong`, with the reason, if it proved \
+false. That stops it for the team.
 - Flag (pass_team_flag) only when someone must act or know now, and name them. Resolve a flag \
 (resolve_team_flag) once it is dealt with, and say how.
 - Pass on any `notices` in an answer.

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from gitjournal.agent_hooks.reminder import is_correction, trigger_for
+from gitjournal.agent_hooks.reminder import UNRATED_NOTES_HEADING, is_correction, trigger_for
+from tests.harness import sync_all
 
 LONG = "".join(f"step_{n} = {n}\n" for n in range(40))
 
@@ -18,7 +19,8 @@ def test_the_reminder_is_shown_once_after_substantial_edits(client, code):
     assert client.stop(stop_hook_active=True) == client.stop(agent_id="a subagent") == ""
     shown = client.stop()
     assert 'Files to cite: "steps.py", "src/pay.py".' in shown
-    assert [str(item) in shown for item in (made_stale, untouched, stale_before)] == [True, False, False]
+    stale = shown.partition(UNRATED_NOTES_HEADING)[0]
+    assert [str(item) in stale for item in (made_stale, untouched, stale_before)] == [True, False, False]
     code.cite("steps.py", content="A reminder about the team's shared memory")
     assert client.prompt(shown) == ""
     client.start("compact"), client.write("more.py", LONG)
@@ -123,5 +125,45 @@ def test_the_reminder_names_only_the_notes_that_the_edits_could_affect(client, c
     code.commit({"src/pay.py": "# Payments\n" + (code.root / "src/pay.py").read_text()})
     client.edit("src/pay.py", "LIMIT = 5", "LIMIT = 50")
     client.write("steps.py", LONG)
-    shown = client.stop()
+    shown = client.stop().partition(UNRATED_NOTES_HEADING)[0]
     assert (str(affected) in shown, str(unaffected) in shown) == (True, False)
+
+
+def test_the_reminder_asks_about_shown_notes_that_this_user_has_not_rated(client, code, alice, bob):
+    rated = code.cite("src/pay.py:4", content="Tax first")
+    rated_by_bob = code.cite("src/pay.py:1", content="Import lazily")
+    unshown = code.cite("docs/a.md", content="Keep the manual short")
+    client.read("src/pay.py")
+    alice.call("team_rate_entry", entry_id=rated, rating="helped")
+    sync_all(alice, bob)
+    bob.call("team_rate_entry", entry_id=rated_by_bob, rating="helped")
+    sync_all(bob, alice)
+    client.start("compact"), client.write("steps.py", LONG)
+    asked = client.stop().partition(UNRATED_NOTES_HEADING)[2]
+    assert [str(note) in asked for note in (rated, rated_by_bob, unshown)] == [False, True, False]
+    assert '"Import lazily"' in asked
+
+
+def test_the_reminder_asks_about_notes_from_holds_and_from_recall(client, alice):
+    held, recalled = alice.add("Use pnpm", when_running=["npm install"]), alice.add("Retry five times")
+    client.fire("before-tool", tool_name="Bash", tool_input={"command": "npm install"})
+    response = json.dumps(alice.call("team_get_entry_by_id", entry_id=recalled))
+    client.told("after-tool", tool_name="mcp__gitjournal__team_get_entry_by_id", tool_response=response)
+    client.write("steps.py", LONG)
+    shown = client.stop()
+    assert str(held) in shown and str(recalled) in shown
+
+
+def test_unrated_notes_alone_bring_no_reminder(client, code):
+    note = code.cite("src/pay.py:4", content="Tax first")
+    assert str(note) in client.read("src/pay.py")
+    assert client.stop() == ""
+
+
+def test_a_rating_does_not_count_as_writing(client, alice):
+    note = alice.add("Old")
+    client.write("steps.py", LONG)
+    response = json.dumps(alice.call("team_rate_entry", entry_id=note, rating="helped"))
+    client.told("after-tool", tool_name="mcp__gitjournal__team_rate_entry", tool_response=response)
+    client.told("after-tool", tool_name="Bash", tool_input={"command": f"gitjournal rate {note} helped"})
+    assert "substantial edits" in client.stop()

@@ -31,7 +31,7 @@ def test_allowing_writes_adds_nothing_that_deletes_syncs_or_runs_code():
     invoke("install", "claude-code", "--allow-writes")
     assert allowed() - reads == {
         *("team_create_entry", "team_update_entry", "team_link_entries", "team_hand_off"),
-        *("pass_team_flag", "resolve_team_flag"),
+        *("pass_team_flag", "resolve_team_flag", "team_rate_entry"),
     }
 
 
