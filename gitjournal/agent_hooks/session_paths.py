@@ -3,7 +3,6 @@
 import os
 import time
 
-from gitjournal import usage_log
 from gitjournal.home import SESSIONS_FOLDER
 
 BRIEFING_ASKED = "briefing-asked"
@@ -36,6 +35,8 @@ class SessionPaths:
                 entry_id, folder = stream.read().split(b" ", 1)
             # Of concurrent hooks, only one can remove it.
             os.remove(file)
+            from gitjournal import usage_log
+
             usage_log.record(os.fsdecode(folder), overridden=[int(entry_id)])
         except (OSError, ValueError):
             return

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from gitjournal import usage_log
 from gitjournal.calls.context import CallContext
 from gitjournal.catalog.entries import Entries, Entry
 from gitjournal.catalog.filters import Filter, Visibility
@@ -19,6 +20,7 @@ from gitjournal.git.checkout import Checkout
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.locating import check_same_project
 from gitjournal.journal.spaces import NoTeamJournal, UncertainJournal
+from gitjournal.journal.usage import log_folder
 from gitjournal.journal.writing import Writer, writing
 from gitjournal.messages import Message
 from gitjournal.progress import Progress, no_progress
@@ -236,6 +238,11 @@ class Call:
         return applying_here(
             self.citations.project, self.entries, self.entries.without_stopped(self.listed())
         )
+
+    def count_use(self, **ids_by_kind: list[int]) -> None:
+        """Counts a use of these entries of the team's journal, unless nobody asked for this call."""
+        if not (self.is_automatic_call or self.clone.repository.is_personal):
+            usage_log.record(log_folder(self.clone), **ids_by_kind)
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:

@@ -297,6 +297,10 @@ class Entries:
             WHERE instr(fields, '"dismissed"') AND json_each.type = 'text' """
         return {key for (key,) in self._catalog.cached_rows(query)}
 
+    def rated_ids(self) -> list[int]:
+        """The ids of the entries that were ever rated. Hidden entries are included."""
+        return [entry_id for (entry_id,) in self._catalog.cached_rows("SELECT DISTINCT id FROM ratings")]
+
     def rated_wrong_ids(self) -> list[int]:
         """The ids of the entries that have objections. Hidden entries are included."""
         return sorted({entry_id for (entry_id,) in self._catalog.cached_rows(RATED_WRONG)})

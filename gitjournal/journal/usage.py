@@ -60,12 +60,6 @@ def log_folder(clone: Clone) -> str:
     return str(clone.repository.state_dir / (SHAREABLE_LOGS if clone.settings.usage else PRIVATE_LOGS))
 
 
-def count_asked(clone: Clone, ids: list[int]) -> None:
-    """Counts the entries that a question found."""
-    if not clone.repository.is_personal:
-        usage_log.record(log_folder(clone), asked=ids)
-
-
 def read_usage(clone: Clone) -> Usage:
     """The counts of this clone, and of the team if it shares them, without those of purged entries."""
     usage, purged = Usage(clone.manifest.share_usage), clone.purges.ids

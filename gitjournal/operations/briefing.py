@@ -134,6 +134,9 @@ def get_briefing(call: Call) -> Briefing:
     briefing["userMessage"] = _summary_table(briefing, len(handoffs))
     call.notices.extend(_other_inbox_notices(call, briefing))
     _trim_to_limit(briefing, call)
+    # A hook counts what it delivers of the briefing.
+    if call.context.settings.for_agent and not call.for_display:
+        call.count_use(shown=list({item["id"] for _, _, items in sections(briefing) for item in items}))
     if changed != Filter(ids=()):
         briefing_state(call).write({"head": head})
     return briefing

@@ -76,6 +76,7 @@ def search_entries(
             hits, ranking = by_relevance(journal, query, entry_filter, offset + limit + 1)
             totals.append(ranking.pop("total", None))
             search_keys |= ranking
+            search.count_best_hits(journal, hits[:limit], offset)
         hits_by_journal.append([(journal, entry) for entry in hits])
     if None not in totals:
         search_keys["total"] = sum(filter(None, totals))

@@ -10,7 +10,6 @@ from gitjournal.calls.entry_view import EntryPage
 from gitjournal.calls.searching import AsOf
 from gitjournal.codebase.position import parse_moment
 from gitjournal.errors import InvalidInput
-from gitjournal.journal.usage import count_asked
 from gitjournal.recall.answer import DEFAULT_LIMIT, Recalled, best_results, entries_for_files
 from gitjournal.recall.sources import SOURCES
 from gitjournal.records import limits
@@ -36,7 +35,7 @@ def recall(
     moment = parse_moment(as_of, call.context.checkout) if as_of else None
     answer = best_results(call, query, paths or (), limit, moment)
     if ids := [result["id"] for result in answer["results"] if isinstance(result["id"], int)]:
-        count_asked(call.clone, ids)
+        call.count_use(asked=ids)
     return answer
 
 
@@ -63,7 +62,7 @@ def recall_for_files(
     page = entries_for_files(
         call, paths or (), call.listed(reviewed_only), limit, offset, stale_only=stale_only
     )
-    # A list of stale entries is for upkeep, and the console lists a file's entries to browse them.
-    if call.context.settings.for_agent and not stale_only:
-        count_asked(call.clone, [entry["id"] for entry in page["entries"]])
+    # A list of stale entries is read to repair them, and not to learn from them.
+    if not stale_only:
+        call.count_use(asked=[entry["id"] for entry in page["entries"]])
     return page

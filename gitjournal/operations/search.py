@@ -24,7 +24,6 @@ from gitjournal.calls.searching import AsOf, correct_query, journal_at, missing_
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.codebase.position import parse_moment
-from gitjournal.journal.usage import count_asked
 from gitjournal.records import limits
 from gitjournal.records.record import FILTERS
 from gitjournal.search.query import Query as ParsedQuery
@@ -219,11 +218,15 @@ def by_meaning(
     return [(entry, scores[entry.id]) for entry in hits[offset:limit]], results
 
 
+def count_best_hits(call: Call, hits: Sequence[Entry], offset: int) -> None:
+    if not offset:
+        call.count_use(asked=[entry.id for entry in hits[:_MAX_COUNTED_HITS]])
+
+
 def _page(
     call: Call, hits: Sequence[Entry], limit: int, offset: int, query: str, sort_by: str | None = None
 ) -> EntryPage:
-    if not offset:
-        count_asked(call.clone, [entry.id for entry in hits[: min(limit, _MAX_COUNTED_HITS)]])
+    count_best_hits(call, hits[:limit], offset)
     page = entry_page(call, hits, limit, offset, query=query, sort_by=sort_by)
     page["entries"] = [
         {**view, **matched_in(entry, query)} for view, entry in zip(page["entries"], hits, strict=False)

@@ -7,8 +7,8 @@ from typing import Annotated, TypedDict
 from gitjournal.calls.arguments import Arg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, operation
-from gitjournal.catalog.entries import Entry
-from gitjournal.catalog.filters import EVERYTHING
+from gitjournal.catalog.entries import Entries, Entry
+from gitjournal.catalog.filters import EVERYTHING, Filter
 from gitjournal.journal.usage import EntryUse, Usage, read_usage
 from gitjournal.records.rating import HELPED, WRONG
 from gitjournal.records.text import excerpt
@@ -70,7 +70,7 @@ def get_usage(call: Call) -> UsageReport:
             and not (entry.id in usage.entries or entry.helped)
             and not entry.record.flag_type
         ],
-        "weeks": weekly_usage(usage, entries),
+        "weeks": weekly_usage(usage, call.entries),
     }
 
 
@@ -97,12 +97,12 @@ def entry_usage(usage: Usage, entry: Entry) -> EntryUsage:
     }
 
 
-def weekly_usage(usage: Usage, entries: list[Entry]) -> list[WeekUsage]:
-    """The totals of each week with a count or a rating of these entries, newest first."""
+def weekly_usage(usage: Usage, entries: Entries) -> list[WeekUsage]:
+    """The totals of each week with a count or a rating, newest first."""
     weeks: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for day, counts in usage.days.items():
         weeks[_monday(day)].update(counts)
-    for entry in entries:
+    for entry in entries.select(Filter(ids=entries.rated_ids())):
         for rating in entry.ratings:
             weeks[_monday(rating.timestamp[:10])][rating.rating] += 1
     return [{"week": week, **_totals(weeks[week])} for week in sorted(weeks, reverse=True)]

@@ -100,6 +100,12 @@ def test_the_entries_of_a_briefing_count_as_shown(alice, client):
     assert use_of(alice, flag_id) == {"shown": 1}
 
 
+def test_a_briefing_that_an_agent_asks_for_counts_as_shown(alice):
+    flag_id = alice.flag("The build is down.")
+    alice.operate("get_briefing", {"for_agent": True})
+    assert use_of(alice, flag_id) == {"shown": 1}
+
+
 def test_an_entry_that_is_found_by_asking_is_not_listed_as_never_used(alice):
     found, unused = alice.add(PNPM), alice.add(FIX)
     alice.call("team_recall", query="pnpm lockfile")
@@ -140,7 +146,7 @@ def test_ratings_count_for_their_entry_and_week(alice, bob, note):
 
 def test_the_commands_that_ask_count_what_they_find(alice):
     entry_id = alice.add(PNPM)
-    alice.run("search", "pnpm"), alice.run("why", "pnpm lockfile")
+    alice.run("search", "pnpm"), alice.run("why", "--about", "pnpm lockfile")
     assert use_of(alice, entry_id) == {"asked": 2}
 
 
@@ -256,6 +262,20 @@ def test_a_viewer_does_not_share(team, alice, bob, note):
     show(bob, note)
     bob.sync()
     assert shared_files(team) == []
+
+
+def test_counts_pass_the_remote_hook_of_a_journal_that_requires_signatures(team, alice, bob, note):
+    for developer in (alice, bob):
+        alice.operate("add_member", name=developer.name, keys=[f"laptop={developer.sign_with('laptop')}"])
+    alice.write(
+        "gitjournal.yaml", (alice.path / "gitjournal.yaml").read_text() + "require_signatures: true\n"
+    )
+    sync_all(alice, bob)
+    alice.run("hook", "install", team.remote)
+    assert (team.remote / "hooks/pre-receive").exists()
+    show(bob, note)
+    sync_all(bob, alice)
+    assert use_of(alice, note) == {"shown": 1}
 
 
 def test_a_remote_that_refuses_counts_leaves_the_clone_in_sync(team, bob, note):

@@ -11,6 +11,8 @@ from collections import defaultdict
 from datetime import date, timedelta
 from itertools import accumulate
 
+from gitjournal import Journal
+from gitjournal.journal.usage import read_usage
 from gitjournal.records.usage_file import SHARE_SUBJECT, USAGE, Counts, format_counts
 from tests.benchmarks import journals
 from tests.benchmarks.figures import Figure, elapsed_ms, median_ms
@@ -41,6 +43,9 @@ def measure(bench):
     member.run("usage", "enable")
     yield Figure("`usage`, first time", elapsed_ms(member.run, "usage"), "ms")
     yield Figure("`usage`", median_ms(member.run, "usage", rounds=3), "ms", ("with no counts", alone))
+    with Journal(member.path, model="off") as journal:
+        clone = journal._context.open_team()
+        yield Figure("reading the counts in a running process", median_ms(read_usage, clone, rounds=5), "ms")
 
 
 def _packed_megabytes(remote):
