@@ -13,7 +13,6 @@ from gitjournal.records.rating import HELPED, WRONG
 from gitjournal.records.text import excerpt
 
 _MAX_EDITORS = 3
-_MAX_OBJECTIONS = 3
 
 
 class AttributionKeys(TypedDict, total=False):
@@ -67,14 +66,14 @@ class RatingKeys(TypedDict, total=False):
     """The latest `wrong` ratings, newest first."""
 
 
-def rating_keys(entry: Entry) -> RatingKeys:
+def rating_keys(entry: Entry, max_objections: int = 3, max_characters: int = 200) -> RatingKeys:
     objections = entry.objections
     counts = {HELPED: entry.helped, WRONG: len(objections)}
     views = [
         ObjectionView(
-            author=excerpt(rating.author), timestamp=rating.timestamp, note=excerpt(rating.note, 300)
+            author=excerpt(rating.author), timestamp=rating.timestamp, note=excerpt(rating.note, max_characters)
         )
-        for rating in objections[::-1][:_MAX_OBJECTIONS]
+        for rating in objections[::-1][:max_objections]
     ]
     return only_set(
         RatingKeys(ratings={name: count for name, count in counts.items() if count}, objections=views)

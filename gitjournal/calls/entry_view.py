@@ -7,7 +7,7 @@ from typing import Any, NotRequired, TypedDict, cast
 from gitjournal.calls.arguments import IMPORTANCE
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Page, only_set, paging
-from gitjournal.calls.entry_status import StatusKeys, status_keys
+from gitjournal.calls.entry_status import StatusKeys, rating_keys, status_keys
 from gitjournal.catalog.documents import details_of
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import EVERYTHING, Filter
@@ -16,6 +16,7 @@ from gitjournal.codebase.citations.checking import Status
 from gitjournal.codebase.scope import other_repository
 from gitjournal.records import limits, vocabulary
 from gitjournal.records.citation import lines_text
+from gitjournal.records.rating import MAX_NOTE_CHARACTERS
 from gitjournal.records.record import SHOWN, Record
 from gitjournal.records.text import excerpt
 from gitjournal.search.passages import best_passage
@@ -32,6 +33,7 @@ NEXT_STEPS = "\n\nNext steps:\n"
 COMMITTED_BY = "committed_by"
 """The key that names who committed a resolution, if it was recorded under someone else's name."""
 _PASSAGE_CHARACTERS = 200
+_MAX_OBJECTIONS = 10
 
 
 class _CitationDetails(TypedDict, total=False):
@@ -292,6 +294,7 @@ def whole_view(call: Call, entry: Entry) -> EntryView:
         **entry_view(call, entry),
         **only_set(EntryDetails(commit=entry.record.commit and excerpt(entry.record.commit, 64))),
         **handoff_keys(entry.record, limits.MAX_CHANGED_FILES),
+        **rating_keys(entry, _MAX_OBJECTIONS, MAX_NOTE_CHARACTERS),
         "revision": entry.revision,
     }
 

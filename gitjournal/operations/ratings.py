@@ -1,7 +1,7 @@
 """Rating an entry as helpful or wrong."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, cast
 
 from gitjournal.calls.arguments import Arg
 from gitjournal.calls.call import Call
@@ -74,10 +74,5 @@ def rate_entry(
     entry = call.entries.get(entry_id) or entry
     if rating == WRONG and entry.record.blocks:
         call.notices.append(f"It is a block, and stays in force. {who_may_change(call.manifest, entry)}")
-    return {
-        "entry_id": entry_id,
-        "rating": rating,
-        "changed": changed,
-        "stopped": entry.is_stopped,
-        **rating_keys(entry),
-    }
+    answer: Rated = {"entry_id": entry_id, "rating": rating, "changed": changed, "stopped": entry.is_stopped}
+    return cast(Rated, {**answer, **rating_keys(entry)})
