@@ -71,7 +71,9 @@ def rating_keys(entry: Entry, max_objections: int = 3, max_characters: int = 200
     counts = {HELPED: entry.helped, WRONG: len(objections)}
     views = [
         ObjectionView(
-            author=excerpt(rating.author), timestamp=rating.timestamp, note=excerpt(rating.note, max_characters)
+            author=excerpt(rating.author),
+            timestamp=rating.timestamp,
+            note=excerpt(rating.note, max_characters),
         )
         for rating in objections[::-1][:max_objections]
     ]

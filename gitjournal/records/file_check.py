@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from gitjournal.errors import SecretDetected
 from gitjournal.messages import Message
 from gitjournal.records.manifest import parse_manifest, try_parse_manifest
-from gitjournal.records.paths import MAILMAP, MANIFEST, is_record_path
+from gitjournal.records.paths import MAILMAP, MANIFEST, is_rating_path, is_record_path
+from gitjournal.records.rating import parse_rating
 from gitjournal.records.record import content_words, parse_record
 from gitjournal.records.secret_scan import find_secrets
 from gitjournal.records.text import excerpt, unique_words
@@ -40,8 +41,8 @@ class _Secret(NamedTuple):
 
 
 def is_journal_file(path: str) -> bool:
-    """Whether gitjournal reads this path: a record, the manifest or `.mailmap`."""
-    return is_record_path(path) or path in (MANIFEST, MAILMAP)
+    """Whether gitjournal reads this path: a record, a rating, the manifest or `.mailmap`."""
+    return is_record_path(path) or is_rating_path(path) or path in (MANIFEST, MAILMAP)
 
 
 def find_problem(
@@ -53,6 +54,8 @@ def find_problem(
             parse_manifest(data or b"")
         elif data is not None and is_record_path(path):
             parse_record(data, path)
+        elif data is not None and is_rating_path(path):
+            parse_rating(data)
     except BadFile as error:
         return Problem(path, error.line, error.cause)
     if path == MANIFEST and (problem := epoch_problem(data, old)):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from gitjournal.records import fields, limits, times
+from gitjournal.records import fields, times
 from gitjournal.records.record import Record
 from gitjournal.records.yaml_files import BadFile, Bare, read_yaml, write_yaml
 
@@ -32,16 +32,24 @@ class Rating:
         return write_yaml(fields.without_empty({**vars(self), "timestamp": Bare(self.timestamp)}))
 
 
+def parse_rating(data: bytes) -> Rating:
+    """Reads a rating's file. Raises `BadFile`."""
+    document = read_yaml(data)
+    try:
+        known, _ = fields.read_fields(document.fields, _READERS)
+    except fields.BadField as error:
+        raise error.located(document.lines) from None
+    if not all(map(known.get, _REQUIRED)) or known["rating"] not in RATINGS:
+        raise BadFile("it is not a complete rating; remove it, and use `gitjournal rate`")
+    return Rating(**known)
+
+
 def try_parse_rating(data: bytes | None) -> Rating | None:
     """The rating, or None if the file is missing or invalid."""
-    if data is None or len(data) > limits.MAX_FILE_BYTES:
-        return None
     try:
-        known, _ = fields.read_fields(read_yaml(data).fields, _READERS)
-    except (BadFile, ValueError):
+        return None if data is None else parse_rating(data)
+    except BadFile:
         return None
-    is_valid = all(map(known.get, _REQUIRED)) and known["rating"] in RATINGS
-    return Rating(**known) if is_valid else None
 
 
 def rated_version(record: Record) -> str:

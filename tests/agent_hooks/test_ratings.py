@@ -1,5 +1,6 @@
 """What a teammate's rating, arriving by sync, does to hooks."""
 
+import json
 from contextlib import nullcontext
 
 import pytest
@@ -54,3 +55,13 @@ def test_the_authors_prompt_gets_the_objection_and_not_the_entry(client, alice, 
     told = client.prompt("Why does npm rewrite the lockfile here, and should I use pnpm?")
     assert r'"Not \"so\"."' in told
     assert PNPM not in told
+
+
+def test_a_note_on_a_file_stops_until_it_is_edited(client, alice):
+    (client.root / "lock.txt").write_text("pinned\n")
+    entry_id = json.loads(client.command("--json", "add", PNPM, "--cite", "lock.txt").stdout)["entry"]["id"]
+    with client.server() as agent:
+        assert agent.call("team_rate_entry", entry_id=entry_id, rating="wrong")["stopped"]
+        assert client.read("lock.txt") == ""
+        alice.update(entry_id, content=FIX)
+        assert FIX in client.read("lock.txt")

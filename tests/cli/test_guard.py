@@ -33,6 +33,14 @@ def test_a_block_fails_with_its_place_and_note(alice, block):
     assert "Use aware times." in output
 
 
+def test_a_wrong_rating_stops_a_warning_and_not_a_block(alice, block):
+    warning = alice.add("Avoid it.", when_adding=["datetime.utcnow("])
+    assert len(alice.json("guard", status=1)["lessons"]) == 2
+    alice.run("rate", warning, "wrong")
+    assert "stays in force" in alice.run("rate", block, "wrong").stderr
+    assert [lesson["entry"]["id"] for lesson in alice.json("guard", status=1)["lessons"]] == [block]
+
+
 def test_json_lists_each_place(alice, code, block):
     (code / "new.py").write_text("datetime.utcnow()\npass\ndatetime.utcnow()\n")
     answer = alice.json("guard", status=1)

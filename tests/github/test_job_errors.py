@@ -87,6 +87,12 @@ def test_the_matching_entry_is_named_but_not_in_the_summary(alice, fail):
     assert "maths" not in report.summary
 
 
+def test_an_entry_that_is_rated_wrong_is_not_named(alice, fail):
+    alice.run("rate", alice.add("Install the maths extra.", when_error=["No module named mpmath"]), "wrong")
+    alice.sync()
+    assert "See" not in fail(step(ERROR))[1]
+
+
 def test_an_open_flag_does_not_name_itself(fail):
     fail(step(ERROR))
     assert "See" not in fail(step(ERROR), run=11)[1]

@@ -179,3 +179,15 @@ def test_only_entries_that_the_change_could_affect_are_called_stale(team, github
         False,
         True,
     )
+
+
+def test_entries_that_are_rated_wrong_are_left_out(team, runner, shop):
+    carol = team.join("Carol")
+    for fields in ({"cites": ["pay.py:1-2"]}, {"cites": ["pay.py:5-6"]}, {"when_editing": ["pay.py"]}):
+        carol.call("team_rate_entry", entry_id=carol.add(f"A note with {fields}.", **fields), rating="wrong")
+    carol.sync()
+    base, head = (
+        shop.commit({"ui.py": "colour = 2\n"}),
+        shop.commit({"pay.py": PAY.replace("5", "9")}, "topic"),
+    )
+    assert runner.run(pull_request_event(base, head), mode="recall").outputs == {"result": "nothing"}

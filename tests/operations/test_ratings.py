@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import git, refused, sync_all
+from tests.harness import Developer, git, refused, sync_all
 
 NOTE = "Use npm for the storefront."
 
@@ -184,3 +184,24 @@ def test_the_command_rates_a_private_note(alice):
     )
     assert "helped 1" in alice.run("--personal", "show", entry_id).stdout
     assert rating_files(alice) == []
+
+
+def test_check_names_a_broken_rating(bob, note):
+    bob.commit({f"ratings/{note}/mine.yaml": "rating: wrong\n"})
+    assert f"ratings/{note}/mine.yaml" in bob.run("check", status=1).stdout
+
+
+def test_sync_commits_a_rating_that_was_edited_by_hand(alice, bob, note):
+    rate(bob, note, "wrong", "Typo.")
+    (file,) = rating_files(bob)
+    bob.write(file, "\ufeff" + file.read_text().replace("Typo", "Fixed").replace("\n", "\r\n"))
+    sync_all(bob, alice)
+    assert inbox(alice) == [("wrong", "Bob", "Fixed.")]
+
+
+def test_a_backup_keeps_ratings(team, bob, note):
+    rate(bob, note, "helped")
+    bob.run("backup")
+    (bundle,) = bob.home.rglob("*.bundle")
+    bob.run("restore", bundle, team.folder / "restored")
+    assert Developer("Restored", team.folder).get(note)["ratings"] == {"helped": 1}

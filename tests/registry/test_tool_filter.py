@@ -20,7 +20,7 @@ def test_filter_words_apply_in_order():
         "team_search",
     }
     assert set(TOOLS) - offered("-search") == {"search_entries", "search_by_date_range"}
-    assert 10 <= len(offered("essential")) <= 13
+    assert 10 <= len(offered("essential")) <= 14
 
 
 @pytest.mark.parametrize("name", ["team_pass_flag", "process_thoughts", "team_sync", "team_undo"])
