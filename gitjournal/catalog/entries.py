@@ -331,6 +331,26 @@ class Entries:
     def cited_paths(self) -> list[str]:
         return [path for (path,) in self._catalog.cached_rows("SELECT DISTINCT path FROM citations")]
 
+    def committed_by(self, day: str, selection: Filter) -> list[int]:
+        """The ids of the entries that were in the journal by the end of a UTC day, oldest first."""
+        where, values = self._where(selection)
+        query = f"""SELECT id FROM entries WHERE {where} AND EXISTS (SELECT 1 FROM origins
+            WHERE origins.path = entries.path AND date(time, 'unixepoch') <= ?) ORDER BY timestamp, id"""
+        return [entry_id for (entry_id,) in self._catalog.rows(query, *values, day)]
+
+    def last_change_days(self) -> dict[int, str]:
+        """For each entry that was changed after it was added, the UTC day of the last such commit."""
+        return dict(
+            self._catalog.cached_rows("SELECT id, date(max(time), 'unixepoch') FROM edits GROUP BY id")
+        )
+
+    def repositories_by_id(self) -> dict[int, list[str]]:
+        """The names of the repositories to which entries are limited. One that applies everywhere is left out."""
+        repositories: dict[int, list[str]] = {}
+        for entry_id, name in self._catalog.cached_rows("SELECT id, repository FROM scopes"):
+            repositories.setdefault(entry_id, []).append(name)
+        return repositories
+
     def scope_repositories(self) -> list[tuple[str, str | None]]:
         """The name and first commit of each repository to which some entry is limited."""
         return self._catalog.cached_rows("SELECT DISTINCT repository, first_commit FROM scopes")

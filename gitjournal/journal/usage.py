@@ -35,11 +35,15 @@ _LOG_LINE = re.compile(rf"^(\d{{15}}) ({'|'.join(KINDS)})$", re.MULTILINE | re.A
 class EntryUse:
     counts: Counter[str] = field(default_factory=Counter)
     """By kind of use. A note that held an action or answered an error also counts as shown."""
-    last_shown: str | None = None
+    shown_days: set[str] = field(default_factory=set)
     last_used: str | None = None
     """The last UTC day with a use of any kind, including that someone asked and found it."""
     holds: list[tuple[str, str, int]] = field(default_factory=list)
     """The day, kind and count of its holds and overrides, so that those before an edit can be left out."""
+
+    @property
+    def last_shown(self) -> str | None:
+        return max(self.shown_days, default=None)
 
 
 @dataclass
@@ -133,29 +137,29 @@ def _summarize(all_counts: Iterable[Counts], purged: Collection[int]) -> dict[st
     """Adds counts up by entry and by day, as rows that JSON can hold."""
     by_entry: Counter[tuple[int, str]] = Counter()
     by_day: Counter[tuple[str, str]] = Counter()
-    last_days: dict[tuple[int, str], str] = {}
+    days_used: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
     holds = []
     for counts in all_counts:
         for (day, entry_id, kind), count in without_entries(counts, purged).items():
             by_entry[entry_id, kind] += count
             by_day[day, kind] += count
-            last_days[entry_id, kind] = max(day, last_days.get((entry_id, kind), ""))
+            days_used[entry_id, kind].add(day)
             if kind in (HELD, OVERRIDDEN):
                 holds.append((entry_id, day, kind, count))
     return {
-        "entries": [(*key, count, last_days[key]) for key, count in by_entry.items()],
+        "entries": [(*key, count, sorted(days_used[key])) for key, count in by_entry.items()],
         "days": [(*key, count) for key, count in by_day.items()],
         "holds": holds,
     }
 
 
 def _add_summary(usage: Usage, summary: dict[str, Any]) -> None:
-    for entry_id, kind, count, last_day in summary["entries"]:
+    for entry_id, kind, count, days in summary["entries"]:
         use = usage.entries[entry_id]
         use.counts[kind] += count
-        use.last_used = max(last_day, use.last_used or "")
+        use.last_used = max([*days, use.last_used or ""])
         if kind == SHOWN:
-            use.last_shown = max(last_day, use.last_shown or "")
+            use.shown_days.update(days)
     for day, kind, count in summary["days"]:
         usage.days[day][kind] += count
     for entry_id, day, kind, count in summary["holds"]:

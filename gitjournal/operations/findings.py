@@ -6,10 +6,12 @@ docs/tidy.md has the rules.
 import hashlib
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from gitjournal.calls.call import Call
@@ -17,26 +19,48 @@ from gitjournal.catalog.entries import Entry
 from gitjournal.codebase.citations import checking
 from gitjournal.codebase.citations.checking import Status
 from gitjournal.git.checkout import Checkout
+from gitjournal.journal.usage import Usage, read_usage
 from gitjournal.messages import Message, Sentences
-from gitjournal.records import limits, times, vocabulary
+from gitjournal.records import limits, times, usage_file, vocabulary
 from gitjournal.records.citation import Citation, lines_text
 from gitjournal.records.text import quoted
 from gitjournal.records.vocabulary import HANDOFF_TAG
 from gitjournal.search.words import fold
 
+WRONG = "wrong"
 CONTRADICTION = "contradiction"
 STALE = "stale"
 OVERDUE = "overdue"
 OLD_FLAG = "old_flag"
+OVERRIDDEN = "overridden"
 DUPLICATES = "duplicates"
 EXPIRED = "expired"
+UNUSED = "unused"
 SIMILAR_TAGS = "similar_tags"
 # The most harmful first: what misleads a reader, then what keeps someone waiting, then clutter.
-KINDS = (CONTRADICTION, STALE, OVERDUE, OLD_FLAG, DUPLICATES, EXPIRED, SIMILAR_TAGS)
+KINDS = (
+    WRONG,
+    CONTRADICTION,
+    STALE,
+    OVERDUE,
+    OLD_FLAG,
+    OVERRIDDEN,
+    DUPLICATES,
+    EXPIRED,
+    UNUSED,
+    SIMILAR_TAGS,
+)
 _MAX_IDS = 100
 FOLDED = "folded"
 """Prefix of the mark that records the text an entry had when it was folded. A later edit becomes a finding."""
 _OLD_FLAG_DAYS = 14
+_MAX_OBJECTIONS = 3
+_USAGE_DAYS = 90
+_MIN_ACTIVE_DAYS = 6
+_MAX_UNUSED = 100
+_MIN_HOLDS = 5
+_MIN_OVERRIDDEN_SHARE = 0.9
+_HOLDING_TRIGGERS = ("when_running", "when_editing", "when_adding")
 _CHECKED_PER_REPORT = 50
 _CheckedCitation = tuple[Citation, checking.CitationCheck]
 # A separator between two digits is significant: v1.2 is not v12.
@@ -123,6 +147,24 @@ class _Survey:
     def contradictions(self) -> list[tuple[int, int]]:
         return self.call.entries.linked_pairs("contradicts")
 
+    def last_change_day(self, entry: Entry) -> str:
+        """The UTC day, as counts have it. Empty if it never changed. `Entry.edits` alone lacks changes of triggers."""
+        return max([self._change_days.get(entry.id, ""), *(time[:10] for _, time in entry.edits)])
+
+    @cached_property
+    def _change_days(self) -> dict[int, str]:
+        return self.call.entries.last_change_days()
+
+    @cached_property
+    def usage(self) -> Usage:
+        return read_usage(self.call.clone)
+
+    @property
+    def counts_source(self) -> str:
+        if self.usage.is_shared:
+            return Message("These are the counts that the team shares.")
+        return Message("These are the counts of this machine alone.")
+
     @cached_property
     def alike(self) -> _Alike:
         # Imported late, since it loads NumPy.
@@ -142,6 +184,121 @@ class _Survey:
             for groups in matches
         )
         return _Alike(duplicates, negated, renumbered)
+
+
+def _find_wrong(survey: _Survey) -> Iterator[Finding]:
+    """Yields entries whose present version is rated wrong. A new objection brings a dismissed one back."""
+    for entry in survey.select(ids=survey.call.entries.rated_wrong_ids()):
+        if entry.successors or not (objections := entry.objections[::-1]):
+            continue
+        reason = Sentences(
+            *(
+                Message(
+                    "{name} rated it wrong: {note}.",
+                    name=quoted(rating.author),
+                    note=quoted(rating.note, 200),
+                )
+                if rating.note
+                else Message("{name} rated it wrong.", name=quoted(rating.author))
+                for rating in objections[:_MAX_OBJECTIONS]
+            ),
+            Message("It is not delivered until you edit or supersede it, or each such rating is withdrawn.")
+            if entry.is_stopped
+            else Message("It is a block, so it stays in force until a person changes it."),
+        )
+        marks = {entry.id: mark(WRONG, [entry], [rating.timestamp for rating in objections])}
+        yield Finding(WRONG, [entry], reason, [_archive_remedy(entry)], marks)
+
+
+def _find_overridden(survey: _Survey) -> Iterator[Finding]:
+    """Yields warnings that agents have nearly always gone past, counting the recent days since their last edit."""
+    uses = survey.usage.entries
+    ids = [entry_id for entry_id, use in uses.items() if use.counts[usage_file.OVERRIDDEN]]
+    for entry in filter(_is_current, survey.select(ids=ids)):
+        start = max(times.days_ago(_USAGE_DAYS), survey.last_change_day(entry))
+        counts: Counter[str] = Counter()
+        for day, kind, count in uses[entry.id].holds:
+            counts[kind] += count if day > start else 0
+        held = counts[usage_file.HELD]
+        overridden = min(held, counts[usage_file.OVERRIDDEN])
+        triggers = {name: texts for name in _HOLDING_TRIGGERS if (texts := entry.record.texts_of(name))}
+        is_warning = triggers and not (entry.record.blocks or entry.is_stopped)
+        if not is_warning or held < _MIN_HOLDS or overridden < held * _MIN_OVERRIDDEN_SHARE:
+            continue
+        reason = Message(
+            "It held {held:,} actions, and {overridden:,} went ahead unchanged. Edit it to narrow {triggers}.",
+            held=held,
+            overridden=overridden,
+            triggers=[quoted(text) for texts in triggers.values() for text in texts],
+        )
+        removing = Remedy(
+            "keep the note, and stop it from holding actions",
+            "team_update_entry",
+            {"entry_id": entry.id, **{name: [] for name in triggers}},
+            ("edit", entry.id, *(f"--{name.replace('_', '-')}=" for name in triggers)),
+        )
+        yield Finding(
+            OVERRIDDEN,
+            [entry],
+            Sentences(reason, survey.counts_source),
+            [removing, _archive_remedy(entry)],
+            {entry.id: mark(OVERRIDDEN, [entry], _digest(triggers, 4))},
+        )
+
+
+def _find_unused(survey: _Survey) -> Iterator[Finding]:
+    """Yields the oldest notes that could have been shown throughout the last days, and were not."""
+    start = times.days_ago(_USAGE_DAYS)
+    reason = Message("It has not been shown or recalled for {days} days.", days=_USAGE_DAYS)
+    findings = (
+        Finding(
+            UNUSED,
+            [entry],
+            Sentences(reason, survey.counts_source),
+            [_archive_remedy(entry)],
+            {entry.id: dismissal_mark},
+        )
+        for entry in _unused_entries(survey, start)
+        if not (entry.record.blocks or entry.record.is_handoff or entry.successors or entry.objections)
+        and max([survey.last_change_day(entry), *(rating.timestamp[:10] for rating in entry.ratings)])
+        <= start
+        and (dismissal_mark := mark(UNUSED, [entry])) not in survey.dismissed
+    )
+    return islice(findings, _MAX_UNUSED)
+
+
+def _unused_entries(survey: _Survey, start: str) -> Iterator[Entry]:
+    """Yields the entries that are older than `start` and unused since, if their repository was active. Oldest first.
+
+    Counts do not say where they were made, so a repository's activity is that of the entries limited to it.
+    """
+    call, usage = survey.call, survey.usage
+    if (
+        not usage.since
+        or usage.since > start
+        or (call.context.settings.recall != "auto" and not usage.is_shared)
+    ):
+        return
+    repositories = call.entries.repositories_by_id()
+    shown_days: defaultdict[str | None, set[str]] = defaultdict(set)
+    for entry_id, use in usage.entries.items():
+        for repository in (None, *repositories.get(entry_id, ())):
+            shown_days[repository] |= use.shown_days
+    active = {
+        repository
+        for repository, days in shown_days.items()
+        if sum(day > start for day in days) >= _MIN_ACTIVE_DAYS and min(days) <= start
+    }
+    used = {entry_id for entry_id, use in usage.entries.items() if (use.last_used or "") > start}
+    review = call.manifest.review
+    deliverable = replace(call.listed(bool(review and review.reviewed_only)), is_flag=False, is_todo=False)
+    ids = [
+        entry_id
+        for entry_id in call.entries.committed_by(start, deliverable)
+        if entry_id not in used and active.intersection(repositories.get(entry_id, [None]))
+    ]
+    for offset in range(0, len(ids), _MAX_UNUSED):
+        yield from reversed(survey.select(ids=ids[offset : offset + _MAX_UNUSED]))
 
 
 def _find_duplicates(survey: _Survey) -> Iterator[Finding]:
@@ -436,6 +593,9 @@ def _merge_tags_remedy(source: str, target: str) -> Remedy:
 def open_findings(call: Call, kinds: Collection[str] = KINDS) -> list[Finding]:
     """Returns the findings that nobody has dismissed, most harmful first."""
     checks = {
+        WRONG: _find_wrong,
+        OVERRIDDEN: _find_overridden,
+        UNUSED: _find_unused,
         CONTRADICTION: _find_contradictions,
         STALE: _find_stale,
         OVERDUE: _find_overdue,

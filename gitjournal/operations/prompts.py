@@ -44,12 +44,15 @@ Help this user tidy the team's journal. team_tidy gives each finding with its en
 settle it. Without that tool, run `gitjournal tidy --json`, and use each call's `command`.
 
 A finding is only a suspicion, so read its entries in full, and judge:
+- wrong: check the objection. Correct the text if it is right, and otherwise say who should withdraw it.
 - stale: read the cited code as it is now, beside the diff. If the note still holds, cite the code again. If a part \
 is wrong, correct the text too. If none of it applies any more, archive it.
 - contradiction: find out from the code and its history which is true, and let that one supersede the other. \
 The newer one is not always right.
 - duplicates: fold them only if the kept entry says all that the others do. Add what it lacks first.
 - overdue, old_flag: close one only if you can see that the work is done. Otherwise name who should be asked.
+- overridden: narrow its triggers to the real mistake, and remove them only if there is none.
+- unused: archive it, unless it guards against something rare. Then give it a trigger or a citation.
 - expired, similar_tags: take the proposed call, unless the entries show it to be wrong.
 
 Tell the user what you propose, with your evidence, and make the changes that they agree to. Dismiss a finding that \

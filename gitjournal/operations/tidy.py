@@ -55,7 +55,7 @@ def tidy(
     offset: p.Offset = 0,
     kind: Annotated[str | None, Arg("Only findings of this kind.", choices=KINDS)] = None,
 ) -> Findings:
-    """List what needs a look in the journal, most harmful first: contradictions, stale citations, duplicates
+    """List what needs a look in the journal, most harmful first: wrong notes, stale citations, duplicates
     and more. It changes nothing. Each finding has the `call` that would settle it: judge before you make it."""
     findings = open_findings(call, [kind] if kind else KINDS)
     rest = findings[offset:]

@@ -18,8 +18,10 @@ from gitjournal.operations.entries import update_entry
 from gitjournal.operations.findings import (
     CONTRADICTION,
     KINDS,
+    OVERRIDDEN,
     SIMILAR_TAGS,
     STALE,
+    UNUSED,
     Finding,
     Remedy,
     open_findings,
@@ -38,6 +40,8 @@ _MAX_COMPARED = 3
 _REMEDIES: list[Operation[Any]] = [archive_entries, update_entry, resolve_flag, merge_tags]
 _OPERATIONS = {operation.name: operation for operation in _REMEDIES}
 
+# These change with the checkout or the counts, while the journal stays the same.
+_UNCACHED_KINDS = {STALE, OVERRIDDEN, UNUSED}
 _findings_cache: WeakKeyDictionary[Clone, tuple[object, list[Finding]]] = WeakKeyDictionary()
 
 _CONFLICTS_LIMIT = 5
@@ -136,6 +140,10 @@ def _button(language: Language, finding: Finding, remedy: Remedy) -> _Button:
                 say("Put off until {date}", date=day),
                 say("“{title}” is now due on {date}.", title=title, date=day),
             )
+        case {"entry_id": _} if finding.kind == OVERRIDDEN:
+            return _Button(
+                say("Stop holding actions"), say("“{title}” no longer holds actions.", title=title)
+            )
         case {"flag_id": _}:
             return _Button(say("Resolve"), say("Resolved “{title}”.", title=title))
         case {"source_tag": source, "target_tag": target}:
@@ -152,13 +160,15 @@ def _remedy_digest(finding: Finding, remedy: Remedy) -> str:
 
 
 def _list_findings(call: Call) -> list[Finding]:
-    """List the findings. The slow ones are cached until the journal changes; stale citations never are."""
+    """List the findings. Those that depend only on the journal are cached until it changes."""
     clone = call.clone
     state = (clone.catalog.state(), times.today(), call.entries.hides_unverified)
     cached = _findings_cache.get(clone)
     if cached is None or cached[0] != state:
-        cached = _findings_cache[clone] = (state, open_findings(call, set(KINDS) - {STALE}))
-    return sorted([*cached[1], *open_findings(call, [STALE])], key=lambda finding: KINDS.index(finding.kind))
+        cached = _findings_cache[clone] = (state, open_findings(call, set(KINDS) - _UNCACHED_KINDS))
+    return sorted(
+        [*cached[1], *open_findings(call, _UNCACHED_KINDS)], key=lambda finding: KINDS.index(finding.kind)
+    )
 
 
 def submit_conflict(visit: Visit) -> Response:

@@ -100,7 +100,7 @@ def test_a_finding_is_dismissed_by_its_key(alice):
 
 
 def test_an_unknown_kind_lists_the_allowed_kinds(alice):
-    assert "Allowed: contradiction" in alice.run("tidy", "--kind", "rot", status=1).stderr
+    assert "Allowed: wrong, contradiction" in alice.run("tidy", "--kind", "rot", status=1).stderr
 
 
 def workflow():

@@ -8,6 +8,7 @@ import pytest
 from gitjournal.operations.findings import KINDS
 from gitjournal.web.language import CHINESE
 from tests.harness import git, sync_all
+from tests.history_of_use import count, old_note, show_weekly
 
 COPY = "The staging database is reset every night at two, so keep no test data there."
 
@@ -45,6 +46,11 @@ def untidy(site, alice, home, tmp_path):
     alice.add("Do not deploy the payment service on Fridays.")
     alice.add("Renew the certificate", entry_type="todo", due="2020-01-01")
     alice.add("Code freeze", expires="2020-01-01")
+    alice.call("team_rate_entry", entry_id=alice.add("Builds need Java"), rating="wrong", note="Not now")
+    warning = old_note(alice, 1, when_running=["npm install"])
+    show_weekly(alice, warning)
+    count(alice, 1, warning, *["held", "overridden"] * 5)
+    old_note(alice, 2)
     alice.commit(
         {"flags/2020/01/77.yaml": "timestamp: 2020-01-01T12:00:00Z\nflag_type: blocker\ncontent: CI is red\n"}
     )

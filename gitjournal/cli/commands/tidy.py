@@ -28,7 +28,7 @@ _NO_FINDINGS = "Nothing needs a look."
 @click.option("--dismiss", multiple=True, metavar="KEY", help="Dismiss this finding for the team. Repeat it.")
 @page_options
 def tidy(terminal: Terminal, only_list: bool, dismiss: tuple[str, ...], **arguments: Any) -> None:
-    """Find contradictions, stale notes, duplicates and other problems.
+    """Find wrong, stale and unused notes, duplicates and other problems.
 
     At a terminal it asks about each finding, and one key settles it. Otherwise it lists them and changes nothing.
 
