@@ -262,3 +262,13 @@ def test_why_reads_an_error_from_standard_input(client, add, has_server):
     add(FIX, "--when-error", "No module named mpmath")
     with client.server() if has_server else nullcontext():
         assert FIX.encode() in client.command("why", "--about", "-", stdin=ERROR.encode()).stdout
+
+
+def test_tidy_lists_a_warning_that_every_session_overrides(client, alice):
+    note = alice.add("Use pnpm", when_running=["npm install"])
+    for session in range(5):
+        client.session = f"session-{session}"
+        for _ in range(2):
+            client.fire("before-tool", tool_name="Bash", tool_input={"command": "npm install"})
+    (finding,) = alice.call("team_tidy")["findings"]
+    assert (finding["kind"], finding["ids"]) == ("overridden", [note])
