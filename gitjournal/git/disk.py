@@ -39,7 +39,7 @@ _SHAPES: dict[str, dict[str, object]] = {
     # In a clone's derived folder.
     "usage-month": {
         "version": str,
-        "entries": [(int, str, int, [str])],
+        "entries": [(int, str, int, str)],
         "days": [(str, str, int)],
         "holds": [(int, str, str, int)],
     },

@@ -134,7 +134,10 @@ def _summary_of_others(
 
 
 def _summarize(all_counts: Iterable[Counts], purged: Collection[int]) -> dict[str, Any]:
-    """Adds counts up by entry and by day, as rows that JSON can hold."""
+    """Adds counts up by entry and by day, as rows that JSON can hold.
+
+    An entry's days are one text, since a cache of lists takes much longer to check.
+    """
     by_entry: Counter[tuple[int, str]] = Counter()
     by_day: Counter[tuple[str, str]] = Counter()
     days_used: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
@@ -147,7 +150,7 @@ def _summarize(all_counts: Iterable[Counts], purged: Collection[int]) -> dict[st
             if kind in (HELD, OVERRIDDEN):
                 holds.append((entry_id, day, kind, count))
     return {
-        "entries": [(*key, count, sorted(days_used[key])) for key, count in by_entry.items()],
+        "entries": [(*key, count, " ".join(sorted(days_used[key]))) for key, count in by_entry.items()],
         "days": [(*key, count) for key, count in by_day.items()],
         "holds": holds,
     }
@@ -157,9 +160,9 @@ def _add_summary(usage: Usage, summary: dict[str, Any]) -> None:
     for entry_id, kind, count, days in summary["entries"]:
         use = usage.entries[entry_id]
         use.counts[kind] += count
-        use.last_used = max([*days, use.last_used or ""])
+        use.last_used = max(days.rpartition(" ")[2], use.last_used or "")
         if kind == SHOWN:
-            use.shown_days.update(days)
+            use.shown_days.update(days.split())
     for day, kind, count in summary["days"]:
         usage.days[day][kind] += count
     for entry_id, day, kind, count in summary["holds"]:
