@@ -70,6 +70,8 @@ def test_every_kind_of_finding_is_translated(site):
 def test_every_button_makes_an_undoable_fix(site):
     shown = cards(site)
     assert tuple(shown) == KINDS
+    # An undo is a change too, so these are counted afresh after it.
+    del shown["overridden"], shown["unused"]
     for kind, (key, buttons) in shown.items():
         assert buttons, kind
         for words, seal in buttons:
@@ -77,7 +79,17 @@ def test_every_button_makes_an_undoable_fix(site):
             assert reply.status == 303, (words, reply.text)
             assert kind not in cards(site), words
             site.post("/undo", commits=site.follow(reply).field("commits"))
-    assert cards(site) == shown
+    assert shown.items() <= cards(site).items()
+
+
+@pytest.mark.usefixtures("untidy")
+@pytest.mark.parametrize(
+    ("kind", "outcome"), [("overridden", "no longer holds actions"), ("unused", "Archived “Old note 2”")]
+)
+def test_the_first_button_settles_a_finding_from_the_counts(site, kind, outcome):
+    key, [(_, seal), *_] = cards(site)[kind]
+    assert outcome in site.follow(site.post("/tidy", key=key, remedy=seal)).text
+    assert kind not in cards(site)
 
 
 def test_a_button_that_removes_a_citation_says_so(site, home):
