@@ -37,12 +37,7 @@ _SHAPES: dict[str, dict[str, object]] = {
     "sync": {"lastSuccess": str, "failure": dict.fromkeys(("kind", "message", "remedy", "since"), str)},
     "usage": {"file": re.compile(r"[0-9a-f]+\.yaml"), "pushedOn": str, "checked": str},
     # In a clone's derived folder.
-    "usage-month": {
-        "version": str,
-        "entries": [(int, str, int, str)],
-        "days": [(str, str, int)],
-        "holds": [(int, str, str, int)],
-    },
+    "usage-month": {"version": str, "summary": str, "checksum": int},
     # In a code checkout's derived folder.
     "first-commit": {"head": _COMMIT, "first": _COMMIT},
     "merged": {_ANY_KEY: bool | None},

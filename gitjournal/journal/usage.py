@@ -1,12 +1,13 @@
 """How often entries are used: this clone's own logs, added to the counts that other clones have shared."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
 from gitjournal import usage_log
 from gitjournal.git import history
@@ -122,48 +123,58 @@ def _summary_of_others(
     # Named without the year, so that the caches do not pile up. Two Januaries are kept at once, hence the parity.
     cache = StateFile(repository.derived_dir, f"usage-month.{int(month[:4]) % 2}{month[4:]}")
     version = f"{month} {tree} {own_name} {len(purged)}"
-    if (cached := cache.read()).get("version") == version:
-        with suppress(KeyError):
-            return {key: cached[key] for key in ("entries", "days", "holds")}
+    cached = cache.read()
+    text = cached.get("summary", "").encode(errors="replace")
+    # A checksum finds damage in far less time than checking the shape of each row.
+    if cached.get("version") == version and cached.get("checksum") == crc32(text):
+        return dict(json.loads(text))
     files = (objects.file_at(tree, name) for name in objects.names_in(tree) if name != own_name)
     blobs = [file.blob for file in files if file and file.mode == REGULAR]
     contents = history.read_blobs(repository, blobs)
     summary = _summarize((parse_counts(contents[blob], month) for blob in blobs), purged)
-    cache.write({"version": version, **summary})
+    text = json.dumps(summary).encode()
+    cache.write({"version": version, "summary": text.decode(), "checksum": crc32(text)})
     return summary
 
 
 def _summarize(all_counts: Iterable[Counts], purged: Collection[int]) -> dict[str, Any]:
-    """Adds counts up by entry and by day, as rows that JSON can hold.
+    """Adds counts up by entry and by day, as flat lists of rows.
 
-    An entry's days are one text, since a cache of lists takes much longer to check.
+    A list for each row would make the garbage collector slow down reading a cached year.
     """
     by_entry: Counter[tuple[int, str]] = Counter()
     by_day: Counter[tuple[str, str]] = Counter()
     days_used: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
-    holds = []
+    holds: Counter[tuple[int, str, str]] = Counter()
     for counts in all_counts:
         for (day, entry_id, kind), count in without_entries(counts, purged).items():
             by_entry[entry_id, kind] += count
             by_day[day, kind] += count
             days_used[entry_id, kind].add(day)
             if kind in (HELD, OVERRIDDEN):
-                holds.append((entry_id, day, kind, count))
+                holds[entry_id, day, kind] += count
     return {
-        "entries": [(*key, count, " ".join(sorted(days_used[key]))) for key, count in by_entry.items()],
-        "days": [(*key, count) for key, count in by_day.items()],
-        "holds": holds,
+        "entries": [
+            cell for key, count in by_entry.items() for cell in (*key, count, " ".join(days_used[key]))
+        ],
+        "days": [cell for key, count in by_day.items() for cell in (*key, count)],
+        "holds": [cell for key, count in holds.items() for cell in (*key, count)],
     }
 
 
+def _rows(cells: list[Any], width: int) -> Iterator[tuple[Any, ...]]:
+    return zip(*(cells[column::width] for column in range(width)), strict=True)
+
+
 def _add_summary(usage: Usage, summary: dict[str, Any]) -> None:
-    for entry_id, kind, count, days in summary["entries"]:
+    for entry_id, kind, count, joined_days in _rows(summary["entries"], 4):
+        days = joined_days.split()
         use = usage.entries[entry_id]
         use.counts[kind] += count
-        use.last_used = max(days.rpartition(" ")[2], use.last_used or "")
+        use.last_used = max(*days, use.last_used or "")
         if kind == SHOWN:
-            use.shown_days.update(days.split())
-    for day, kind, count in summary["days"]:
+            use.shown_days.update(days)
+    for day, kind, count in _rows(summary["days"], 3):
         usage.days[day][kind] += count
-    for entry_id, day, kind, count in summary["holds"]:
+    for entry_id, day, kind, count in _rows(summary["holds"], 4):
         usage.entries[entry_id].holds.append((day, kind, count))

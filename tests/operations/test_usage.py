@@ -164,6 +164,17 @@ def test_the_counts_of_clones_add_up(alice, bob, note):
     alice.assert_healthy()
 
 
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_cached_counts_equal_fresh_ones(alice, bob, note, is_damaged):
+    show(bob, note)
+    sync_all(bob, alice)
+    fresh = alice.operate("usage")
+    (cache,) = alice.path.glob(".git/gitjournal/usage-month.*")
+    if is_damaged:
+        cache.write_text(cache.read_text().replace("shown", "asked"))
+    assert alice.operate("usage") == fresh
+
+
 def test_a_shared_file_holds_only_counts(team, alice, client, note):
     run(client, "npm install secret-package")
     alice.sync()
