@@ -75,7 +75,8 @@ def rating_keys(entry: Entry, max_objections: int = 3, max_characters: int = 200
             timestamp=rating.timestamp,
             note=excerpt(rating.note, max_characters),
         )
-        for rating in objections[::-1][:max_objections]
+        # Newest first, and those with a reason before those without.
+        for rating in sorted(objections, key=lambda rating: bool(rating.note))[::-1][:max_objections]
     ]
     return only_set(
         RatingKeys(ratings={name: count for name, count in counts.items() if count}, objections=views)

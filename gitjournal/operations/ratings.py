@@ -61,6 +61,8 @@ def rate_entry(
         previous = call.entries.latest_rating(entry_id, person)
         # The committed version, since that is the one which teammates have.
         version = rated_version(writer.committed(entry))
+        if note is None and previous and (previous.rating, previous.version) == (rating, version):
+            note = previous.note
         new = Rating(author.name, timestamp_after(previous), rating, version, (note or "").strip())
         if previous is None or previous.rating == WITHDRAWN:
             changed = rating != WITHDRAWN

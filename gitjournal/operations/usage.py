@@ -67,7 +67,7 @@ def get_usage(call: Call) -> UsageReport:
             entry.id
             for entry in reversed(entries)
             if entry.id in listed
-            and not (entry.id in usage.entries or entry.helped)
+            and not (entry.id in usage.entries or entry.helped or entry.objections)
             and not entry.record.flag_type
         ],
         "weeks": weekly_usage(usage, call.entries),

@@ -224,7 +224,7 @@ class _Round:
         if not is_pushed or self._timeouts.seconds_left() < _MIN_SECONDS_TO_SHARE_USAGE:
             return
         if commit := usage_sharing.push_counts(
-            self._clone, self._remote, head, is_requested=self._is_requested
+            self._clone, self._remote, head, self._synced.notices, is_requested=self._is_requested
         ):
             self._synced.pushed += 1
             self.pull(commit)

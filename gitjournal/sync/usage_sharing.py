@@ -17,6 +17,11 @@ from gitjournal.journal.usage import SHAREABLE_LOGS, logged_counts, own_shared_c
 from gitjournal.journal.writing import make_commit
 from gitjournal.records.usage_file import SHARE_SUBJECT, USAGE, Counts, format_counts, without_entries
 
+_FIRST_TIME_NOTICE = (
+    "The team has turned on usage counts, so this clone now shares how often each entry is shown each day. "
+    "To opt out, set `usage: off` in your config.yaml."
+)
+
 
 def has_opted_out(clone: Clone) -> bool:
     """The config file is read each time, so that it also stops a running server and the Python API."""
@@ -24,7 +29,9 @@ def has_opted_out(clone: Clone) -> bool:
     return not (clone.settings.usage and configured.get("usage", True))
 
 
-def push_counts(clone: Clone, remote: Remote, head: str, *, is_requested: bool) -> str | None:
+def push_counts(
+    clone: Clone, remote: Remote, head: str, notices: list[str], *, is_requested: bool
+) -> str | None:
     """Pushes a commit of new counts on top of `head`, which the remote has, and returns it.
 
     Unless it `is_requested`, this is tried once a day. Only a lost race is raised. The caller holds the sync lock.
@@ -49,6 +56,8 @@ def push_counts(clone: Clone, remote: Remote, head: str, *, is_requested: bool) 
             state.write(before)
             raise
         return None
+    if "pushedOn" not in before:
+        notices.append(_FIRST_TIME_NOTICE)
     return commit
 
 

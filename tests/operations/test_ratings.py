@@ -205,3 +205,14 @@ def test_a_backup_keeps_ratings(team, bob, note):
     (bundle,) = bob.home.rglob("*.bundle")
     bob.run("restore", bundle, team.folder / "restored")
     assert Developer("Restored", team.folder).get(note)["ratings"] == {"helped": 1}
+
+
+def test_repeating_a_rating_keeps_its_reason(bob, note):
+    rate(bob, note, "wrong", "We use pnpm.")
+    assert rate(bob, note, "wrong")["objections"][0]["note"] == "We use pnpm."
+
+
+def test_an_objection_with_a_reason_comes_first(alice, bob, note):
+    rate(bob, note, "wrong", "We use pnpm.")
+    sync_all(bob, alice)
+    assert [objection["author"] for objection in rate(alice, note, "wrong")["objections"]] == ["Bob", "Alice"]

@@ -328,3 +328,16 @@ def test_a_file_with_other_line_ends_and_stray_lines_gives_its_valid_counts():
         format_counts(parse_counts(b"\xef\xbb\xbf" + clean.replace(b"\n", b"\r\n") + stray, "2027-02"))
         == clean
     )
+
+
+def test_a_clone_says_once_that_it_shares(bob, note):
+    notices = []
+    for _ in range(2):
+        show(bob, note)
+        notices += bob.sync().get("notices", [])
+    assert sum("To opt out" in notice for notice in notices) == 1
+
+
+def test_a_rated_entry_is_not_listed_as_never_used(bob, note):
+    bob.call("team_rate_entry", entry_id=note, rating="wrong")
+    assert bob.operate("usage")["never_used"] == []

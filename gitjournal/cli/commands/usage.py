@@ -44,7 +44,10 @@ def disable(terminal: Terminal) -> None:
 
     Example: gitjournal usage disable
     """
-    terminal.show(terminal.run(share_usage, enabled=False), lambda _: "Clones no longer share counts.")
+    message = (
+        "Clones no longer share counts. Those that were shared stay in the journal's usage/ folder, unread."
+    )
+    terminal.show(terminal.run(share_usage, enabled=False), lambda _: message)
 
 
 def _format_report(report: UsageReport) -> str:
