@@ -297,9 +297,12 @@ class Entries:
             WHERE instr(fields, '"dismissed"') AND json_each.type = 'text' """
         return {key for (key,) in self._catalog.cached_rows(query)}
 
-    def rated_ids(self) -> list[int]:
-        """The ids of the entries that were ever rated. Hidden entries are included."""
-        return [entry_id for (entry_id,) in self._catalog.cached_rows("SELECT DISTINCT id FROM ratings")]
+    def ratings_by_day(self) -> list[tuple[str, str, int]]:
+        """The UTC day, kind and number of the ratings that are each person's latest."""
+        where, values = self._where(EVERYTHING)
+        query = f"""SELECT substr(rated_at, 1, 10), rating, count(*) FROM ratings CROSS JOIN entries USING (id)
+            WHERE rating != '{WITHDRAWN}' AND {COUNTS} AND {where} GROUP BY 1, 2"""
+        return self._catalog.cached_rows(query, *values)
 
     def rated_wrong_ids(self) -> list[int]:
         """The ids of the entries that have objections. Hidden entries are included."""

@@ -5,14 +5,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from gitjournal import usage_log
 from gitjournal.git import history
 from gitjournal.git.disk import StateFile, read_if_exists, replace_flushed
 from gitjournal.git.objects import REGULAR
+from gitjournal.git.repository import Repository
 from gitjournal.journal.clone import Clone
 from gitjournal.records.usage_file import (
     HELD,
@@ -25,10 +27,12 @@ from gitjournal.records.usage_file import (
     parse_counts,
     without_entries,
 )
+from gitjournal.triggers.index import Stamp, stamp_of
 
 SHAREABLE_LOGS = "usage"
 PRIVATE_LOGS = "usage-private"
 """What was counted while the user had opted out. No process shares it, whatever its own settings."""
+_MAX_CACHED_STEPS = 6
 _LOG_LINE = re.compile(rf"^(\d{{15}}) ({'|'.join(KINDS)})$", re.MULTILINE | re.ASCII)
 
 
@@ -46,18 +50,35 @@ class EntryUse:
     def last_shown(self) -> str | None:
         return max(self.shown_days, default=None)
 
+    def copy(self) -> "EntryUse":
+        return EntryUse(self.counts.copy(), self.shown_days.copy(), self.last_used, self.holds.copy())
 
-@dataclass
+
+@dataclass(frozen=True, eq=False)
 class Usage:
+    """Cached and shared between calls, so readers must not change it."""
+
     is_shared: bool
     """Whether the team's counts are included."""
-    entries: defaultdict[int, EntryUse] = field(default_factory=lambda: defaultdict(EntryUse))
-    days: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    entries: dict[int, EntryUse] = field(default_factory=dict)
+    days: dict[str, Counter[str]] = field(default_factory=dict)
 
     @property
     def since(self) -> str | None:
         """The first UTC day with a count."""
         return min(self.days, default=None)
+
+
+_NO_USAGE = {is_shared: Usage(is_shared) for is_shared in (False, True)}
+
+
+class _Shared(NamedTuple):
+    """Some months of the shared counts."""
+
+    repository: Repository
+    trees: tuple[tuple[str, str], ...]
+    own_name: str | None
+    purged: frozenset[int]
 
 
 def log_folder(clone: Clone) -> str:
@@ -66,27 +87,31 @@ def log_folder(clone: Clone) -> str:
 
 
 def read_usage(clone: Clone) -> Usage:
-    """The counts of this clone, and of the team if it shares them, without those of purged entries."""
-    usage, purged = Usage(clone.manifest.share_usage), clone.purges.ids
-    own = logged_counts(clone, SHAREABLE_LOGS)
-    if usage.is_shared:
-        own_name = clone.state("usage").read().get("file")
-        for month, tree in shared_months(clone).items():
-            if usage_log.oldest_month() <= month <= usage_log.today():
-                _add_summary(usage, _summary_of_others(clone, month, tree, own_name, purged))
-                # The file repeats the logs, so the larger count is taken and not the sum.
-                own |= own_shared_counts(clone, month, tree, own_name)
-    _add_summary(usage, _summarize([own, logged_counts(clone, PRIVATE_LOGS)], purged))
+    """The counts of this clone, and of the team if it shares them, without those of purged entries.
+
+    Each step is cached and those that change most often come last, so a new count does not add up the year again.
+    """
+    usage, purged = _NO_USAGE[clone.manifest.share_usage], frozenset(clone.purges.ids)
+    own_name = clone.state("usage").read().get("file")
+    months = shared_months(clone) if usage.is_shared else {}
+    logs = [_stamped_logs(clone, folder_name) for folder_name in (SHAREABLE_LOGS, PRIVATE_LOGS)]
+    this_month = usage_log.today()[:7]
+    for first, end in ((usage_log.oldest_month(), this_month), (this_month, "~")):
+        trees = tuple(item for item in months.items() if first <= item[0] < end and item[0] <= this_month)
+        shared = _Shared(clone.repository, trees, own_name, purged)
+        own_logs = (tuple(log for log in folder if first <= log[0] < end) for folder in logs)
+        usage = _with_own(_with_others(usage, shared), shared, *own_logs)
     return usage
 
 
+def todays_log_stamps(clone: Clone) -> list[Stamp]:
+    """Values that change whenever a use is counted in this clone."""
+    state_dir, today = clone.repository.state_dir, usage_log.today()
+    return [stamp_of(str(state_dir / folder_name / today)) for folder_name in (SHAREABLE_LOGS, PRIVATE_LOGS)]
+
+
 def logged_counts(clone: Clone, folder_name: str) -> Counts:
-    counts = Counts()
-    for log in _logs(clone, folder_name):
-        if log.name >= usage_log.oldest_month():
-            lines = _LOG_LINE.findall((read_if_exists(log) or b"").decode(errors="replace"))
-            counts.update((log.name, int(entry_id), kind) for entry_id, kind in lines)
-    return counts
+    return _parse_logs(log for log in _logs(clone, folder_name) if log.name >= usage_log.oldest_month())
 
 
 def shared_months(clone: Clone) -> dict[str, str]:
@@ -97,8 +122,8 @@ def shared_months(clone: Clone) -> dict[str, str]:
     return {month: tree for month in months if (tree := objects.folder_at(top, month))}
 
 
-def own_shared_counts(clone: Clone, month: str, tree: str | None, name: str | None) -> Counts:
-    objects = clone.repository.objects
+def own_shared_counts(repository: Repository, month: str, tree: str | None, name: str | None) -> Counts:
+    objects = repository.objects
     return parse_counts(objects.content(objects.file_at(tree, name)) if name else None, month)
 
 
@@ -115,11 +140,41 @@ def _logs(clone: Clone, folder_name: str) -> Iterator[Path]:
     return (log for log in (clone.repository.state_dir / folder_name).glob("*") if is_day(log.name))
 
 
+def _stamped_logs(clone: Clone, folder_name: str) -> list[tuple[str, Stamp]]:
+    return sorted((log.name, stamp_of(str(log))) for log in _logs(clone, folder_name))
+
+
+def _parse_logs(logs: Iterable[Path]) -> Counts:
+    counts = Counts()
+    for log in logs:
+        lines = _LOG_LINE.findall((read_if_exists(log) or b"").decode(errors="replace"))
+        counts.update((log.name, int(entry_id), kind) for entry_id, kind in lines)
+    return counts
+
+
+@lru_cache(maxsize=_MAX_CACHED_STEPS)
+def _with_others(usage: Usage, shared: _Shared) -> Usage:
+    repository, trees, own_name, purged = shared
+    return _plus(usage, (_summary_of_others(repository, *month, own_name, purged) for month in trees))
+
+
+@lru_cache(maxsize=_MAX_CACHED_STEPS)
+def _with_own(usage: Usage, shared: _Shared, *stamped_logs: tuple[tuple[str, Stamp], ...]) -> Usage:
+    shareable, private = (
+        _parse_logs(shared.repository.state_dir / folder_name / day for day, _ in logs)
+        for folder_name, logs in zip((SHAREABLE_LOGS, PRIVATE_LOGS), stamped_logs, strict=True)
+    )
+    for month, tree in shared.trees:
+        # The file repeats the logs, so the larger count is taken and not the sum.
+        shareable |= own_shared_counts(shared.repository, month, tree, shared.own_name)
+    return _plus(usage, [_summarize([shareable, private], shared.purged)])
+
+
 def _summary_of_others(
-    clone: Clone, month: str, tree: str, own_name: str | None, purged: Collection[int]
+    repository: Repository, month: str, tree: str, own_name: str | None, purged: Collection[int]
 ) -> dict[str, Any]:
     """One month of the other clones' counts. It is cached, since past months rarely change."""
-    repository, objects = clone.repository, clone.repository.objects
+    objects = repository.objects
     # Named without the year, so that the caches do not pile up. Two Januaries are kept at once, hence the parity.
     cache = StateFile(repository.derived_dir, f"usage-month.{int(month[:4]) % 2}{month[4:]}")
     version = f"{month} {tree} {own_name} {len(purged)}"
@@ -166,15 +221,24 @@ def _rows(cells: list[Any], width: int) -> Iterator[tuple[Any, ...]]:
     return zip(*(cells[column::width] for column in range(width)), strict=True)
 
 
-def _add_summary(usage: Usage, summary: dict[str, Any]) -> None:
-    for entry_id, kind, count, joined_days in _rows(summary["entries"], 4):
-        days = joined_days.split()
-        use = usage.entries[entry_id]
-        use.counts[kind] += count
-        use.last_used = max(*days, use.last_used or "")
-        if kind == SHOWN:
-            use.shown_days.update(days)
-    for day, kind, count in _rows(summary["days"], 3):
-        usage.days[day][kind] += count
-    for entry_id, day, kind, count in _rows(summary["holds"], 4):
-        usage.entries[entry_id].holds.append((day, kind, count))
+def _plus(usage: Usage, summaries: Iterable[dict[str, Any]]) -> Usage:
+    """A new `Usage` with the summaries added. It shares the entries that they do not mention."""
+    changed: dict[int, EntryUse] = {}
+    days: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for summary in summaries:
+        for entry_id, kind, count, joined_days in _rows(summary["entries"], 4):
+            if not (use := changed.get(entry_id)):
+                earlier = usage.entries.get(entry_id)
+                use = changed[entry_id] = earlier.copy() if earlier else EntryUse()
+            used_days = joined_days.split()
+            use.counts[kind] += count
+            use.last_used = max(*used_days, use.last_used or "")
+            if kind == SHOWN:
+                use.shown_days.update(used_days)
+        for day, kind, count in _rows(summary["days"], 3):
+            days[day][kind] += count
+        for entry_id, day, kind, count in _rows(summary["holds"], 4):
+            changed[entry_id].holds.append((day, kind, count))
+    for day, counts in days.items():
+        counts.update(usage.days.get(day, {}))
+    return Usage(usage.is_shared, usage.entries | changed, usage.days | days)

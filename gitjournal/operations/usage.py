@@ -8,7 +8,7 @@ from gitjournal.calls.arguments import Arg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.catalog.entries import Entries, Entry
-from gitjournal.catalog.filters import EVERYTHING, Filter
+from gitjournal.catalog.filters import EVERYTHING
 from gitjournal.journal.usage import EntryUse, Usage, read_usage
 from gitjournal.records.rating import HELPED, WRONG
 from gitjournal.records.text import excerpt
@@ -102,9 +102,8 @@ def weekly_usage(usage: Usage, entries: Entries) -> list[WeekUsage]:
     weeks: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for day, counts in usage.days.items():
         weeks[_monday(day)].update(counts)
-    for entry in entries.select(Filter(ids=entries.rated_ids())):
-        for rating in entry.ratings:
-            weeks[_monday(rating.timestamp[:10])][rating.rating] += 1
+    for day, rating, count in entries.ratings_by_day():
+        weeks[_monday(day)][rating] += count
     return [{"week": week, **_totals(weeks[week])} for week in sorted(weeks, reverse=True)]
 
 

@@ -84,7 +84,7 @@ def _changed_files(clone: Clone, own_name: str) -> dict[str, TreeFile | None]:
         if month < usage_log.oldest_month():
             files |= {f"{USAGE}/{month}/{name}": None for name in objects.names_in(months.get(month))}
             continue
-        shared = own_shared_counts(clone, month, months.get(month), own_name)
+        shared = own_shared_counts(clone.repository, month, months.get(month), own_name)
         # A copy of this clone writes the same file, so the larger of two counts is kept.
         if (counts := without_entries(shared | logged[month], purged)) != shared:
             files[f"{USAGE}/{month}/{own_name}"] = objects.put_blob(format_counts(counts)) if counts else None

@@ -21,6 +21,7 @@ from gitjournal.catalog.filters import Filter
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.spaces import Spaces
+from gitjournal.journal.usage import todays_log_stamps
 from gitjournal.records import vocabulary
 from gitjournal.records.record import SHOWN_INPUTS
 from gitjournal.records.times import local_time
@@ -123,7 +124,7 @@ def pulse(visit: Visit) -> Response:
 
 
 def compute_pulse(visit: Visit) -> str:
-    """Return a digest that changes with the journal, with the sync status, and each minute for relative times."""
+    """Return a digest that changes with the journal, its use and its sync status, and each minute."""
     minute = int(time.time() // 60)
     try:
         with disk_errors():
@@ -131,7 +132,12 @@ def compute_pulse(visit: Visit) -> str:
             sync = sync_state.describe(clone)
             # Use the displayed age, because the timestamp changes with every poll.
             synced = sync["lastSuccess"] and visit.language.ago(sync["lastSuccess"])
-            state: object = (clone.catalog.state(), {**sync, "lastSuccess": synced}, _seconds_to_retry(clone))
+            state: object = (
+                clone.catalog.state(),
+                todays_log_stamps(clone),
+                {**sync, "lastSuccess": synced},
+                _seconds_to_retry(clone),
+            )
     except JournalError as error:
         state = error.message
     return digest((state, minute, visit.console.token, visit.journal))

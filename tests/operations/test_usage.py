@@ -57,6 +57,17 @@ def move_clock(monkeypatch, days):
     monkeypatch.setattr(usage_log, "today", lambda: day)
 
 
+def test_a_running_process_adds_each_new_count_once(alice, bob, note, monkeypatch):
+    with monkeypatch.context() as earlier:
+        move_clock(earlier, -40)
+        show(alice, note)
+    for developer, total in ((alice, 2), (bob, 3), (alice, 4)):
+        assert use_of(alice, note) == {"shown": total - 1}
+        show(developer, note)
+        sync_all(bob, alice)
+        assert use_of(alice, note) == {"shown": total}
+
+
 @pytest.mark.parametrize("has_server", [False, True])
 def test_a_note_counts_once_for_each_delivery(alice, client, has_server):
     entry_id = json.loads(client.command("--json", "add", PNPM, "--cite", "src/pay.py").stdout)["entry"]["id"]

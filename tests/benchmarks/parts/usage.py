@@ -11,8 +11,8 @@ from collections import defaultdict
 from datetime import date, timedelta
 from itertools import accumulate
 
-from gitjournal import Journal
-from gitjournal.journal.usage import read_usage
+from gitjournal import Journal, usage_log
+from gitjournal.journal.usage import log_folder, read_usage
 from gitjournal.records.usage_file import SHARE_SUBJECT, USAGE, Counts, format_counts
 from tests.benchmarks import journals
 from tests.benchmarks.figures import Figure, elapsed_ms, median_ms
@@ -46,6 +46,8 @@ def measure(bench):
     with Journal(member.path, model="off") as journal:
         clone = journal._context.open_team()
         yield Figure("reading the counts in a running process", median_ms(read_usage, clone, rounds=5), "ms")
+        usage_log.record(log_folder(clone), shown=[records[0].id])
+        yield Figure("the same, after a new count", elapsed_ms(read_usage, clone), "ms")
 
 
 def _packed_megabytes(remote):
