@@ -24,7 +24,7 @@ from gitjournal.git.objects import TreeFile
 from gitjournal.records import times, vocabulary
 from gitjournal.records.people import Person, name_key
 from gitjournal.records.rating import HELPED, WITHDRAWN, WRONG, Rating, rated_version
-from gitjournal.records.record import Record
+from gitjournal.records.record import HOLDING_TRIGGERS, Record
 
 _FILE_COLUMNS = f"""files.id, files.path, blob, files.author, recorded_author, files.timestamp, fields,
     EXISTS (SELECT 1 FROM reviewed WHERE reviewed.path = files.path AND reviewed.blob = files.blob),
@@ -290,6 +290,19 @@ class Entries:
             AND entries.id NOT IN (SELECT target FROM links WHERE type = 'supersedes' AND source != target)
             ORDER BY entries.timestamp, entries.id"""
         return list(map(ActiveText._make, self._catalog.rows(query, *values)))
+
+    def holding_ids(self, selection: Filter) -> list[int]:
+        """The unfinished entries with a trigger that holds an action, unless superseded. Blocks first, then newest."""
+        where, values = self._where(selection)
+        has_trigger = " OR ".join(f"json_type(fields, '$.{name}') = 'array'" for name in HOLDING_TRIGGERS)
+        visible, visible_values = self._visibility.sql("start")
+        query = f"""SELECT entries.id FROM entries JOIN files USING (path)
+            WHERE entries.id IN (SELECT id FROM triggers) AND ({has_trigger}) AND {where}
+            AND (status IS NULL OR {_UNFINISHED}) AND json_type(fields, '$.resolutions') IS NULL
+            AND NOT EXISTS (SELECT 1 FROM links JOIN entries AS start ON start.id = source
+                WHERE target = entries.id AND type = 'supersedes' AND source != target AND {visible})
+            ORDER BY json_extract(fields, '$.enforce') IS '{vocabulary.BLOCK}' DESC, {_NEWEST_FIRST}"""
+        return [entry_id for (entry_id,) in self._catalog.cached_rows(query, *values, *visible_values)]
 
     def dismissals(self) -> set[str]:
         """The keys of all dismissed findings."""

@@ -16,6 +16,7 @@ from gitjournal.git.disk import StateFile, read_if_exists, replace_flushed
 from gitjournal.git.objects import REGULAR
 from gitjournal.git.repository import Repository
 from gitjournal.journal.clone import Clone
+from gitjournal.messages import Message
 from gitjournal.records.usage_file import (
     HELD,
     KINDS,
@@ -62,6 +63,13 @@ class Usage:
     """Whether the team's counts are included."""
     entries: dict[int, EntryUse] = field(default_factory=dict)
     days: dict[str, Counter[str]] = field(default_factory=dict)
+
+    @property
+    def source(self) -> str:
+        """A sentence that says whose counts these are."""
+        if self.is_shared:
+            return Message("These are the counts that the team shares.")
+        return Message("These are the counts of this machine alone.")
 
     @property
     def since(self) -> str | None:

@@ -23,6 +23,7 @@ from gitjournal.journal.usage import Usage, read_usage
 from gitjournal.messages import Message, Sentences
 from gitjournal.records import limits, times, usage_file, vocabulary
 from gitjournal.records.citation import Citation, lines_text
+from gitjournal.records.record import HOLDING_TRIGGERS
 from gitjournal.records.text import quoted
 from gitjournal.records.vocabulary import HANDOFF_TAG
 from gitjournal.search.words import fold
@@ -60,7 +61,6 @@ _MIN_ACTIVE_DAYS = 6
 _MAX_UNUSED = 100
 _MIN_HOLDS = 5
 _MIN_OVERRIDDEN_SHARE = 0.9
-_HOLDING_TRIGGERS = ("when_running", "when_editing", "when_adding")
 _CHECKED_PER_REPORT = 50
 _CheckedCitation = tuple[Citation, checking.CitationCheck]
 # A separator between two digits is significant: v1.2 is not v12.
@@ -159,12 +159,6 @@ class _Survey:
     def usage(self) -> Usage:
         return read_usage(self.call.clone)
 
-    @property
-    def counts_source(self) -> str:
-        if self.usage.is_shared:
-            return Message("These are the counts that the team shares.")
-        return Message("These are the counts of this machine alone.")
-
     @cached_property
     def alike(self) -> _Alike:
         # Imported late, since it loads NumPy.
@@ -221,7 +215,7 @@ def _find_overridden(survey: _Survey) -> Iterator[Finding]:
             counts[kind] += count if day > start else 0
         held = counts[usage_file.HELD]
         overridden = min(held, counts[usage_file.OVERRIDDEN])
-        triggers = {name: texts for name in _HOLDING_TRIGGERS if (texts := entry.record.texts_of(name))}
+        triggers = {name: texts for name in HOLDING_TRIGGERS if (texts := entry.record.texts_of(name))}
         is_warning = triggers and not (entry.record.blocks or entry.is_stopped)
         if not is_warning or held < _MIN_HOLDS or overridden < held * _MIN_OVERRIDDEN_SHARE:
             continue
@@ -240,7 +234,7 @@ def _find_overridden(survey: _Survey) -> Iterator[Finding]:
         yield Finding(
             OVERRIDDEN,
             [entry],
-            Sentences(reason, survey.counts_source),
+            Sentences(reason, survey.usage.source),
             [removing, _archive_remedy(entry)],
             {entry.id: mark(OVERRIDDEN, [entry], _digest(triggers, 4))},
         )
@@ -254,7 +248,7 @@ def _find_unused(survey: _Survey) -> Iterator[Finding]:
         Finding(
             UNUSED,
             [entry],
-            Sentences(reason, survey.counts_source),
+            Sentences(reason, survey.usage.source),
             [_archive_remedy(entry)],
             {entry.id: dismissal_mark},
         )

@@ -416,6 +416,8 @@ INPUTS = {name: row.input for name, row in FIELDS.items() if row.input}
 FILTERS = tuple(name for name, row in FIELDS.items() if row.filter)
 COLUMNS = tuple(name for name, row in FIELDS.items() if row.is_column)
 SHOWN = tuple(name for name, row in FIELDS.items() if row.is_shown)
+HOLDING_TRIGGERS = ("when_running", "when_editing", "when_adding")
+"""The triggers that hold an action. `when_error` comes after one."""
 SHOWN_INPUTS = tuple(name for name in SHOWN if name in INPUTS)
 _CORE_READERS = {name: row.read for name, row in FIELDS.items() if row.is_core}
 KEYS = tuple(_CORE_READERS)

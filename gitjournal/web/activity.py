@@ -1,4 +1,4 @@
-"""The activity page: charts of entries over time, by author, type and tag, and of who links to whom."""
+"""The activity page: how the memory is used, entries over time, by author, type and tag, and who links to whom."""
 
 import calendar
 import math
@@ -12,7 +12,9 @@ from starlette.responses import Response
 from gitjournal.calls.arguments import Arg, Parameter
 from gitjournal.calls.entry_arguments import NO_FILTERS
 from gitjournal.catalog.filters import Filter
+from gitjournal.journal.usage import read_usage
 from gitjournal.operations.statistics import get_collaboration_matrix
+from gitjournal.operations.usage import weekly_usage
 from gitjournal.web.rendering import render
 from gitjournal.web.timeline import tag_counts
 from gitjournal.web.visit import Visit
@@ -87,9 +89,12 @@ def activity_page(visit: Visit) -> Response:
     entries, timeline_filter = visit.call.entries, NO_FILTERS.for_catalog(visit.call)
     counts = count_by_period(entries.counts_by("day", timeline_filter), period)
     bars = chart_bars(counts, period)
+    usage = read_usage(visit.call.clone)
     return render(
         visit,
         "activity",
+        usage=usage,
+        weeks=weekly_usage(usage, entries),
         entry_count=entries.count(timeline_filter),
         archived=entries.count(Filter(is_archived=True)),
         period=period,

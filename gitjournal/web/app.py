@@ -33,7 +33,19 @@ from gitjournal.errors import (
 from gitjournal.integrations.loopback import Callers, listen
 from gitjournal.journal.settings import Settings
 from gitjournal.messages import Message
-from gitjournal.web import actions, activity, board, editor, entry, files, graph, rendering, tidy, timeline
+from gitjournal.web import (
+    actions,
+    activity,
+    board,
+    editor,
+    entry,
+    files,
+    graph,
+    lessons,
+    rendering,
+    tidy,
+    timeline,
+)
 from gitjournal.web.rendering import render
 from gitjournal.web.visit import Console, Visit, cookie_name, digest
 
@@ -64,6 +76,7 @@ ROUTES: list[tuple[str, str, _Handler]] = [
     ("GET", "/files", files.files_page),
     ("GET", "/board", board.board_page),
     ("GET", "/conflicts", tidy.conflicts_page),
+    ("GET", "/lessons", lessons.lessons_page),
     ("GET", "/graph", graph.graph_page),
     ("GET", "/activity", activity.activity_page),
     ("GET", "/sync", actions.sync_page),

@@ -11,7 +11,19 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from tests.harness import GITJOURNAL
 
-PAGES = ("/", "/new", "/inbox", "/tidy", "/board", "/conflicts", "/files", "/graph", "/activity", "/sync")
+PAGES = (
+    "/",
+    "/new",
+    "/inbox",
+    "/tidy",
+    "/board",
+    "/conflicts",
+    "/lessons",
+    "/files",
+    "/graph",
+    "/activity",
+    "/sync",
+)
 
 FIRST = 100_000_000_000_000
 

@@ -6,6 +6,8 @@ const MOST_UNDOS = 3;
 const PASSING_MS = 6000;
 
 const shelf = document.getElementById("notices");
+const room = new CSSStyleSheet();
+document.adoptedStyleSheets.push(room);
 
 export function showNotice(notice) {
   shelf.append(notice);
@@ -34,5 +36,7 @@ export function dismiss(about) {
   for (const notice of [...shelf.children]) if (notice.dataset.about === about) notice.remove();
 }
 
+// The page grows by the notices' height, so that its last button can be scrolled clear of them.
+new ResizeObserver(() => room.replaceSync(`:root { --notices: ${shelf.offsetHeight}px; }`)).observe(shelf);
 shelf.addEventListener("click", (event) => event.target.closest("[data-close]")?.closest(".notice").remove());
 for (const notice of [...shelf.children]) showNotice(notice);

@@ -1,0 +1,81 @@
+"""The list of the lessons that can hold an action, with who set each and how often it fired."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from gitjournal.calls.call import Call
+from gitjournal.catalog.entries import Entry
+from gitjournal.catalog.filters import Filter
+from gitjournal.git import history
+from gitjournal.git.objects import Signature
+from gitjournal.git.repository import Repository
+from gitjournal.journal.revisions import edit_of, time_of
+from gitjournal.journal.usage import read_usage
+from gitjournal.operations.usage import entry_usage
+from gitjournal.records.record import HOLDING_TRIGGERS
+from gitjournal.web.rendering import render
+from gitjournal.web.visit import Visit
+
+_PAGE_SIZE = 40
+
+
+class Setter(NamedTuple):
+    name: str
+    timestamp: str
+
+
+def lessons_page(visit: Visit) -> Response:
+    call = visit.call
+    # Hooks never read the personal journal.
+    ids = [] if call.personal else call.entries.holding_ids(call.listed())
+    shown_ids = ids[: visit.list_limit("lessons", _PAGE_SIZE)]
+    entries = {entry.id: entry for entry in call.entries.select(Filter(ids=shown_ids))}
+    lessons = [entries[entry_id] for entry_id in shown_ids if entry_id in entries]
+    usage = read_usage(call.clone)
+    return render(
+        visit,
+        "lessons",
+        lessons=lessons,
+        total=len(ids),
+        trigger_names=(*HOLDING_TRIGGERS, "when_error"),
+        setters=_setters(call, lessons),
+        uses={entry.id: entry_usage(usage, entry) for entry in lessons},
+        counts_source=usage.source,
+    )
+
+
+def _setters(call: Call, lessons: Sequence[Entry]) -> dict[int, Setter]:
+    """Who set each lesson, by id. One that only an uncommitted edit has set is left out."""
+    repository = call.clone.repository
+    signatures = {
+        entry.id: signature
+        for entry in lessons
+        if (
+            signature := _setting_author(
+                repository, tuple(call.entries.touches(entry.id)), entry.record.blocks
+            )
+        )
+    }
+    names = history.mapped_names(repository, {(author.name, author.email) for author in signatures.values()})
+    return {
+        entry_id: Setter(names[author.name, author.email], time_of(author))
+        for entry_id, author in signatures.items()
+    }
+
+
+@lru_cache(maxsize=2048)
+def _setting_author(
+    repository: Repository, touches: Sequence[tuple[str, str]], blocks: bool
+) -> Signature | None:
+    """The author of the last commit that made an entry a block or, for a warning, that changed what it holds."""
+    objects = repository.objects
+    names = {"enforce"} if blocks else {"enforce", *HOLDING_TRIGGERS}
+    for path, commit in touches:
+        trees = map(objects.tree_of, (history.first_parent(repository, commit), commit))
+        edit = edit_of(objects, path, *(objects.file_at(tree, path) for tree in trees))
+        if edit.after and names & edit.fields.keys():
+            return objects.commit(commit).author if edit.after.blocks == blocks else None
+    return None
