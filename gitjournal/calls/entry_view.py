@@ -201,6 +201,7 @@ class EntryDetails(TodoKeys, HandoffKeys, StatusKeys, total=False):
     citations: list[CitationView]
     reviewed: bool
     truncated: bool
+    reply_to: int | None
     # Of a flag.
     flag_type: str | None
     entry_id: int | None
@@ -219,7 +220,6 @@ class EntryDetails(TodoKeys, HandoffKeys, StatusKeys, total=False):
     source: str
     match: str
     matched_in: dict[str, str]
-    reply_to: int
     proposed_in: str
     # Of a private note.
     path: str
@@ -269,6 +269,7 @@ def entry_view(call: Call, entry: Entry, diff_characters: int = EVERY_DIFF) -> E
         repository=excerpt(other_repository(call.citations.project, record) or "", 200),
         branch=record.branch and excerpt(record.branch, 100),
         citations=citation_views(call, entry, diff_characters),
+        reply_to=record.reply_to,
     )
     view: EntryView = {
         "id": entry.id,

@@ -26,8 +26,8 @@ from gitjournal.records.text import excerpt, quoted
 _REPORTED_FIELDS = ("content", "entry_type", "citations", "status", "assignee", "due", "target_user", "taken")
 FLAG, TODO, HANDOFF = TASKS = ("flag", "todo", "handoff")
 """These stay until they are done. The other kinds are updates, which leave the inbox once read."""
-REPLY, MENTION, RESOLUTION, EDIT = ("reply", "mention", "resolution", "edit")
-ABOUT_OWN_ENTRY = (RESOLUTION, EDIT, WRONG)
+REPLY, MENTION, RESOLUTION, TAKEN, EDIT = ("reply", "mention", "resolution", "taken", "edit")
+ABOUT_OWN_ENTRY = (RESOLUTION, TAKEN, EDIT, WRONG)
 """Their author is not the author of their entry."""
 _UPDATE_DAYS = 30
 MAX_KEYS_KEPT = 5_000
@@ -42,9 +42,10 @@ _URGENCY = (
     REPLY,
     "fyi",
     RESOLUTION,
+    TAKEN,
     EDIT,
 )
-KIND_LABELS = {TODO: "to-do", HANDOFF: vocabulary.HANDOFF_LABEL}
+KIND_LABELS = {TODO: "to-do", HANDOFF: vocabulary.HANDOFF_LABEL, TAKEN: "hand-off taken"}
 _IsUser = Callable[[str], bool]
 _MAX_NAMED = 3
 
@@ -125,7 +126,7 @@ class Item:
     """The same in every clone. It changes only when there is something new for this user."""
     entry: Entry
     author: str
-    """Who wrote, edited, resolved or rated it."""
+    """Who wrote, edited, took, resolved or rated it."""
     content: str
     """The entry's text, or the note of a resolution or a rating."""
     timestamp: str
@@ -270,6 +271,9 @@ def _edit_item(entry: Entry, changes: list[Change], is_user: _IsUser) -> Item | 
         return None
     last = relevant[-1]
     key = f"{EDIT}:{entry.id}:{len(relevant)}"
+    taker = entry.record.target_user if entry.record.is_handoff and entry.record.taken else None
+    if taker and not is_user(taker) and {"taken", "target_user"}.intersection(last.fields.split()):
+        return Item(TAKEN, key, entry, taker, entry.record.content, last.timestamp)
     return Item(
         EDIT,
         key,
@@ -330,6 +334,8 @@ def _format_notice(call: Call, item: Item) -> str:
         return f"{author} mentioned you in {item.id}: {text}"
     if item.kind == EDIT:
         return f"{author} changed your entry {item.id} ({', '.join(item.changed)}): {text}"
+    if item.kind == TAKEN:
+        return f"{author} took your hand-off {item.id}: {text}"
     if item.kind == WRONG:
         return f"{author} rated your entry {item.id} wrong" + (f": {text}" if item.content else ".")
     if item.kind == RESOLUTION:

@@ -25,6 +25,7 @@ class ItemDetails(StatusKeys, total=False):
     repository: str | None
     branch: str | None
     passed_by: str | None
+    taken_by: str | None
     reply_to: int | None
     changed: list[str]
     about: str | None
@@ -86,6 +87,7 @@ def _item_view(call: Call, item: Item, max_bytes: int, *, is_unread: bool) -> It
         about=excerpt(record.content, 120) if item.kind in (inbox.RESOLUTION, WRONG) else None,
     )
     if record.is_handoff:
+        details["taken_by"] = excerpt(record.target_user or "") if record.taken else None
         details["repository"] = excerpt(record.repository or "", 200)
         details["branch"] = excerpt(record.branch or "", 200)
     return {

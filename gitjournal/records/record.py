@@ -320,10 +320,16 @@ class Record:
         """What a reader is told that it is: a hand-off, a reply, or its type. Empty for the default type."""
         if self.is_handoff:
             return vocabulary.HANDOFF_LABEL
-        is_task = self.flag_type or self.todo_status
-        if not is_task and any(link.type == "response_to" for link in self.links):
+        if self.reply_to is not None:
             return vocabulary.REPLY_LABEL
         return "" if self.kind == vocabulary.DEFAULT_ENTRY_TYPE else self.kind
+
+    @property
+    def reply_to(self) -> int | None:
+        """The entry that it answers. A flag or a to-do is not a reply."""
+        if self.flag_type or self.todo_status:
+            return None
+        return next((link.to for link in self.links if link.type == "response_to"), None)
 
     @property
     def todo_status(self) -> str | None:

@@ -88,6 +88,8 @@ ROUTES: list[tuple[str, str, _Handler]] = [
     ("POST", "/new", editor.save_new),
     ("POST", "/entries/{id}/edit", editor.save_edit),
     ("POST", "/entries/{id}/handoff", board.move_handoff),
+    ("POST", "/entries/{id}/restore", entry.restore),
+    ("POST", "/entries/{id}/rating", entry.rate),
     ("POST", "/inbox", board.mark_read),
     ("POST", "/tidy", tidy.submit_finding),
     ("POST", "/entries/{id}", board.update_status),

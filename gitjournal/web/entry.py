@@ -1,4 +1,4 @@
-"""An entry's page. Unlike a tool's answer, it shows replies and changes in full."""
+"""An entry's page, which shows its replies and changes in full, and the forms that rate and restore it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +9,18 @@ from starlette.responses import Response
 from gitjournal.calls.arguments import Arg, Parameter
 from gitjournal.calls.entry_view import BRIEF_BYTES, EntryView, entry_view, listed_view, steps_of
 from gitjournal.catalog.filters import Filter
-from gitjournal.journal.revisions import Revision, line_diff, revisions
+from gitjournal.errors import NotFound
+from gitjournal.journal.revisions import Revision, revisions
+from gitjournal.journal.usage import read_usage
+from gitjournal.operations.archive import archive_entries
 from gitjournal.operations.entries import get_entry, replies_to
+from gitjournal.operations.ratings import rate_entry
+from gitjournal.operations.usage import entry_usage
 from gitjournal.records import vocabulary
+from gitjournal.records.rating import HELPED, WITHDRAWN, WRONG
+from gitjournal.records.record import SHOWN_INPUTS
+from gitjournal.web.actions import check_revision, redirect_with_notice, short_title
+from gitjournal.web.history import describe_edit
 from gitjournal.web.rendering import render
 from gitjournal.web.timeline import start_after
 from gitjournal.web.visit import Visit
@@ -19,6 +28,8 @@ from gitjournal.web.visit import Visit
 _REPLIES_PER_PAGE = 30
 _REVISIONS_PER_PAGE = 10
 _MAX_LINKS = 30
+_TRIGGERS = [name for name in SHOWN_INPUTS if name.startswith("when_")]
+_OTHER_INPUTS = [name for name in SHOWN_INPUTS if name not in (*_TRIGGERS, "enforce")]
 _OFFSET = Parameter("offset", int, Arg("How many to skip."), False, 0)
 
 T = TypeVar("T")
@@ -37,9 +48,17 @@ class ListPage(Generic[T]):
 
 def entry_page(visit: Visit) -> Response:
     entry_id = visit.resolve_id(visit.request.path_params["id"])
-    view = visit.run(get_entry, entry_id=entry_id, include_relationships=False)["entry"]
     call = visit.call
-    stored = call.live_entry(entry_id)
+    try:
+        stored = call.live_entry(entry_id)
+    except NotFound as error:
+        if entry_id in call.clone.purges.ids or not (tombstone := call.entries.get(entry_id)):
+            raise
+        history = _revisions_page(visit, entry_id)
+        return render(
+            visit, "deleted", 404, error=error, stored=tombstone, history=history, describe_edit=describe_edit
+        )
+    view = visit.run(get_entry, entry_id=entry_id, include_relationships=False)["entry"]
     links = call.entries.relationships([entry_id])
     limit = -1 if visit.query.get("all") == "links" else _MAX_LINKS
     linked = {}
@@ -60,18 +79,60 @@ def entry_page(visit: Visit) -> Response:
             len(matching_links),
         )
     steps = steps_of(call, stored) if stored.record.kind == vocabulary.PLAN else []
+    linking_ids = [link.from_entry_id for link in links if link.to_entry_id == entry_id]
+    flags = call.entries.select(Filter(ids=linking_ids, is_open=True, is_archived=False))
+    usage = None if call.personal else read_usage(call.clone)
     return render(
         visit,
         "entry",
         entry=view,
+        stored=stored,
+        flags=[listed_view(call, flag, "", BRIEF_BYTES) for flag in flags],
+        triggers=[name for name in _TRIGGERS if name in view],
+        other_inputs=_OTHER_INPUTS,
+        usage=usage,
+        use=usage and entry_usage(usage, stored),
+        own_rating=next(
+            (rating for rating in stored.ratings if call.view.user.is_called(rating.author)), None
+        ),
         steps=[listed_view(call, step, "", BRIEF_BYTES) for step in steps],
         thread=_replies_page(visit, entry_id),
         successors=call.entries.select(Filter(ids=view.get("superseded_by", []))),
         objections=call.entries.select(Filter(ids=view.get("contradicted_by", []))),
         linked=linked,
         history=_revisions_page(visit, entry_id),
-        line_diff=line_diff,
+        describe_edit=describe_edit,
     )
+
+
+def restore(visit: Visit) -> Response:
+    """Bring back an archived or expired entry."""
+    entry = visit.requested_entry()
+    say, title = visit.language.say, short_title(entry)
+    check_revision(visit, entry)
+    visit.run(archive_entries, entry_ids=[str(entry.id)], restore=True)
+    if entry.record.is_expired:
+        return redirect_with_notice(visit, say("Brought “{title}” back, with no last day.", title=title))
+    return redirect_with_notice(visit, say("Brought “{title}” back.", title=title))
+
+
+def rate(visit: Visit) -> Response:
+    entry, rating = visit.requested_entry(), visit.form.get("rating")
+    say, title = visit.language.say, short_title(entry)
+    note = None
+    if rating != WITHDRAWN:
+        # A rating is of the version that the user read.
+        check_revision(visit, entry)
+        note = visit.form.get("text", "").strip() or None
+    answer = visit.run(rate_entry, entry_id=entry.id, rating=rating, note=note)
+    if not answer["changed"]:
+        return redirect_with_notice(visit, say("Nothing was changed."), tone="info")
+    sentences = {
+        HELPED: say("You rated “{title}” helpful.", title=title),
+        WRONG: say("You rated “{title}” wrong.", title=title),
+        WITHDRAWN: say("You withdrew your rating of “{title}”.", title=title),
+    }
+    return redirect_with_notice(visit, sentences[answer["rating"]])
 
 
 def _replies_page(visit: Visit, entry_id: int) -> ListPage[EntryView]:

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from gitjournal.calls.arguments import Arg, Parameter
 from gitjournal.calls.entry_view import CitationView, EntryView
 from gitjournal.codebase.citations.checking import Status
+from gitjournal.codebase.citations.project import later_names
 from gitjournal.operations.recall import recall_for_files, recall_from_code
 from gitjournal.recall.files import parse_places
 from gitjournal.records.citation import Citation, Lines
@@ -85,6 +86,7 @@ def files_page(visit: Visit) -> Response:
         path=path,
         place=place,
         exists=(call.context.checkout.root / path).exists(),
+        new_path=_new_path(visit, path),
         has_text=text is not None,
         blocks=list(_build_blocks(text or [], notes, place.lines, _FROM.parse(visit.query.get("from")))),
         is_cited=lambda line: any(first <= line <= last for first, last in ranges),
@@ -92,6 +94,16 @@ def files_page(visit: Visit) -> Response:
         found=recalled,
         from_code=from_code,
         **listing_context,
+    )
+
+
+def _new_path(visit: Visit, path: str) -> str | None:
+    """Where a file or folder that is no longer at this path is now, if it was renamed."""
+    root = visit.call.context.checkout.root
+    if (root / path).exists():
+        return None
+    return next(
+        (name for name in later_names(path, visit.call.citations.renames) if (root / name).exists()), None
     )
 
 

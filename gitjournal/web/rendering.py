@@ -23,7 +23,6 @@ from gitjournal.journal.clone import Clone
 from gitjournal.journal.spaces import Spaces
 from gitjournal.journal.usage import todays_log_stamps
 from gitjournal.records import vocabulary
-from gitjournal.records.record import SHOWN_INPUTS
 from gitjournal.records.times import local_time
 from gitjournal.sync import pacing, sync_state
 from gitjournal.sync.background import is_automatic
@@ -39,8 +38,15 @@ _FAMILIES = {
     "decision": ("project_decision", "milestone", "technical_achievement"),
     "fix": ("bug_fix", "feature_implementation", "enhancement", "development_note"),
     "lesson": ("learning", "research", "retrospective", "technical_note"),
-    "task": ("todo", "plan", "planning", "plan_draft", "plan_refinement"),
-    "talk": ("discussion", "meeting_notes", "standup", "code_review", "adversarial_review"),
+    "task": ("todo", "plan", "planning", "plan_draft", "plan_refinement", vocabulary.HANDOFF_LABEL),
+    "talk": (
+        "discussion",
+        "meeting_notes",
+        "standup",
+        "code_review",
+        "adversarial_review",
+        vocabulary.REPLY_LABEL,
+    ),
 }
 
 TEMPLATES = jinja2.Environment(
@@ -155,24 +161,22 @@ def _family(entry_type: str) -> str:
     return next((family for family, types in _FAMILIES.items() if entry_type in types), "note")
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     """Format a field value of any type."""
     if isinstance(value, list | tuple):
-        return ", ".join(map(_as_text, value))
+        return ", ".join(map(as_text, value))
     if isinstance(value, dict) and "path" in value:
         # A citation, whose hashes mean nothing to a reader.
         signs = {"path": "", "symbol": "#", "lines": ":"}
         return "".join(f"{sign}{value[key]}" for key, sign in signs.items() if key in value)
     if isinstance(value, dict):
-        return " ".join(map(_as_text, value.values()))
+        return " ".join(map(as_text, value.values()))
     if value is None:
         return ""
     return value if isinstance(value, str) else json.dumps(value)
 
 
-TEMPLATES.globals.update(
-    attribution_keys=attribution_keys, statuses=vocabulary.STATUSES, shown_inputs=SHOWN_INPUTS
-)
+TEMPLATES.globals.update(attribution_keys=attribution_keys, statuses=vocabulary.STATUSES)
 TEMPLATES.filters.update(
     article=jinja2.pass_context(lambda context, text: markup.article(text, context["visit"].space)),
     markdown=jinja2.pass_context(lambda context, text: markup.markdown(text, context["visit"].space)),
@@ -185,7 +189,7 @@ TEMPLATES.filters.update(
     diff_sections=markup.diff_sections,
     backticked=markup.backticked,
     shell_word=shell_word,
-    as_text=_as_text,
+    as_text=as_text,
     family=_family,
     local_time=local_time,
     hue=lambda name: zlib.crc32(name.casefold().encode()) % _HUES,

@@ -112,6 +112,23 @@ def test_a_closed_handoff_is_no_longer_shown(bob, shop, taken_handoff):
     assert taken_handoff not in given(bob, shop.root)
 
 
+def test_taking_a_handoff_notifies_its_author(alice, bob, shop):
+    handoff = leave(alice, shop.root, "Half done.")
+    sync_all(alice, bob)
+    bob.update(handoff, status="in_progress")
+    bob.sync()
+    assert alice.sync()["notices"] == [f'"Bob" took your hand-off {handoff}: "Half done."']
+    assert [(item["kind"], item["author"]) for item in alice.call("team_get_inbox")["items"]] == [
+        ("taken", "Bob")
+    ]
+
+
+def test_the_inbox_names_the_taker_after_a_later_edit(alice, bob, taken_handoff):
+    bob.update(taken_handoff, content="Nearly done.")
+    sync_all(bob, alice)
+    assert "taken by Bob" in alice.run("inbox").stdout
+
+
 def test_closing_a_handoff_notifies_its_author(alice, bob, taken_handoff):
     bob.update(taken_handoff, status="done")
     bob.sync()

@@ -49,6 +49,7 @@ def _format_item(item: ItemView) -> str:
         item.get("due") and f"due {item['due']}{', overdue' if 'overdue' in item else ''}",
         " ".join(filter(None, (item.get("repository"), item.get("branch")))),
         item.get("passed_by") and f"passed on by {item['passed_by']}",
+        item.get("taken_by") and f"taken by {item['taken_by']}",
         item.get("reply_to") and f"to {item['reply_to']}",
         item.get("changed") and f"changed {', '.join(item['changed'])}",
         *(format_attribution(item, str) if item["kind"] not in ABOUT_OWN_ENTRY else ()),

@@ -17,6 +17,7 @@ _KINDS = {
     inbox.REPLY: ReasonKind("reply", "a reply to this user's entry {reply_to}: tell them"),
     inbox.MENTION: ReasonKind("mentions_user", "mentions this user: tell them"),
     inbox.EDIT: ReasonKind("edit", "this user's entry, changed by {author}: tell them"),
+    inbox.TAKEN: ReasonKind("taken", "this user's hand-off, taken by {author}: tell them"),
     WRONG: ReasonKind("wrong", "rated this user's entry wrong, for this reason: tell them"),
     inbox.RESOLUTION: ReasonKind("resolution", "raised by this user, resolved by {author}: tell them"),
 }
