@@ -68,6 +68,8 @@ def entry(item: EntryView | FlagView, max_lines: int | None = _LIST_LINES) -> st
     lines += map(_format_citation, item.get("citations", ()))
     if flag_type:
         lines += _flag_subjects(item)
+    if parent_id := item.get("reply_to"):
+        lines.append(f"  ↳ answers {parent_id}")
     if item.get("repository"):
         place = (item["repository"], item.get("branch"), (item.get("commit") or "")[:10])
         lines.append(style(f"  in {one_line(', '.join(filter(None, place)))}", dim=True))

@@ -129,6 +129,10 @@ def test_the_inbox_names_the_taker_after_a_later_edit(alice, bob, taken_handoff)
     assert "taken by Bob" in alice.run("inbox").stdout
 
 
+def test_the_history_command_says_in_words_that_a_handoff_was_taken(alice, taken_handoff):
+    assert "  taken" in alice.run("history", taken_handoff).stdout.splitlines()
+
+
 def test_closing_a_handoff_notifies_its_author(alice, bob, taken_handoff):
     bob.update(taken_handoff, status="done")
     bob.sync()

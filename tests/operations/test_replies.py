@@ -34,3 +34,10 @@ def test_a_discussion_is_read_as_a_thread(alice):
         (nested, first),
         (second, topic),
     ]
+
+
+def test_a_listed_reply_names_what_it_answers(alice):
+    question = alice.add("Which queue?")
+    alice.add("The second", parent_id=question)
+    assert alice.call("team_get_recent")["entries"][0]["reply_to"] == question
+    assert f"answers {question}" in alice.run("recent").stdout

@@ -159,6 +159,9 @@ def _format_edit(edit: EditView) -> str:
             lines += [click.style(line, fg=_DIFF_COLORS.get(line[2:3])) for line in diff_lines]
         elif change["field"] == "content":
             lines.append(indented(change["after"] or change["before"], 6))
+        elif change["before"] is True or change["after"] is True:
+            negation = "" if change["after"] is True else "no longer "
+            lines.append(click.style(f"  {negation}{one_line(change['field'])}", dim=True))
         else:
             values = [value for value in (change["before"], change["after"]) if value]
             text = one_line(" → ".join(json.dumps(value, ensure_ascii=False) for value in values))
