@@ -263,6 +263,17 @@ class Checkout:
         """The commits in HEAD's history that are not in this commit's."""
         return self._text("rev-list", f"{commit}..HEAD", "--").split() if _COMMIT.fullmatch(commit) else []
 
+    def commits_between(self, first: str, second: str, limit: int) -> list[str]:
+        """The newest commits that are in the history of only one of these two."""
+        return self._text("rev-list", f"--max-count={limit}", f"{first}...{second}", "--").split()
+
+    def paths_touched_by(self, commits: Sequence[str]) -> list[str]:
+        """The paths that these commits changed. A rename gives both names."""
+        options = ("--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id")
+        return self._split_output(
+            "diff-tree", *options, stdin="".join(f"{commit}\n" for commit in commits).encode()
+        )
+
     def ignores(self, path: str) -> bool:
         return bool(self.ignored([path]))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from gitjournal.codebase.citations.changes import (
     CitedVersion,
@@ -25,6 +26,7 @@ from gitjournal.records.citation import Citation, Lines
 
 _MAX_NEW_FILES = 200
 _MAX_CACHED_CHECKS = 20_000
+_MAX_FOLLOWED_COMMITS = 500
 # The stamp key for a result that an edit to any file can invalidate.
 _ANY_FILE = "\0"
 
@@ -64,26 +66,49 @@ class CitationCheck:
         return self.status is Status.GONE
 
 
+class _CachedCheck(NamedTuple):
+    check: CitationCheck
+    stamps: _Stamps
+    cited_commit: str | None
+
+
 class CheckCache:
-    """Check results shared between calls. A result is valid while HEAD and the files that it read are unchanged."""
+    """Check results shared between calls. A result is valid while its files and their history are unchanged."""
 
     def __init__(self, checkout: Checkout, derived_folder: Callable[[], Path]) -> None:
         self._checkout, self._derived_folder = checkout, derived_folder
         self._project = Project(checkout, None)
-        self.known: dict[str, tuple[_Stamps, CitationCheck]] = {}
+        self.known: dict[str, _CachedCheck] = {}
 
     def project(self) -> Project:
-        """The project at the current HEAD. Clears the cache if HEAD moved, a git lookup failed or it is full."""
+        """The project at the current HEAD. Clears the cache if a git lookup failed or it is full."""
         head = self._checkout.head()
-        if (
-            head != self._project.head
-            or self._project.checkout.has_failed
-            or len(self.known) > _MAX_CACHED_CHECKS
-        ):
+        must_clear = self._project.checkout.has_failed or len(self.known) > _MAX_CACHED_CHECKS
+        if must_clear or head != self._project.head:
+            self.known = {} if must_clear else self._still_valid_at(head)
             self._project = Project(Checkout(self._checkout.root), head, self._derived_folder)
-            self.known = {}
         self._project.missing_commits.clear()
         return self._project
+
+    def _still_valid_at(self, head: str | None) -> dict[str, _CachedCheck]:
+        """The results that a move of HEAD cannot have changed. Each stale one took several git commands."""
+        checkout, old_head = self._project.checkout, self._project.head
+        if not (self.known and old_head and head):
+            return {}
+        commits = checkout.commits_between(old_head, head, _MAX_FOLLOWED_COMMITS)
+        if len(commits) == _MAX_FOLLOWED_COMMITS:
+            return {}
+        paths = checkout.paths_touched_by(commits)
+        if checkout.has_failed or any(path.endswith(".gitignore") for path in paths):
+            return {}
+        touched = {_ANY_FILE, "./", *paths, *(f"{folder}/" for path in paths for folder in folders_of(path))}
+        return {
+            key: cached
+            for key, cached in self.known.copy().items()
+            if cached.check.status is not Status.UNKNOWN
+            and touched.isdisjoint(cached.stamps)
+            and cached.cited_commit not in commits
+        }
 
 
 class Checker:
@@ -122,10 +147,11 @@ class Checker:
         if citation.path is None or citation.glob or not self.project.is_cited_by(citation):
             return CitationCheck(Status.UNKNOWN)
         cached = self._known.get(key := repr(citation))
-        if cached is None or any(self._stamp(path) != stamp for path, stamp in cached[0].items()):
+        if cached is None or any(self._stamp(path) != stamp for path, stamp in cached.stamps.items()):
             stamps: _Stamps = {}
-            cached = self._known[key] = (stamps, self._check_uncached(citation, citation.path, stamps))
-        return cached[1]
+            check = self._check_uncached(citation, citation.path, stamps)
+            cached = self._known[key] = _CachedCheck(check, stamps, citation.commit)
+        return cached.check
 
     def was_stale_at(self, commit: str, citation: Citation, note: str) -> bool:
         """Whether a file's citation that had changed by this commit was already stale there."""

@@ -40,7 +40,7 @@ def measure(bench):
             "the most linked entry": lambda: load(f"/entries/{records[0].id}"),
             **{
                 name: lambda name=name: load(f"/{name}")
-                for name in ("new", "inbox", "board", "conflicts", "graph", "activity")
+                for name in ("new", "inbox", "board", "conflicts", "graph", "activity", "tidy")
             },
         }
         eventually(is_warm, PATIENCE_SECONDS)
@@ -54,7 +54,13 @@ def measure(bench):
                     assert site.post(f"/entries/{todo}", revision=revision).status == 303
                 times[name].append(elapsed_ms(page))
         for name, taken in times.items():
-            yield Figure(f"web page: {name}", median(taken), "ms", static, bench.target(100))
+            yield Figure(
+                f"web page: {name}",
+                median(taken),
+                "ms",
+                static,
+                bench.target(1000 if name == "tidy" else 100),
+            )
 
 
 def _busier(records, position):
