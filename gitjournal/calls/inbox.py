@@ -18,6 +18,7 @@ from gitjournal.git.repository import Repository
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.revisions import edit_of, time_of
 from gitjournal.records import vocabulary
+from gitjournal.records.merge import fingerprint
 from gitjournal.records.rating import WRONG
 from gitjournal.records.record import Record
 from gitjournal.records.text import excerpt, quoted
@@ -58,6 +59,8 @@ class Change(NamedTuple):
     waited_for: str
     waits_for: str
     """Whom the entry waited for before the change, and after it. Empty for nobody."""
+    outcome: str = ""
+    """A digest of the values that it gave to `fields`."""
 
 
 def waits_for(record: Record | None) -> str:
@@ -108,13 +111,21 @@ def _read_change(repository: Repository, path: str, commit: str, names: dict[tup
     objects, data = repository.objects, repository.objects.commit(commit)
     trees = (objects.tree_of(history.first_parent(repository, commit)), data.tree)
     edit = edit_of(objects, path, *(objects.file_at(tree, path) for tree in trees))
+    changed = [name for name in edit.fields if name in _REPORTED_FIELDS]
     return Change(
         names[data.author.name, data.author.email],
         time_of(data.author),
-        " ".join(name for name in edit.fields if name in _REPORTED_FIELDS),
+        " ".join(changed),
         waits_for(edit.before),
         waits_for(edit.after),
+        _outcome(edit.after, changed),
     )
+
+
+def _outcome(record: Record | None, names: Sequence[str]) -> str:
+    """A digest of these fields' values. It is stored, so it has too few bits to confirm a guess at a purged text."""
+    values = record.to_fields() if record else {}
+    return fingerprint([values.get(name) for name in names])[:4]
 
 
 @dataclass(frozen=True)
@@ -216,8 +227,7 @@ def _make_item(
         )
         return update if update and update.timestamp >= first_day else None
     # A task that names this user must not come back as an update once it is done.
-    is_done = record.resolutions or record.todo_status not in (None, *vocabulary.UNFINISHED)
-    if is_done or entry.is_stopped or "task" in reasons or not reasons.keys() & {REPLY, MENTION}:
+    if record.is_finished or entry.is_stopped or "task" in reasons or not reasons.keys() & {REPLY, MENTION}:
         return None
     kind = REPLY if REPLY in reasons else MENTION
     key = f"{kind}:{entry.id}"
@@ -267,9 +277,8 @@ def _edit_item(entry: Entry, changes: list[Change], is_user: _IsUser) -> Item | 
         for change in changes
         if change.fields or (is_user(change.author) and change.waited_for != change.waits_for)
     ]
-    if not relevant or is_user(relevant[-1].author):
+    if not relevant or is_user((last := _change_in_effect(entry.record, relevant)).author):
         return None
-    last = relevant[-1]
     key = f"{EDIT}:{entry.id}:{len(relevant)}"
     taker = entry.record.target_user if entry.record.is_handoff and entry.record.taken else None
     if taker and not is_user(taker) and {"taken", "target_user"}.intersection(last.fields.split()):
@@ -283,6 +292,16 @@ def _edit_item(entry: Entry, changes: list[Change], is_user: _IsUser) -> Item | 
         last.timestamp,
         changed=tuple(last.fields.split()),
     )
+
+
+def _change_in_effect(record: Record, changes: Sequence[Change]) -> Change:
+    """The last change or, if that lost in a conflict, the one whose values the record has instead."""
+    last_fields = set(changes[-1].fields.split())
+    for change in reversed(changes):
+        names = change.fields.split()
+        if last_fields.intersection(names) and change.outcome == _outcome(record, names):
+            return change
+    return changes[-1]
 
 
 def _urgency(item: Item) -> tuple[int, str]:

@@ -344,8 +344,14 @@ class Entries:
         """The path and blob of each rating that has a permitted signature."""
         return self._catalog.rows("SELECT path, blob FROM ratings JOIN vouched USING (path, blob)")
 
-    def cited_paths(self) -> list[str]:
-        return [path for (path,) in self._catalog.cached_rows("SELECT DISTINCT path FROM citations")]
+    def cited_paths(self, selection: Filter | None = None) -> list[str]:
+        """The paths that the selected entries cite. Without a selection, hidden entries are included."""
+        query = "SELECT DISTINCT path FROM citations"
+        values: list[Any] = []
+        if selection:
+            where, values = self._where(selection)
+            query += f" WHERE EXISTS (SELECT 1 FROM entries WHERE entries.id = citations.id AND {where})"
+        return [path for (path,) in self._catalog.cached_rows(query, *values)]
 
     def committed_by(self, day: str, selection: Filter) -> list[int]:
         """The ids of the entries that were in the journal by the end of a UTC day, oldest first."""

@@ -1,5 +1,6 @@
 """Listing and resolving conflicts, which arise when two people change the same field."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NotRequired, TypedDict
 
@@ -11,7 +12,7 @@ from gitjournal.calls.entry_view import EntryView, whole_view
 from gitjournal.catalog.entries import Entry
 from gitjournal.errors import Conflict, InvalidInput, NotFound
 from gitjournal.git.committing import UNKNOWN
-from gitjournal.journal.revisions import Revision, revisions
+from gitjournal.journal.revisions import Edit, Revision, revisions
 from gitjournal.messages import Message
 from gitjournal.records import limits
 from gitjournal.records.merge import ABSENT, fingerprint
@@ -140,26 +141,42 @@ def _conflict_view(call: Call, conflict: _FieldInConflict) -> ConflictView:
 
 def _find_author(entry_revisions: list[Revision], field: str, value: Any) -> str:
     """Returns who wrote this value of the field."""
-    for revision in entry_revisions:
+    writes = [revision for revision in entry_revisions if not _reuses_candidate(revision.edit, field)]
+    for revision in writes:
         edit = revision.edit
         if edit.action == "deleted":
             if value is _DELETION:
                 return revision.author
         elif field in edit.fields and (edit.fields[field][1] or ABSENT) == value:
             return revision.author
-    for revision in entry_revisions:
-        before = revision.edit.before.conflicts.get(field, ()) if revision.edit.before else ()
-        after = revision.edit.after.conflicts.get(field, ()) if revision.edit.after else ()
-        if value in after and value not in before:
+    for revision in reversed(entry_revisions):
+        if value in _stored_candidates(revision.edit.before, field):
+            break
+        if value in _stored_candidates(revision.edit.after, field):
             # This commit merged the value in, as merging a review does. An import does not say who wrote it.
             return revision.author if revision.edit.before else UNKNOWN
     # No single commit has it, so it is a merge of several people's edits.
     editors = (
         revision.author
-        for revision in entry_revisions
+        for revision in writes
         if field in revision.edit.fields and revision.edit.action == "edited"
     )
     return " and ".join(sorted(set(editors))) or UNKNOWN
+
+
+def _stored_candidates(record: Record | None, field: str) -> Sequence[Any]:
+    return record.conflicts.get(field, ()) if record else ()
+
+
+def _reuses_candidate(edit: Edit, field: str) -> bool:
+    """Whether an edit only chose a version that someone else wrote, or brought a conflict back, as an undo does."""
+    if not (edit.before and edit.after):
+        return False
+    if not (candidates := _stored_candidates(edit.before, field)):
+        return field in edit.after.conflicts
+    if edit.after.deleted:
+        return edit.before.deleted
+    return edit.after.to_fields().get(field, ABSENT) in candidates
 
 
 def _find_conflict(call: Call, entry_id: int, digest: str) -> _FieldInConflict:

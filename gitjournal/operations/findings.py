@@ -105,9 +105,7 @@ def mark(kind: str, entries: Sequence[Entry], *facts: object) -> str:
 
 def _is_current(entry: Entry) -> bool:
     """Whether the entry is neither finished nor superseded. Only such entries can go stale."""
-    record = entry.record
-    is_finished = record.resolutions or record.todo_status in (vocabulary.DONE, vocabulary.CANCELLED)
-    return not (is_finished or entry.successors)
+    return not (entry.record.is_finished or entry.successors)
 
 
 def _archive_remedy(entry: Entry) -> Remedy:

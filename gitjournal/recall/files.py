@@ -62,16 +62,12 @@ def citing(
     call: Call, paths: Sequence[str], scope: Filter, count: int, *, stale_only: bool = False
 ) -> list[Entry]:
     """The entries that cite these files, then those that cite a folder above them; each part newest first."""
-    all_cited = call.entries.cited_paths()
-    if not all_cited or not paths:
+    if not call.entries.cited_paths() or not paths:
         return []
     names = with_earlier_names(call, paths)
-    folders = tuple(name.removeprefix("./") for name in names if name.endswith("/"))
-    direct = {path for path in all_cited if path in names or path.startswith(folders)}
-    above = {"./", *(f"{folder}/" for name in names for folder in folders_of(name))} - direct
     moved = [] if stale_only else _citing_symbols_moved_in(call, paths, scope, count)
     entries = {entry.id: entry for entry in moved}
-    for cited in (direct, above.intersection(all_cited)):
+    for cited in cited_paths_for(call, names):
         offset = 0
         while len(entries) < count and (
             batch := call.entries.select(replace(scope, citing=cited), count, offset)
@@ -81,6 +77,15 @@ def citing(
                 entry.id: entry for entry in batch if _cites_asked_path(call, entry, cited, names, stale_only)
             }
     return sorted(entries.values(), key=lambda entry: bool(entry.successors))
+
+
+def cited_paths_for(call: Call, names: set[str]) -> tuple[set[str], set[str]]:
+    """The cited paths that are among these or inside them, and the cited folders above them."""
+    all_cited = call.entries.cited_paths()
+    folders = tuple(name.removeprefix("./") for name in names if name.endswith("/"))
+    direct = {path for path in all_cited if path in names or path.startswith(folders)}
+    above = {"./", *(f"{folder}/" for name in names for folder in folders_of(name))} - direct
+    return direct, above.intersection(all_cited)
 
 
 def _citing_symbols_moved_in(call: Call, paths: Sequence[str], scope: Filter, count: int) -> list[Entry]:

@@ -337,7 +337,8 @@ class Record:
 
     @property
     def is_overdue(self) -> bool:
-        return self.todo_status in vocabulary.UNFINISHED and self.due is not None and self.due < times.today()
+        is_waiting = self.todo_status in vocabulary.UNFINISHED and not self.is_archived
+        return is_waiting and self.due is not None and self.due < times.today()
 
     @property
     def is_expired(self) -> bool:

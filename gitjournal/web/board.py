@@ -42,7 +42,8 @@ class Cards:
 
 def board_page(visit: Visit) -> Response:
     call, is_mine = visit.call, bool(visit.query.get("mine"))
-    todos = owned_by_user(call, Filter(is_todo=True)) if is_mine else Filter(is_todo=True)
+    todos = replace(call.listed(), is_todo=True)
+    todos = owned_by_user(call, todos) if is_mine else todos
     columns = {}
     for status in vocabulary.UNFINISHED:
         status_filter = replace(todos, statuses=(status,))
@@ -74,7 +75,7 @@ def _cards(call: Call, entries: list[Entry], total: int) -> Cards:
 
 def _flag_filter(call: Call, *, is_open: bool, is_mine: bool) -> Filter:
     """With `is_mine`, exclude the flags that are addressed to someone else."""
-    flags = Filter(is_open=is_open)
+    flags = replace(call.listed(), is_open=is_open)
     if not is_mine:
         return flags
     other_people = tuple(
@@ -87,7 +88,7 @@ def _flag_filter(call: Call, *, is_open: bool, is_mine: bool) -> Filter:
 
 def _plan_cards(call: Call, todos: Filter, limit: int, *, is_mine: bool) -> Cards:
     """List plans, unfinished first. With `is_mine`, only those that the user wrote or has a step in."""
-    entries, plans = call.entries, Filter(entry_type=vocabulary.PLAN)
+    entries, plans = call.entries, replace(call.listed(), entry_type=vocabulary.PLAN)
     ids = entries.ids(plans)
     links = [link for link in entries.relationships(ids) if link.relationship_type == "implements"]
 
@@ -98,7 +99,7 @@ def _plan_cards(call: Call, todos: Filter, limit: int, *, is_mine: bool) -> Card
     if is_mine:
         written_by_user = replace(plans, authors=entries.spellings_of(call.view.user, "author", plans))
         ids = plans_with_steps(todos) | entries.ids(written_by_user)
-    in_progress = plans_with_steps(Filter(statuses=vocabulary.UNFINISHED))
+    in_progress = plans_with_steps(replace(call.listed(), statuses=vocabulary.UNFINISHED))
     return _cards(call, entries.newest_by_group([Filter(ids=in_progress), Filter(ids=ids)], limit), len(ids))
 
 

@@ -15,7 +15,7 @@ from gitjournal.calls.entry_view import CitationView, EntryView
 from gitjournal.codebase.citations.checking import Status
 from gitjournal.codebase.citations.project import later_names
 from gitjournal.operations.recall import recall_for_files, recall_from_code
-from gitjournal.recall.files import parse_places
+from gitjournal.recall.files import cited_paths_for, parse_places, with_earlier_names
 from gitjournal.records.citation import Citation, Lines
 from gitjournal.web import markup
 from gitjournal.web.rendering import render
@@ -57,7 +57,7 @@ def files_page(visit: Visit) -> Response:
     path = place.path or "./"
     paths_below = [
         cited
-        for cited in call.entries.cited_paths()
+        for cited in call.entries.cited_paths(call.listed())
         if cited != path and cited.startswith(path.removeprefix("./"))
     ]
     cited_paths = sorted(paths_below) if path.endswith("/") else []
@@ -73,10 +73,11 @@ def files_page(visit: Visit) -> Response:
         None if call.personal else visit.run(recall_from_code, paths=requested_paths, limit=_MAX_CODE_RESULTS)
     )
     text = _read_lines(visit, path)
+    related_paths = set.union(*cited_paths_for(call, with_earlier_names(call, [path])))
     notes = [
         note
         for entry in recalled["entries"]
-        for note in _notes_for_entry(visit, entry, path, len(text or ()))
+        for note in _notes_for_entry(visit, entry, path, related_paths, len(text or ()))
     ]
     ranges = [note.lines for note in notes if note.lines]
     return render(
@@ -118,19 +119,27 @@ def _read_lines(visit: Visit, path: str) -> list[str] | None:
     return [line.decode(errors="replace") for line in data.removeprefix(codecs.BOM_UTF8).splitlines()]
 
 
-def _notes_for_entry(visit: Visit, entry: EntryView, path: str, line_count: int) -> list[Note]:
-    """Return a note for each of the entry's citations of this file."""
+def _notes_for_entry(
+    visit: Visit, entry: EntryView, path: str, related_paths: set[str], line_count: int
+) -> list[Note]:
+    """Return a note for each of the entry's citations of this file.
+
+    A note keeps only the citations that concern its place, so that a change elsewhere does not mark it as stale.
+    """
     summary = markup.summary(
         visit.call.live_entry(entry["id"]).record.content if "truncated" in entry else entry["content"]
     )
+    citations = [citation for citation in entry.get("citations", ()) if "repository" not in citation]
     notes = []
-    for citation in entry.get("citations", ()):
-        if "repository" not in citation and (citation.get("new_path") or citation.get("path")) == path:
+    for citation in citations:
+        if (citation.get("new_path") or citation.get("path")) == path:
             is_lost = citation["status"] not in (Status.CURRENT, Status.MOVED)
             current_lines = citation.get("new_lines") or (None if is_lost else citation.get("lines"))
             lines = Citation.typed(f"{path}:{current_lines}").lines if current_lines else None
-            notes.append(Note(entry, summary, citation, lines if lines and lines[0] <= line_count else None))
-    return notes or [Note(entry, summary)]
+            shown_lines = lines if lines and lines[0] <= line_count else None
+            notes.append(Note({**entry, "citations": [citation]}, summary, citation, shown_lines))
+    related = [citation for citation in citations if citation.get("path") in related_paths]
+    return notes or [Note({**entry, "citations": related}, summary)]
 
 
 def _build_blocks(

@@ -16,6 +16,7 @@ import jinja2
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
 from gitjournal.calls.entry_status import attribution_keys
+from gitjournal.calls.entry_view import is_stale
 from gitjournal.calls.inbox import inbox_items, unread
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import JournalError, disk_errors
@@ -57,6 +58,7 @@ TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 TEMPLATES.tests["linkable"] = markup.is_linkable
+TEMPLATES.tests["stale"] = is_stale
 
 
 @dataclass

@@ -96,3 +96,29 @@ def test_the_badge_marks_only_a_change_that_could_affect_the_note(shop, code, no
     code.write("src/pay.py", PAY.replace("LIMIT = 5", "LIMIT = 70"))
     eventually(lambda: note in shop.get("/").text)
     assert ("Code changed" in shop.get("/").text) == has_badge
+
+
+@pytest.mark.parametrize(
+    ("path", "badges"),
+    [("src/pay.py", 0), ("src/", 0), ("docs/a.md", 1), ("docs/", 1), ("docs/src/pay.py", 0)],
+)
+def test_a_files_page_marks_only_changes_to_that_file(shop, code, path, badges):
+    code.cite("src/pay.py:3-5", "docs/a.md", content="As in docs/src/pay.py")
+    (code.root / "docs/a.md").unlink()
+    eventually(lambda: "As in docs" in shop.get("/files", path=path).text)
+    assert shop.get("/files", path=path).text.count("Code changed") == badges
+    assert len(code.recalled(path, stale_only=True)) == badges
+
+
+def test_only_the_changed_lines_of_a_file_are_marked(shop, code):
+    code.cite("src/pay.py:3-5", "src/pay.py:7", content="The limit is low")
+    code.write("src/pay.py", PAY.replace("LIMIT = 5", "LIMIT = 70"))
+    text = shop.get("/files", path="src/pay.py").text
+    assert (text.count("The limit is low"), text.count("Code changed")) == (2, 1)
+
+
+def test_the_list_of_files_leaves_out_those_that_only_archived_entries_cite(shop, code, alice):
+    code.cite("src/pay.py")
+    alice.call("team_archive_entries", entry_ids=[str(code.cite("docs/a.md"))])
+    text = shop.get("/files").text
+    assert ("src/pay.py" in text, "docs/a.md" in text) == (True, False)
