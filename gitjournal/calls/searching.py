@@ -75,7 +75,7 @@ def correct_query(query: str, *journals: Call) -> str:
 
 
 def complete_query(call: Call, typed: str) -> str:
-    """The text with its last word completed, for a search box in which someone is still typing."""
+    """The text completed, if it is the start of one word, for a search box in which someone is still typing."""
     return _with_visible_entries(call, partial(call.clone.search.complete_last_word, typed))
 
 

@@ -22,7 +22,7 @@ from gitjournal.search.ranking import CandidateFilter, Meaning, Ranking, concate
 from gitjournal.search.relevance import Recall
 from gitjournal.search.segments import GenerationChanged, Pause, Segment, SegmentSet, Span, Store, no_pause
 from gitjournal.search.spelling import Speller
-from gitjournal.search.topic import topic_text, without_usual_path_parts
+from gitjournal.search.topic import CONVERSATION_WEIGHT, topic_text, topic_weight, without_usual_path_parts
 from gitjournal.search.words import Word, detect_language
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ _MAX_READ_TO_COUNT = 1_000
 _MAX_DISTINCTIVE_WORDS = 12
 _MIN_SHARE_OF_WORDS = 0.4
 _MIN_QUOTATION_WORDS = 4
+# Unquoted words that more documents contain are a topic, and do not identify a document.
+_MAX_VERBATIM = 3
 
 _MAX_INLINE_BACKLOG = 512
 _MAX_RECENT_SPAN_SIZE = 64
@@ -88,7 +90,9 @@ class SearchIndex:
                 passed = snapshot.gate(prompt, allowed, transformer).passed(limit)
                 return passed, Results([], snapshot.partial, used_model=transformer is not None)
         with self.recalling(prompt, allowed=allowed) as (recall, results):
-            return recall.relevant(limit), results
+            relevant = recall.relevant(limit)
+        with self._lock:
+            return relevant or self._current_snapshot().verbatim(prompt, allowed, limit), results
 
     @contextmanager
     def recalling(self, prompt: str, *, allowed: Collection[int] | None) -> Iterator[tuple[Recall, Results]]:
@@ -114,7 +118,7 @@ class SearchIndex:
             return speller.corrections(text) if speller else {}
 
     def complete_last_word(self, text: str, *, allowed: Collection[int] | None) -> str:
-        """The text with its last word completed, for search as you type."""
+        """The text completed, if it is the start of one word, for search as you type."""
         with self._lock:
             speller = self._current_snapshot().speller(allowed)
             return speller.complete_last_word(text) if speller else text
@@ -360,6 +364,18 @@ class Snapshot:
             self._source,
             numbers,
         )
+
+    def verbatim(self, text: str, allowed: Collection[int] | None, limit: int) -> list[Recalled]:
+        """The documents that contain the whole text word for word, if it is quoted or only a few do."""
+        query, phrase = Query.parse(text), Phrase(text)
+        has_topic = any(topic_weight(word) > CONVERSATION_WEIGHT for word in query.words)
+        if not (query.phrases or has_topic or len(phrase.words) >= _MIN_QUOTATION_WORDS):
+            return []
+        candidates = _allowed_numbers(self._keywords.containing_all(phrase.words), allowed)
+        numbers = self._filter_by_phrases([phrase], candidates[-_READ_BATCH_SIZE:]).tolist()
+        if len(numbers) > _MAX_VERBATIM and not query.phrases:
+            return []
+        return [Recalled(number, [word.term for word in query.words], []) for number in numbers[::-1][:limit]]
 
     def gate(self, text: str, allowed: Collection[int] | None, transformer: "Transformer | None") -> Gate:
         numbers = _allowed_numbers(self._keywords.live, allowed)

@@ -76,8 +76,12 @@ class Speller:
         return replacements
 
     def complete_last_word(self, text: str) -> str:
-        """Replaces an unknown last word, even a short or valid one, with its most common completion."""
-        if not (last := _LAST_WORD.search(text)) or self._documents_with(last[0]).any():
+        """Replaces a lone unknown word, even a short or valid one, with its most common completion.
+
+        After other words it may well be whole, so there it is left to `corrections`.
+        """
+        last = _LAST_WORD.search(text)
+        if not last or any(words(text[: last.start()])) or self._documents_with(last[0]).any():
             return text
         completion = self._most_common_spelling(dict.fromkeys(self._completions(fold(last[0])), 1.0))
         return text[: last.start()] + completion if completion else text
