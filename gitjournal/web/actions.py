@@ -2,12 +2,17 @@
 
 import re
 import secrets
+from itertools import islice
+from operator import attrgetter
 
 from starlette.datastructures import URL
 from starlette.responses import RedirectResponse, Response
 
 from gitjournal.catalog.entries import Entry
 from gitjournal.errors import Conflict, InvalidInput, NotFound, SyncFailed
+from gitjournal.journal.clone import Clone
+from gitjournal.journal.merging import SetAside, all_set_aside
+from gitjournal.journal.revisions import Edit, edit_of
 from gitjournal.messages import Message
 from gitjournal.operations.history import undo as undo_commit
 from gitjournal.operations.sync import sync as team_sync
@@ -15,9 +20,12 @@ from gitjournal.records.text import excerpt
 from gitjournal.sync import sync_state
 from gitjournal.web import markup
 from gitjournal.web.rendering import render
+from gitjournal.web.rows import first_of
 from gitjournal.web.visit import PREFERENCES, Notice, Visit, cookie_name
 
 _TITLE_CHARACTERS = 60
+_SET_ASIDE_LIMIT = 10
+_MAX_FILES_OF_A_CHANGE = 20
 
 _YEAR_SECONDS = 365 * 86_400
 
@@ -27,8 +35,7 @@ def redirect_with_notice(
 ) -> Response:
     """Redirect to a page that shows the sentence once, with a button to undo the commits of this request."""
     name = secrets.token_urlsafe(6)
-    commits = tuple(visit.commits) if offers_undo else ()
-    visit.console.notices.put(name, Notice(sentence, tone, commits, visit.journal))
+    visit.console.notices.put(name, Notice(sentence, tone, tuple(visit.commits), offers_undo, visit.journal))
     return RedirectResponse(URL(to or visit.back).include_query_params(done=name), 303)
 
 
@@ -68,7 +75,7 @@ def _page_after_undo(visit: Visit) -> str:
 
 def sync_now(visit: Visit) -> Response:
     clone = visit.call.clone
-    was_failing = sync_state.last_failure(clone)
+    was_failing, set_aside = sync_state.last_failure(clone), sync_state.describe(clone).get("setAside", 0)
     try:
         visit.run(team_sync)
     except SyncFailed:
@@ -79,6 +86,9 @@ def sync_now(visit: Visit) -> Response:
     if was_failing and clone.background_sync:
         # The remote is reachable again, so skip the rest of the retry delay.
         clone.background_sync.push_soon()
+    if sync_state.describe(clone).get("setAside", 0) > set_aside:
+        # The sync page shows what the remote refused.
+        return RedirectResponse(visit.url("/sync"), 303)
     return redirect_with_notice(
         visit, visit.language.say("Sync is complete."), tone="good synced", offers_undo=False
     )
@@ -94,4 +104,17 @@ def save_preferences(visit: Visit) -> Response:
 
 def sync_page(visit: Visit) -> Response:
     clone = visit.call.clone
-    return render(visit, "sync", folder=clone.repository.root, unreadable=visit.call.entries.unreadable())
+    changes = all_set_aside(clone.repository)
+    shown = visit.growing_list("set_aside", _SET_ASIDE_LIMIT, first_of(changes), attrgetter("name"))
+    return render(
+        visit,
+        "sync",
+        folder=clone.repository.root,
+        set_aside=[(change, _edits(clone, change)) for change in shown],
+        unreadable=visit.call.entries.unreadable(),
+    )
+
+
+def _edits(clone: Clone, change: SetAside) -> dict[str, Edit]:
+    files = islice(change.changes.items(), _MAX_FILES_OF_A_CHANGE)
+    return {path: edit_of(clone.repository.objects, path, *versions) for path, versions in files}

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
+from operator import attrgetter
 
 from starlette.responses import Response
 
@@ -23,6 +24,7 @@ from gitjournal.operations.todos_and_handoffs import owned_by_user
 from gitjournal.records import vocabulary
 from gitjournal.web.actions import check_revision, redirect_with_notice, short_title
 from gitjournal.web.rendering import render
+from gitjournal.web.rows import first_of
 from gitjournal.web.visit import Visit
 
 _OPEN_LIMIT = 20
@@ -47,22 +49,22 @@ def board_page(visit: Visit) -> Response:
     columns = {}
     for status in vocabulary.UNFINISHED:
         status_filter = replace(todos, statuses=(status,))
-        urgent = call.entries.by_urgency(status_filter, visit.list_limit(status, _OPEN_LIMIT))
+        urgent = visit.growing_list(status, _OPEN_LIMIT, partial(call.entries.by_urgency, status_filter))
         columns[status] = _cards(call, urgent, call.entries.count(status_filter))
     finished = replace(todos, statuses=(vocabulary.DONE,))
-    columns[vocabulary.DONE] = _last_finished(call, finished, visit.list_limit(vocabulary.DONE, _OTHER_LIMIT))
+    columns[vocabulary.DONE] = _last_finished(visit, vocabulary.DONE, finished)
     flags = _flag_filter(call, is_open=True, is_mine=is_mine)
     resolved = _flag_filter(call, is_open=False, is_mine=is_mine)
-    newest_flags = call.entries.select(flags, visit.list_limit("flags", _OPEN_LIMIT))
+    newest_flags = visit.growing_list("flags", _OPEN_LIMIT, partial(call.entries.select, flags))
     return render(
         visit,
         "board",
         is_mine=is_mine,
         flags=_cards(call, newest_flags, call.entries.count(flags)),
-        plans=_plan_cards(call, todos, visit.list_limit("plans", _OTHER_LIMIT), is_mine=is_mine),
+        plans=_plan_cards(visit, todos, is_mine=is_mine),
         columns=columns,
         cancelled=call.entries.count(replace(todos, statuses=(vocabulary.CANCELLED,))),
-        resolved=_last_finished(call, resolved, visit.list_limit("resolved", _OTHER_LIMIT)),
+        resolved=_last_finished(visit, "resolved", resolved),
     )
 
 
@@ -86,8 +88,9 @@ def _flag_filter(call: Call, *, is_open: bool, is_mine: bool) -> Filter:
     )
 
 
-def _plan_cards(call: Call, todos: Filter, limit: int, *, is_mine: bool) -> Cards:
+def _plan_cards(visit: Visit, todos: Filter, *, is_mine: bool) -> Cards:
     """List plans, unfinished first. With `is_mine`, only those that the user wrote or has a step in."""
+    call = visit.call
     entries, plans = call.entries, replace(call.listed(), entry_type=vocabulary.PLAN)
     ids = entries.ids(plans)
     links = [link for link in entries.relationships(ids) if link.relationship_type == "implements"]
@@ -100,11 +103,15 @@ def _plan_cards(call: Call, todos: Filter, limit: int, *, is_mine: bool) -> Card
         written_by_user = replace(plans, authors=entries.spellings_of(call.view.user, "author", plans))
         ids = plans_with_steps(todos) | entries.ids(written_by_user)
     in_progress = plans_with_steps(replace(call.listed(), statuses=vocabulary.UNFINISHED))
-    return _cards(call, entries.newest_by_group([Filter(ids=in_progress), Filter(ids=ids)], limit), len(ids))
+    fetch = partial(entries.newest_by_group, [Filter(ids=in_progress), Filter(ids=ids)])
+    return _cards(call, visit.growing_list("plans", _OTHER_LIMIT, fetch), len(ids))
 
 
-def _last_finished(call: Call, finished: Filter, limit: int) -> Cards:
-    ids = list(islice(_ids_by_completion(call, finished), limit))
+def _last_finished(visit: Visit, name: str, finished: Filter) -> Cards:
+    call = visit.call
+    ids = visit.growing_list(
+        name, _OTHER_LIMIT, lambda limit: list(islice(_ids_by_completion(call, finished), limit)), str
+    )
     entries = sorted(call.entries.select(Filter(ids=ids)), key=lambda entry: ids.index(entry.id))
     return _cards(call, entries, call.entries.count(finished))
 
@@ -179,7 +186,10 @@ def inbox_page(visit: Visit) -> Response:
         "updates": [item for item in items if item.kind not in TASKS and item.key in unread_keys],
         "read": [item for item in items if item.kind not in TASKS and item.key not in unread_keys],
     }
-    shown_groups = {name: group[: visit.list_limit(name, _INBOX_PAGE_SIZE)] for name, group in groups.items()}
+    shown_groups = {
+        name: visit.growing_list(name, _INBOX_PAGE_SIZE, first_of(group), attrgetter("key"))
+        for name, group in groups.items()
+    }
     shown_items = [item for group in shown_groups.values() for item in group]
     return render(
         visit,

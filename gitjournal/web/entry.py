@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from starlette.responses import Response
 
-from gitjournal.calls.arguments import Arg, Parameter
 from gitjournal.calls.entry_view import BRIEF_BYTES, EntryView, entry_view, listed_view, steps_of
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import NotFound
@@ -22,7 +21,7 @@ from gitjournal.records.record import SHOWN_INPUTS
 from gitjournal.web.actions import check_revision, redirect_with_notice, short_title
 from gitjournal.web.history import describe_edit
 from gitjournal.web.rendering import render
-from gitjournal.web.timeline import start_after
+from gitjournal.web.rows import first_of
 from gitjournal.web.visit import Visit
 
 _REPLIES_PER_PAGE = 30
@@ -30,20 +29,16 @@ _REVISIONS_PER_PAGE = 10
 _MAX_LINKS = 30
 _TRIGGERS = [name for name in SHOWN_INPUTS if name.startswith("when_")]
 _OTHER_INPUTS = [name for name in SHOWN_INPUTS if name not in (*_TRIGGERS, "enforce")]
-_OFFSET = Parameter("offset", int, Arg("How many to skip."), False, 0)
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class ListPage(Generic[T]):
-    """One page of a list."""
+    """The first items of a list, and its total length."""
 
     shown: Sequence[T]
     total: int
-    start: int = 0
-    next_page: dict[str, Any] | None = None
-    """The URL parameters of the next page."""
 
 
 def entry_page(visit: Visit) -> Response:
@@ -137,25 +132,15 @@ def rate(visit: Visit) -> Response:
 
 def _replies_page(visit: Visit, entry_id: int) -> ListPage[EntryView]:
     replies = list(replies_to(visit.call, visit.call.live_entry(entry_id)))
-    ids = [reply.id for reply, _ in replies]
-    start = start_after(
-        ids, visit.query.get("reply"), _OFFSET.parse(visit.query.get("from")), _REPLIES_PER_PAGE
-    )
-    end = start + _REPLIES_PER_PAGE
+    first = visit.growing_list("replies", _REPLIES_PER_PAGE, first_of(replies), lambda pair: pair[0].id)
     shown: list[EntryView] = [
-        {**entry_view(visit.call, reply), "reply_to": parent} for reply, parent in replies[start:end]
+        {**entry_view(visit.call, reply), "reply_to": parent} for reply, parent in first
     ]
-    return ListPage(shown, len(ids), start, {"from": end, "reply": ids[end - 1]} if ids[end:] else None)
+    return ListPage(shown, len(replies))
 
 
 def _revisions_page(visit: Visit, entry_id: int) -> ListPage[Revision]:
     entries = visit.call.entries
     commits = [commit for _, commit in entries.touches(entry_id)]
-    start = start_after(
-        commits, visit.query.get("commit"), _OFFSET.parse(visit.query.get("offset")), _REVISIONS_PER_PAGE
-    )
-    end = start + _REVISIONS_PER_PAGE
-    shown = revisions(visit.call.clone.repository, entries, entry_id, _REVISIONS_PER_PAGE, start)
-    return ListPage(
-        shown, len(commits), start, {"offset": end, "commit": commits[end - 1]} if commits[end:] else None
-    )
+    count = len(visit.growing_list("history", _REVISIONS_PER_PAGE, first_of(commits), str))
+    return ListPage(revisions(visit.call.clone.repository, entries, entry_id, count, 0), len(commits))

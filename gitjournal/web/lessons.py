@@ -17,6 +17,7 @@ from gitjournal.journal.usage import read_usage
 from gitjournal.operations.usage import entry_usage
 from gitjournal.records.record import HOLDING_TRIGGERS
 from gitjournal.web.rendering import render
+from gitjournal.web.rows import first_of
 from gitjournal.web.visit import Visit
 
 _PAGE_SIZE = 40
@@ -31,7 +32,7 @@ def lessons_page(visit: Visit) -> Response:
     call = visit.call
     # Hooks never read the personal journal.
     ids = [] if call.personal else call.entries.holding_ids(call.listed())
-    shown_ids = ids[: visit.list_limit("lessons", _PAGE_SIZE)]
+    shown_ids = visit.growing_list("lessons", _PAGE_SIZE, first_of(ids), str)
     entries = {entry.id: entry for entry in call.entries.select(Filter(ids=shown_ids))}
     lessons = [entries[entry_id] for entry_id in shown_ids if entry_id in entries]
     usage = read_usage(call.clone)

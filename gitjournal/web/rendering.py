@@ -25,9 +25,11 @@ from gitjournal.journal.spaces import Spaces
 from gitjournal.journal.usage import todays_log_stamps
 from gitjournal.records import vocabulary
 from gitjournal.records.times import local_time
+from gitjournal.records.trailers import replay_hash
 from gitjournal.sync import pacing, sync_state
 from gitjournal.sync.background import is_automatic
 from gitjournal.web import markup
+from gitjournal.web.refusals import Refusal, refusals
 from gitjournal.web.visit import Visit, digest
 
 _RETRY_ROUNDING_SECONDS = 5
@@ -77,6 +79,7 @@ class Frame:
     sync: sync_state.SyncState | None = None
     next_try: int | None = None
     """The seconds until a failing sync is tried again."""
+    refusals: list[Refusal] = field(default_factory=list)
     open_flags: int = 0
     unread: int = 0
     conflicts: int = 0
@@ -98,6 +101,7 @@ def _build_frame(visit: Visit) -> Frame:
         frame.option = _journal_option(visit, frame.space)
         frame.sync = sync_state.describe(clone)
         frame.next_try = _seconds_to_retry(clone)
+        frame.refusals = refusals(clone)
         frame.open_flags = call.entries.count(Filter(is_open=True))
         frame.unread = len(unread(call, inbox_items(call)))
         frame.conflicts = len(call.entries.conflicted_ids())
@@ -191,6 +195,7 @@ TEMPLATES.filters.update(
     diff_sections=markup.diff_sections,
     backticked=markup.backticked,
     shell_word=shell_word,
+    replay_hash=replay_hash,
     as_text=as_text,
     family=_family,
     local_time=local_time,

@@ -1,6 +1,7 @@
 """The cleanup pages, with their forms: tidy findings and merge conflicts."""
 
 from collections import Counter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -33,6 +34,7 @@ from gitjournal.records import times
 from gitjournal.web.actions import redirect_with_notice, short_title
 from gitjournal.web.language import Language
 from gitjournal.web.rendering import render
+from gitjournal.web.rows import first_of
 from gitjournal.web.visit import Visit, digest
 
 _FINDINGS_LIMIT = 10
@@ -59,7 +61,7 @@ def tidy_page(visit: Visit) -> Response:
     filtered_findings = [
         finding for finding in all_findings if visit.query.get("kind", finding.kind) == finding.kind
     ]
-    shown = filtered_findings[: visit.list_limit("findings", _FINDINGS_LIMIT)]
+    shown = visit.growing_list("findings", _FINDINGS_LIMIT, first_of(filtered_findings), attrgetter("key"))
     return render(
         visit,
         "tidy",
@@ -188,8 +190,12 @@ def submit_conflict(visit: Visit) -> Response:
 
 
 def conflicts_page(visit: Visit) -> Response:
-    page = list_conflicts.run(visit.call, limit=visit.list_limit("conflicts", _CONFLICTS_LIMIT))
-    entries = {
-        conflict["entry_id"]: visit.call.entries.get(conflict["entry_id"]) for conflict in page["conflicts"]
-    }
+    shown = visit.growing_list(
+        "conflicts",
+        _CONFLICTS_LIMIT,
+        lambda limit: list_conflicts.run(visit.call, limit=limit)["conflicts"],
+        itemgetter("entry_id", "field"),
+    )
+    page = {"conflicts": shown, "total": list_conflicts.run(visit.call, limit=0)["total"]}
+    entries = {conflict["entry_id"]: visit.call.entries.get(conflict["entry_id"]) for conflict in shown}
     return render(visit, "conflicts", found=page, entries=entries)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 from markupsafe import escape
@@ -49,6 +50,7 @@ _ID_BYTES = 7
 
 _PAGE_SIZE = 30
 _SEARCH_PAGE_SIZE = 15
+_SIDE_FLAGS = 4
 _RECALL_LIMIT = 10
 _PASSAGE_CHARACTERS = 200
 # The most characters before a match in a passage. A phone shows about twice as many.
@@ -126,15 +128,6 @@ class Bookmark:
         return Bookmark(latest, (*(self.seen if latest == self.latest else ()), *tied))
 
 
-def start_after(names: Sequence[object], last_shown: str | None, offset: int, size: int) -> int:
-    """Return the index after `last_shown`. If that item no longer exists, use `offset`, up to the last page."""
-    if last_shown in (keys := list(map(str, names))):
-        offset = keys.index(last_shown) + 1
-    elif last_shown:
-        offset = max(0, offset - 1)
-    return offset if offset < len(keys) else max(0, len(keys) - 1) // size * size
-
-
 class Row(NamedTuple):
     entry: EntryView
     summary: markup.Summary
@@ -156,7 +149,7 @@ class Listing:
     is_code_first: bool = False
     """Whether the best answer is a commit or a decision record."""
     has_no_clear_answer: bool = False
-    """Whether an agent that asked this would be told that the team has nothing on it."""
+    """Whether no entry has all the words, and recall finds nothing."""
     has_weak_matches: bool = False
     keywords_only: bool = False
     partial: bool = False
@@ -193,7 +186,9 @@ def timeline_page(visit: Visit) -> Response:
         types=entries.counts_by("entry_type", timeline_filter),
         authors=entries.counts_by("author", timeline_filter),
         tags=tag_counts(visit.call, timeline_filter),
-        flags=visit.run(list_flags, limit=4),
+        flags=visit.rows.cut(
+            "flags", _SIDE_FLAGS, lambda limit: visit.run(list_flags, limit=limit)["flags"], itemgetter("id")
+        ),
     )
 
 
@@ -202,7 +197,7 @@ def _list_newest(visit: Visit, filters: dict[str, Any], bookmark: Bookmark) -> L
     stored = _load_entries(visit, [view["id"] for view in page["entries"]])
     views = [view for view in page["entries"] if view["id"] in stored]
     days = groupby(views, lambda view: local_time(stored[view["id"]].listed_at).date())
-    has_more = page["next_offset"] and views
+    has_more = visit.rows.has_more("entries") and views
     return Listing(
         total=page["total"],
         groups=[
@@ -233,10 +228,23 @@ def _list_search_results(visit: Visit, typed: str, filters: dict[str, Any], book
             recalled = _recall(visit, typed.strip(), query)
             listing.from_code = [result for result in recalled["results"] if result["source"] != "journal"]
             listing.is_code_first = listing.from_code[:1] == recalled["results"][:1]
-            listing.has_no_clear_answer = not (recalled["results"] or related or recalled.get("partial"))
+            listing.has_no_clear_answer = not (
+                recalled["results"]
+                or related
+                or recalled.get("partial")
+                or _has_full_match(visit, filters, query)
+            )
             listing.partial |= recalled.get("partial", False)
             shown_ids = {view["id"] for view in (*hits, *related)}
-            ids = [int(result["id"]) for result in recalled["results"] if result["source"] == "journal"]
+            # What recall found by its words alone has its own place in the list, which may be on a later page.
+            ids = [
+                int(result["id"])
+                for result in recalled["results"]
+                if result["source"] == "journal"
+                and not (
+                    visit.rows.has_more("entries") and all(why["key"] == "words" for why in result["reasons"])
+                )
+            ]
             recalled_entries = _load_entries(
                 visit, [entry_id for entry_id in ids if entry_id not in shown_ids]
             ).values()
@@ -250,24 +258,37 @@ def _list_search_results(visit: Visit, typed: str, filters: dict[str, Any], book
     if hits:
         listing.groups = [(None, [Row(view, _summarize_hit(visit, view, query)) for view in hits])]
     listing.related = [Row(view, _summarize_hit(visit, view, query)) for view in related]
-    if page["next_offset"]:
+    if visit.rows.has_more("entries"):
         listing.next_page = bookmark.after_hits([view["id"] for view in (*hits, *related)])
     return listing
 
 
 def _fetch_page(visit: Visit, arguments: dict[str, Any], bookmark: Bookmark, size: int) -> EntryPage:
     """Return the page after the bookmark, with the total of the whole list."""
-    if not bookmark.seen:
-        return visit.run(
-            _with_page_filters(search), **arguments, limit=size, offset=visit.query.get("offset")
-        )
-    page = visit.run(_with_page_filters(search, bookmark.latest, bookmark.seen), **arguments, limit=size)
-    return {**page, "total": _count_matches(visit, arguments)}
+    rest = _with_page_filters(search, bookmark.latest, bookmark.seen)
+    offset = None if bookmark.seen else visit.query.get("offset")
+    pages: list[EntryPage] = []
+
+    def fetch(limit: int) -> list[EntryView]:
+        pages.append(visit.run(rest, **arguments, limit=limit, offset=offset))
+        return pages[-1]["entries"]
+
+    shown = visit.rows.cut("entries", size, fetch, itemgetter("id"))
+    page: EntryPage = {**pages[-1], "entries": shown}
+    return {**page, "total": _count_matches(visit, arguments)} if bookmark.seen else page
 
 
 def _count_matches(visit: Visit, arguments: dict[str, Any]) -> int:
     # Only a first page looks for related entries, which are not needed here.
     return visit.run(_with_page_filters(search), **arguments, limit=1, offset=1).get("total", 0)
+
+
+def _has_full_match(visit: Visit, filters: dict[str, Any], query: str) -> bool:
+    # A search by time needs every word to match.
+    answer = visit.run(
+        _with_page_filters(search), **filters, query=query, sort_by="timestamp", limit=1, offset=1
+    )
+    return answer["total"] > 0
 
 
 def _recall(visit: Visit, typed: str, corrected: str) -> Recalled:

@@ -3,9 +3,10 @@
 import hashlib
 import secrets
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
@@ -21,6 +22,7 @@ from gitjournal.errors import InvalidInput, JournalError, disk_errors
 from gitjournal.operations.entries import complete_id
 from gitjournal.records.citation import Citation
 from gitjournal.web.language import ConsoleWording, Language, preferred_language
+from gitjournal.web.rows import Rows
 
 _Value = TypeVar("_Value")
 _MAX_RECENT = 200
@@ -56,6 +58,7 @@ class Notice:
     sentence: str
     tone: str
     commits: tuple[str, ...]
+    offers_undo: bool
     journal: str
 
 
@@ -82,6 +85,7 @@ class Visit:
         self.commits: list[str] = []
         self.is_refresh = request.headers.get("x-console") == "refresh"
         """Whether this is an automatic refresh of an open page."""
+        self.rows = Rows(request.headers.get("x-rows", ""))
         self.pulse = ""
         """A digest of the journal's state, taken before the page was rendered."""
         self.kept_citations: dict[str, Citation] = {}
@@ -119,13 +123,21 @@ class Visit:
         self.commits += self.call.state.commits.values()
         return answer
 
-    def list_limit(self, name: str, default: int) -> int:
-        """Return how many items of a list to show. Lists grow instead of paging, so a change hides no item."""
-        name += "_shown"
-        typed_limit = self.query.get(name) or str(default)
+    def growing_list(
+        self,
+        name: str,
+        default: int,
+        fetch: Callable[[int], Sequence[_Value]],
+        key: Callable[[_Value], object] = attrgetter("id"),
+    ) -> list[_Value]:
+        """Return the items to show of a list that "Show more" lengthens. Only a user's action fills it up again."""
+        typed_limit = self.query.get(f"{name}_shown") or str(default)
         if not (typed_limit.isdecimal() and len(typed_limit) < 7):
-            raise InvalidInput(f"`{name}` must be a number below a million.", "Take it out of the address.")
-        return max(int(typed_limit), 1)
+            raise InvalidInput(
+                f"`{name}_shown` must be a number below a million.", "Take it out of the address."
+            )
+        size = max(int(typed_limit), 1)
+        return self.rows.cut(name, size, fetch, key, at_least=0 if self.is_refresh else size)
 
     @cached_property
     def notice(self) -> Notice | None:

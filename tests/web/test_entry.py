@@ -20,7 +20,7 @@ def test_an_entrys_page_truncates_nothing(site, alice):
     assert "Backlinks 35" in page.text
     assert follow(site, page, "Show all 35").html.count('class="linked"') == 35
     alice.delete(replies[0])
-    assert follow(site, page, 'rel="next"').html.count('class="card reply') == 5
+    assert follow(site, page, "Show more").html.count('class="card reply') == 34
 
 
 def test_the_source_is_offered(site, alice):
@@ -95,6 +95,5 @@ def test_replies_come_a_page_at_a_time(site, alice):
     alice.commit({f"entries/r{number}.yaml": reply for number in range(35)})
     first = site.get(f"/entries/{entry}")
     assert "Replies 35" in first.text
-    assert "from=30" in first.html
     assert first.html.count('class="card reply') == 30
-    assert site.get(f"/entries/{entry}", **{"from": 30}).html.count('class="card reply') == 5
+    assert follow(site, first, "Show more").html.count('class="card reply') == 35

@@ -132,3 +132,31 @@ def test_file_names_are_shown_as_written(site, mixed_entry):
 
 def test_a_chinese_match_is_highlighted(site, mixed_entry):
     assert "把<mark>数据库</mark>迁" in site.get("/", q="数据库").html
+
+
+def test_a_person_keeps_the_search(site, alice):
+    wanted = alice.add("Slow queue", author="Mei")
+    alice.add("Slow build", author="Mei")
+    alice.add("Fast queue")
+    assert rows(follow(site, site.get("/", q="queue"), 'class="tally".*Mei')) == [wanted]
+
+
+@pytest.mark.parametrize("query", ['"only on the second try"', "only on the second try", "#4711", "zeppelin"])
+def test_an_exact_match_is_an_answer_on_the_page_and_in_recall(site, alice, query):
+    write(alice, [f"content: Deploy {n} of the service worked\n" for n in range(200)])
+    filler = "We went through the remaining points of the agenda. " * 20
+    wanted = alice.add(f"Meeting notes. {filler} It works only on the second try, see #4711 and zeppelin.")
+    page = site.get("/", q=query)
+    assert (rows(page), "Nothing clearly" in page.text) == ([wanted], False)
+    assert [result["id"] for result in alice.call("team_recall", query=query)["results"]] == [wanted]
+
+
+def test_a_shared_word_is_not_called_an_answer(site, alice):
+    write(alice, [f"content: Deploy {n} worked. The queue was long.\n" for n in range(200)])
+    assert "Nothing clearly" in site.get("/", q="kafka broker certificate rotation queue").text
+
+
+@pytest.mark.parametrize("query", ["bank times out", "bank log"])
+def test_a_whole_last_word_is_not_completed(site, alice, query):
+    alice.add("The bank had an outage at login")
+    assert "for “" not in site.get("/", q=query).text

@@ -19,7 +19,7 @@ restoreFocusAfterBack();
 async function search(form, signal) {
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
   const address = form.getAttribute("action") + (query.size ? `?${query}` : "");
-  const page = await load(address, "link", signal);
+  const page = await load(address, "search", signal);
   if (page.querySelector("#results .empty")) {
     // A half-typed word often matches nothing, so do not report that yet.
     await new Promise((done) => setTimeout(done, HALF_TYPED_MS));
@@ -30,10 +30,12 @@ async function search(form, signal) {
 }
 
 let timer, searching;
-for (const type of ["input", "compositionend"]) {
+for (const type of ["input", "compositionend", "submit"]) {
   document.addEventListener(type, (event) => {
     const form = event.target.closest("form[data-live]");
     if (!form) return;
+    // Loading a new page would take the focus from the box.
+    if (type === "submit") event.preventDefault();
     clearTimeout(timer);
     searching?.abort();
     if (event.isComposing) return;

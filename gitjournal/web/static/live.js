@@ -2,7 +2,7 @@
 
 import { restoreDrafts } from "./drafts.js";
 import { request } from "./journal.js";
-import { dismiss, notifyFailure, showNotice } from "./notices.js";
+import { dismiss, notifyFailure, showNotice, showRefusals } from "./notices.js";
 import { patch, patchAttributes } from "./patch.js";
 import { focusMark, holding, pointed, restoreFocus } from "./place.js";
 
@@ -23,8 +23,10 @@ for (const type of ["pointermove", "pointerdown", "keydown", "wheel", "visibilit
 
 export const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 
+/** Loads a version of this page that keeps its rows. Only a search starts its lists anew. */
 export async function load(address, purpose, signal) {
-  return parse(await request(address, { headers: { "X-Console": purpose }, signal }));
+  const headers = { "X-Console": purpose, "X-Rows": purpose === "search" ? "" : document.body.dataset.rows };
+  return parse(await request(address, { headers, signal }));
 }
 
 /** Runs what the user asked for, with no refresh meanwhile. `task` can ask whether it is still the latest. */
@@ -49,6 +51,7 @@ export function show(page, { under, anchor = under, keepsDrafts = true } = {}) {
     restoreDrafts();
   });
   restoreFocus(focus);
+  showRefusals();
   if (document.querySelector("#sync.bad")) document.querySelector(".notice.synced")?.remove();
 }
 
@@ -91,9 +94,10 @@ async function follow() {
   for (const link of page.querySelectorAll(".pages a")) {
     if (link.getAttribute("href") === current) link.setAttribute("aria-current", "page");
   }
-  for (const part of ["#sync", ".pages", "footer [name=token]"]) {
+  for (const part of ["#sync", "#refusals", ".pages", "footer [name=token]"]) {
     if (page.querySelector(part)) patch(document.querySelector(part), page.querySelector(part), {});
   }
+  showRefusals();
 }
 
 async function beat() {

@@ -19,7 +19,10 @@ export function patch(old, fresh, { pointed, keepsDrafts }) {
 
   const patchNode = (node, twin) => {
     // A template's content is not among its children.
-    if (node.nodeName === "TEMPLATE") return node.content.replaceChildren(twin.content);
+    if (node.nodeName === "TEMPLATE") {
+      patchAttributes(node, twin);
+      return node.content.replaceChildren(twin.content);
+    }
     if (node.isEqualNode(twin) || node.hasAttribute?.("data-own")) return;
     if (node.nodeType !== Node.ELEMENT_NODE) return void (node.nodeValue = twin.nodeValue);
     if (keepsDrafts && node.matches("form[data-unsaved]")) return;
