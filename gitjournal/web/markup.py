@@ -1,20 +1,20 @@
 """Turns stored text into safe HTML: Markdown, summaries, search highlights and diffs.
 
-Markdown syntax that could also be code, a path or arithmetic is left as written.
+Text is shown as typed. Only marks that prose does not contain by accident are read as Markdown: bold, code, links,
+headings and tables. A list is laid out as one, and keeps its markers.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 from urllib.parse import unquote, urlencode
 
-from markdown_it import MarkdownIt
+from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
-from markdown_it.rules_core import StateCore
-from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
@@ -29,19 +29,25 @@ _RELATIVE = re.compile(r"(?!//)[^:#?]*(?:/|\.\w)[^:#?]*(?:[#?].*|:\d+(?:-\d+)?)?
 _MAX_STEPS = 10_000
 _MAX_NESTING = 20
 _MAX_PARSED = limits.MAX_CONTENT_CHARACTERS * 2
-_UNSPACED = "\u0e00-\u0eff\u2e80-\ud7af\uf900-\ufaff"
-_WIDE_PUNCTUATION = "\u3000-\u303f\uff00-\uffef"
-_BEFORE_EMPHASIS = re.compile(rf"""[\s(\["'“‘«—–{_WIDE_PUNCTUATION}]""")
-_AFTER_EMPHASIS = re.compile(rf"""[\s"'”’»—–…{_WIDE_PUNCTUATION}]|[.,:;!?)\]](?![A-Za-z0-9_*])""")
-_STARTS_EMPHASIS = re.compile(r"[^\s./\\,;:)\]*_-]")
-_ENDS_EMPHASIS = re.compile(r"[^\s/\\(\[*_-]")
-_SNAKE_CASE = re.compile(r"_[A-Za-z0-9]+_[A-Za-z0-9]")
+_BOLD = re.compile(
+    r"""(?<![A-Za-z0-9*_\\)\]])\*\*(?=[^\w\s*/]{0,2}\w|`|[^\0-\x7f])  # The stars begin a word,
+    (?:[^\s*`]{1,200}|(?:`[^`]{1,200}`|[^*`]|\*(?!\*)){1,500}?(?=\*\*(?![A-Za-z])))  # wrap it or a whole phrase,
+    (?<![\s/\\(\[{,=*])(?<!\s\W)\*\*(?![*(_]|[-+.]?\d)  # and end it, unlike those of a glob or a power.""",
+    re.VERBOSE,
+)
+# The first character of `a[0](b.c)`, of brackets with no label or more than a target, and of `this' `quoting'.
+_NOT_A_MARK = re.compile(
+    r"(?<=[A-Za-z0-9_\]])\[|\[(?!\s*[^\s\]][^\]]{0,500}\]\(\S+\))|`(?=[^\s`][^`]*[\s(]`[\w-])"
+)
+_HEADING = re.compile(r"##+ +\S.*(?<!#)|# +[^\W\d_a-z].*(?<!#)")
+_FENCE = re.compile(r"```+ ?[\w+#-]*")
+_LIST_ITEM = re.compile(r"(?:[-+*]|\d+[.)])\s+(?![-+*]\s)\S.*")
+_CELL_SEPARATOR = re.compile(r"(?<!\\)\|")
 _SCHEME_AT_END = re.compile(r"(?<![a-z0-9])https?\Z", re.IGNORECASE)
 _REST_OF_ADDRESS = re.compile(
-    rf"""://\w[^\s<>"`“”‘’…{_WIDE_PUNCTUATION}]{{0,{limits.MAX_LINK_CHARACTERS}}}"""
+    rf"""://\w[^\s<>"`“”‘’…\u3000-\u303f\uff00-\uffef]{{0,{limits.MAX_LINK_CHARACTERS}}}"""
 )
-_TASK = re.compile(r"\[([ xX])\] ")
-_CELL_SEPARATOR = re.compile(r"(?<!\\)\|")
+_BlockRule = Callable[[StateBlock, int, int, bool], bool]
 
 _ENTRY_ADDRESS = re.compile(r"/?entries/(\d+)")
 _MAX_TITLE = 140
@@ -68,41 +74,24 @@ class _Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return is_linkable(url) or _RELATIVE.fullmatch(url) is not None
 
-    def normalizeLinkText(self, link: str) -> str:
-        return link
 
-
-def _emphasis(state: StateInline, silent: bool) -> bool:
-    """Emphasis around whole words only, so that `5*60*1000`, `src/**/*.py` and `__init__` keep their marks."""
-    start, delimiters_before = state.pos, len(state.delimiters)
-    if not emphasis.tokenize(state, silent):
+def _bold(state: StateInline, silent: bool) -> bool:
+    if not (match := _BOLD.match(state.src, state.pos, state.posMax)):
         return False
-    run = state.src[start : state.pos]
-    before, after = f" {state.src[max(0, start - 3) : start]}", f"{state.src[state.pos : state.pos + 4]} "
-    is_bold, adjacent_marker = run.startswith("**"), "_" if run[0] == "*" else "**"
-    # Bold and italics may share an edge.
-    if is_bold or run == "_":
-        before, after = before.removesuffix(adjacent_marker), after.removeprefix(adjacent_marker)
-    # Scripts without spaces have no word boundaries.
-    is_free_before = is_bold and re.match(f"[{_UNSPACED}]", before[-1])
-    is_free_after = is_bold and re.match(f"[{_UNSPACED}]", after[0])
-    opens = (is_free_before or _BEFORE_EMPHASIS.match(before[-1])) and (
-        _STARTS_EMPHASIS.match(after) or (is_bold and re.match(r"\.\w|--?\w", after))
-    )
-    closes = (is_free_after or _AFTER_EMPHASIS.match(after)) and _ENDS_EMPHASIS.match(before[-1])
-    if run == "_" and _SNAKE_CASE.match(state.src, start):
-        opens = None
-    for delimiter in state.delimiters[delimiters_before:]:
-        delimiter.open = bool(opens) and "__" not in run
-        delimiter.close = bool(closes) and "__" not in run
+    if not silent:
+        state.push("strong_open", "strong", 1)
+        outer_end, state.pos, state.posMax = state.posMax, match.start() + 2, match.end() - 2
+        state.md.inline.tokenize(state)
+        state.posMax = outer_end
+        state.push("strong_close", "strong", -1)
+    state.pos = match.end()
     return True
 
 
-def _subscript(state: StateInline, silent: bool) -> bool:
-    """`handlers[0](self.event)` is a call and not a link."""
-    if silent or not re.fullmatch(r"[A-Za-z0-9_\]]\[", state.src[max(0, state.pos - 1) : state.pos + 1]):
+def _not_a_mark(state: StateInline, silent: bool) -> bool:
+    if silent or not _NOT_A_MARK.match(state.src, state.pos):
         return False
-    state.pending += "["
+    state.pending += state.src[state.pos]
     state.pos += 1
     return True
 
@@ -130,59 +119,32 @@ def _strip_trailing_punctuation(address: str) -> str:
     return address
 
 
-def _adjust_tokens(state: StateCore) -> None:
-    state.tokens[:] = _without_lossy_tables(state.tokens, state.src.split("\n"))
-    for position, token in enumerate(state.tokens):
-        if token.type in ("heading_open", "heading_close"):
-            token.tag = f"h{max(2, int(token.tag[1]))}"
-        # The content security policy allows no style attribute.
-        if alignment := token.attrs.pop("style", None):
-            token.attrs["class"] = str(alignment).removeprefix("text-align:")
-        if token.type == "list_item_open":
-            _keep_marker(token, state.tokens[position + 2 : position + 3])
-        if token.children:
-            token.children = list(_without_images(token.children))
+def _line(state: StateBlock, number: int) -> str:
+    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
 
 
-def _keep_marker(item: Token, inside: list[Token]) -> None:
-    """Preserve a list item's number, plus sign or checkbox."""
-    if item.info:
-        item.attrs["value"] = item.info
-    elif item.markup == "+":
-        item.attrs["class"] = "plus"
-    parts = inside[0].children if inside else None
-    if parts and parts[0].type == "text" and (box := _TASK.match(parts[0].content)):
-        item.attrs["class"] = "checked-off"
-        parts[0].content = parts[0].content[box.end() :]
-        parts.insert(0, Token("text", "", 0, content="☐ " if box[1] == " " else "☑ "))
+def _only_at(pattern: re.Pattern[str], rule: _BlockRule) -> _BlockRule:
+    """Restrict one of the parser's rules to the lines that match. A single `#` is only for the title."""
+
+    def restricted(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        line = _line(state, start)
+        is_comment = line.startswith("# ") and bool(start or state.level)
+        return not is_comment and bool(pattern.fullmatch(line)) and rule(state, start, end, silent)
+
+    return restricted
 
 
-def _without_lossy_tables(tokens: list[Token], lines: list[str]) -> list[Token]:
-    """Show a table as a code block if a row has more cells than the header, since those would be dropped."""
-    output, is_dropping = [], False
-    for token in tokens:
-        if token.type == "table_open" and token.map:
-            rows = lines[slice(*token.map)]
-            widths = [len(_CELL_SEPARATOR.findall(row.strip(" \t>").strip("|"))) for row in rows]
-            if is_dropping := max(widths) > widths[1]:
-                output.append(_code_block("\n".join(rows)))
-        if not is_dropping:
-            output.append(token)
-        is_dropping &= token.type != "table_close"
-    return output
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A table ends before a row of another width, since the parser would drop its extra cells."""
 
+    def width(number: int) -> int:
+        return len(_CELL_SEPARATOR.split(_line(state, number).removeprefix("|").removesuffix("|")))
 
-def _without_images(tokens: list[Token]) -> Iterator[Token]:
-    """Replace each image with a link to it, or with its label if it is inside a link."""
-    is_in_link = False
-    for token in tokens:
-        if token.type != "image":
-            is_in_link = token.type == "link_open" or (is_in_link and token.type != "link_close")
-            yield token
-            continue
-        label = Token("text", "", 0, content=token.content or str(token.attrs["src"]))
-        opening = Token("link_open", "a", 1, attrs={"href": token.attrs["src"], "class": "image"})
-        yield from [label] if is_in_link else [opening, label, Token("link_close", "a", -1)]
+    if not rules_block.table(state, start, end, True):
+        return False
+    columns = width(start)
+    end = next((row for row in range(start + 2, end) if _count_step(state) or width(row) != columns), end)
+    return rules_block.table(state, start, end, silent)
 
 
 class _TooManySteps(Exception):
@@ -198,30 +160,38 @@ def _count_step(state: StateBlock | StateInline, *_: object) -> bool:
     return False
 
 
-_MARKDOWN = _Markdown("js-default", {"breaks": True, "maxNesting": _MAX_NESTING + 4})
-# These rules would drop typed text: the backslashes of `\\host\_share`, `&amp;`, a line like `[1]: a.txt`.
-_MARKDOWN.disable(["escape", "entity", "reference"])
-_MARKDOWN.core.ruler.push("adjust_tokens", _adjust_tokens)
+_MARKDOWN = _Markdown("zero", {"maxNesting": _MAX_NESTING + 4})
+_MARKDOWN.enable(["table", "code", "fence", "list", "heading", "backticks", "link"])
+_MARKDOWN.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+_MARKDOWN.block.ruler.at("fence", _only_at(_FENCE, rules_block.fence), {"alt": ["paragraph", "list"]})
+_MARKDOWN.block.ruler.at("list", _only_at(_LIST_ITEM, rules_block.list_block), {"alt": ["paragraph"]})
+_MARKDOWN.block.ruler.at("heading", _only_at(_HEADING, rules_block.heading), {"alt": ["paragraph"]})
 _MARKDOWN.block.ruler.before("table", "count", _count_step)
 _MARKDOWN.inline.ruler.before("text", "count", _count_step)
-_MARKDOWN.inline.ruler.at("emphasis", _emphasis)
-_MARKDOWN.inline.ruler.before("link", "subscript", _subscript)
-_MARKDOWN.inline.ruler.before("link", "bare_address", _bare_address)
+for _rule in (_not_a_mark, _bold, _bare_address):
+    _MARKDOWN.inline.ruler.before("backticks", _rule.__name__, _rule)
 
 
 def _parse(text: str) -> list[Token]:
     """Parse Markdown. Text that is too long or complex becomes one code block."""
-    # A table's short rows are filled up to the width of its head, all in one step.
-    lines = (part.split("\n") for part in text.split("\n\n") if "|" in part)
-    cells = sum(len(rows) * max(row.count("|") for row in rows) for rows in lines)
-    if len(text) <= _MAX_PARSED and cells <= _MAX_STEPS:
+    if len(text) <= _MAX_PARSED:
         with suppress(_TooManySteps):
-            return _MARKDOWN.parse(text, {"steps": 0})
-    return [_code_block(text)]
+            return list(_adjusted(_MARKDOWN.parse(text, {"steps": 0})))
+    return [Token("code_block", "code", 0, content=text, block=True)]
 
 
-def _code_block(text: str) -> Token:
-    return Token("code_block", "code", 0, content=text, block=True)
+def _adjusted(tokens: list[Token]) -> Iterator[Token]:
+    for token in tokens:
+        # Paragraphs keep their line breaks and indentation, in a list too.
+        token.hidden = False
+        if token.tag == "h1":
+            token.tag = "h2"
+        # The content security policy allows no style attribute.
+        if alignment := token.attrs.pop("style", None):
+            token.attrs["class"] = str(alignment).removeprefix("text-align:")
+        yield token
+        if token.type == "list_item_open":
+            yield Token("text", "", 0, content=f"{token.info}{token.markup} ")
 
 
 class Article(NamedTuple):
@@ -286,11 +256,14 @@ def plain(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _plain(text: str) -> str:
-    parts = (
-        "".join("\n" if part.type.endswith("break") else part.content for part in token.children or [token])
+    lines = (
+        f"{token.content.strip()} "
+        if token.type == "text"
+        else "".join(part.content for part in token.children or [token]).strip() + "\n"
         for token in _parse(text)
+        if token.content
     )
-    return "\n".join(filter(None, map(str.strip, parts))) or text
+    return "".join(lines).strip() or text
 
 
 def highlighted(text: str, query: str) -> Markup:

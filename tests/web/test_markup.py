@@ -1,10 +1,11 @@
 """Markdown, highlights and diffs."""
 
 import html
+import random
 import re
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from gitjournal.web import markup
@@ -37,59 +38,115 @@ def test_only_allowed_schemes_become_external_links():
     assert re.findall('href="(.*?)"', markup.markdown(text)) == ["https://a.example", "mailto:b@example.com"]
 
 
-def test_a_linked_image_becomes_its_label():
-    badge = markup.markdown("[![CI](https://a.example/i.svg)](https://a.example)")
-    assert badge == '<p><a href="https://a.example">CI</a></p>\n'
+def test_an_image_is_a_link_and_is_not_loaded():
+    assert (
+        markup.markdown("![CI](https://a.example/i.svg)")
+        == '<p>!<a href="https://a.example/i.svg">CI</a></p>\n'
+    )
+
+
+def shown(text):
+    return html.unescape(re.sub("<[^>]*>", "", markup.markdown(text)))
+
+
+PROSE = [
+    "5*60*1000",
+    "2**8 or 2**16, and a * b * c",
+    "长*宽*高",
+    "src/**/*.py and tests/**/*.py",
+    "*.py, *.js and lib/*",
+    "**/node_modules/**",
+    "*_test.go or test_*",
+    "f(*args, **kwargs) and g(*args, **kwargs)",
+    "char *a, *b; (void*)p; SELECT count(*), sum(*)",
+    "__init__ and _private_name and snake_case_",
+    r"C:\Users\_build\.git\*.log",
+    r"\\server\share\#1 and \d+\.\d+",
+    "C:\\temp\\",
+    "&amp; &copy; &#65;",
+    "handlers[0](self.event) and [x](y)",
+    "[TODO]: later.txt",
+    "https://a.example/_x_/a*b*c?q=%20&copy=1",
+    "> " * 30 + "deep",
+    "allow '*' but never '*'",
+    "allow '**' but never '**'",
+    ">= 3 replicas",
+    "> 3 replicas",
+    "rm -rf *cache*",
+    "* * * * * job",
+    "* 5 * * * job",
+    "_private_ and __init__",
+    "**kwargs",
+    "x**y",
+    "10**-3",
+    "**/*.py",
+    "f(**a,**b)",
+    "~/a ~~b~~ ~5",
+    "~~~~~~",
+    "---",
+    "===",
+    "***",
+    "# of retries",
+    "#4711",
+    "## banner ##",
+    "1) first",
+    "007. bond",
+    "- 5 degrees",
+    "+ added",
+    "- [x] done",
+    "-",
+    "<b> <https://a.example>",
+    "[](a.b)",
+    '[a](b.txt "title")',
+    "can't find `main' or `start'",
+]
+
+
+@pytest.mark.parametrize("text", PROSE)
+def test_text_that_resembles_markup_keeps_every_character(text):
+    assert shown(text).split() == text.split()
+    assert markup.plain(text) == text.strip()
+
+
+def test_random_mixtures_of_prose_keep_every_character():
+    rng = random.Random(7)
+    pieces = [piece for piece in PROSE if "`" not in piece and not piece.startswith("##")]
+    for _ in range(2_000):
+        text = "".join(
+            rng.choice(pieces) + rng.choice([" and ", ", ", "\n", "\n\n", "\n    "]) for _ in range(5)
+        )
+        assert "".join(shown(text).split()) == "".join(text.split()), text
+
+
+def test_random_marks_lose_only_the_pairs_that_became_bold():
+    rng = random.Random(7)
+    for _ in range(5_000):
+        text = "".join(
+            rng.choices([*"*_~[](\\!<>&;+-=.:/' \n1q字", "**", "**q", "q**"], k=rng.randrange(1, 25))
+        )
+        restored = re.sub("<[^>]*>", "", re.sub("</?strong>", "**", markup.markdown(text)))
+        assert "".join(html.unescape(restored).split()) == "".join(text.split()), text
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "drawn"),
     [
-        "5*60*1000",
-        "2**8 or 2**16, and a * b * c",
-        "长*宽*高",
-        "src/**/*.py and tests/**/*.py",
-        "*.py, *.js and lib/*",
-        "**/node_modules/**",
-        "*_test.go or test_*",
-        "f(*args, **kwargs) and g(*args, **kwargs)",
-        "char *a, *b; (void*)p; SELECT count(*), sum(*)",
-        "__init__ and _private_name and snake_case_",
-        r"C:\Users\_build\.git\*.log",
-        r"\\server\share\#1 and \d+\.\d+",
-        "C:\\temp\\",
-        "&amp; &copy; &#65;",
-        "handlers[0](self.event) and [x](y)",
-        "[TODO]: later.txt",
-        "https://a.example/_x_/a*b*c?q=%20&copy=1",
-        "> " * 30 + "deep",
-        "a | b\n--|--\n1 | 2 | 3",
+        ("**read**/**write**", "<strong>read</strong>/<strong>write</strong>"),
+        ("**gzip**-compressed", "<strong>gzip</strong>-compressed"),
+        ("**API**s", "<strong>API</strong>s"),
+        ("**Why:** it is (**not so**).", "<strong>Why:</strong> it is (<strong>not so</strong>)."),
+        ("这是**重要：**的", "这是<strong>重要：</strong>的"),
+        ("**`a**b`** or **--force**", "<strong><code>a**b</code></strong> or <strong>--force</strong>"),
+        ("**Never pass *.py here**", "<strong>Never pass *.py here</strong>"),
+        ("1. a\n7) **b**", "7) <p><strong>b</strong></p>"),
+        ("Text\n## Why\n# comment", "<h2>Why</h2>\n<p># comment</p>"),
+        ("Run\n```sh\n**a**\n```", '<code class="language-sh">**a**\n</code>'),
+        ("| a | b |\n|--|--|\n| 1 | x \\| y |", "<td>x | y</td>"),
+        ("a | b\n--|--\n1 | 2 | 3", "<p>1 | 2 | 3</p>"),
     ],
 )
-def test_text_that_resembles_markup_keeps_every_character(text):
-    assert html.unescape(re.sub("<[^>]*>", "", markup.markdown(text))).strip() == text
-    assert markup.plain(text) == text
-
-
-@given(st.lists(st.sampled_from([*"*_~[]()|\\`!<>#+-: \n字", "q", "https://q.example", "- [x] ", "\n-|-\n"])))
-def test_no_word_is_lost_in_markdown_syntax(pieces):
-    text = "".join(pieces)
-    # The words after a fence name its language, and those in a link's brackets are its target.
-    assume(not re.search(r"```|~~~|\]\(", text))
-    assert re.sub("<[^>]*>", "", markup.markdown(text)).count("q") == text.count("q")
-
-
-def test_markdown_formatting_is_rendered():
-    cases = {
-        "**Why:** it *is* (_so_), ***very***.": "<strong>Why:</strong> it <em>is</em> (<em>so</em>), <em><strong>very",
-        "这是**重要：**的": "这是<strong>重要：</strong>的",
-        "**_both_** and **`code`**": "<strong><em>both</em></strong> and <strong><code>code</code></strong>",
-        "1. a\n7. b": '<li value="7">b',
-        "- [ ] a\n- [x] b": '☐ a</li>\n<li class="checked-off">☑ b',
-        "| a | b |\n|--|--|\n| 1 | x \\| y |": "<td>x | y</td>",
-    }
-    for text, drawn in cases.items():
-        assert drawn in markup.markdown(text)
+def test_markdown_formatting_is_rendered(text, drawn):
+    assert drawn in markup.markdown(text)
 
 
 def test_link_targets_are_resolved():
