@@ -9,7 +9,7 @@ from gitjournal import usage_log
 from gitjournal.git.repository import STATE
 from tests.codebase.checkouts import Code
 from tests.harness import sync_all
-from tests.web.console import follow, write
+from tests.web.console import console, follow, write
 from tests.web.test_browser import only_chromium
 
 
@@ -146,6 +146,21 @@ def test_a_block_is_marked_and_its_triggers_are_shown(site, alice):
     assert "When running npm install Enforcement Block:" in page_of(site, block).text
 
 
+def test_an_archived_block_is_not_said_to_block(site, alice):
+    (block,) = write(alice, ["content: Use pnpm\nwhen_running: [npm ci]\nenforce: block\narchived: true\n"])
+    text = page_of(site, block).text
+    assert ("Blocks actions" in text, "do not fire" in text) == (False, True)
+
+
+def test_a_personal_entry_can_be_restored_but_not_rated(tmp_path):
+    with console("--personal", env={"GITJOURNAL_HOME": tmp_path}, cwd=tmp_path) as site:
+        saved = site.post("/new", kind="entry", content="Mine", expires="2020-01-02")
+        entry_id = re.search(r"/entries/(\d+)", saved.headers["location"])[1]
+        assert "Ratings" not in page_of(site, entry_id).text
+        assert press(site, entry_id, "restore").status == 303
+        assert "has expired" not in page_of(site, entry_id).text
+
+
 def test_a_wrong_rating_is_in_lists_and_the_inbox_until_the_text_changes(site, alice, bob):
     entry_id = alice.add("Use cents")
     sync_all(alice, bob)
@@ -180,4 +195,4 @@ def test_an_entry_shows_its_use(site, alice):
     log = alice.path / ".git" / STATE / "usage" / usage_log.today()
     log.parent.mkdir(exist_ok=True)
     log.write_text(f"{entry_id} shown\n" * 2 + f"{entry_id} held\n")
-    assert "Shown to agents 2 Actions held 1 Last shown" in page_of(site, entry_id).text
+    assert "Times shown 2 Actions held 1 Last shown" in page_of(site, entry_id).text
