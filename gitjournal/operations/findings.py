@@ -12,13 +12,15 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from gitjournal.calls.call import Call
-from gitjournal.catalog.entries import Entry
+from gitjournal.catalog.entries import ActiveText, Entry
 from gitjournal.codebase.citations import checking
 from gitjournal.codebase.citations.checking import Status
 from gitjournal.git.checkout import Checkout
+from gitjournal.journal.clone import Clone
 from gitjournal.journal.usage import Usage, read_usage
 from gitjournal.messages import Message, Sentences
 from gitjournal.records import limits, times, usage_file, vocabulary
@@ -27,6 +29,9 @@ from gitjournal.records.record import HOLDING_TRIGGERS
 from gitjournal.records.text import quoted
 from gitjournal.records.vocabulary import HANDOFF_TAG
 from gitjournal.search.words import fold
+
+if TYPE_CHECKING:
+    from gitjournal.search.duplicates import TextMatches
 
 WRONG = "wrong"
 CONTRADICTION = "contradiction"
@@ -129,6 +134,22 @@ class _Alike(NamedTuple):
     renumbered: list[list[Entry]]
 
 
+_matches_cache: WeakKeyDictionary[Clone, tuple[int, "TextMatches"]] = WeakKeyDictionary()
+
+
+def _compare_notes(clone: Clone, notes: Sequence[ActiveText]) -> "TextMatches":
+    """Cached until a text changes. Most changes, such as a rating, a flag or a dismissal, leave them all the same."""
+    # Imported late, since it loads NumPy.
+    from gitjournal.search.duplicates import compare_texts
+
+    key = hash(tuple(notes))
+    cached = _matches_cache.get(clone)
+    if cached is None or cached[0] != key:
+        matches = compare_texts([note.content for note in notes], [note.setting for note in notes])
+        cached = _matches_cache[clone] = (key, matches)
+    return cached[1]
+
+
 class _Survey:
     """The data that the checks of one run share."""
 
@@ -159,11 +180,8 @@ class _Survey:
 
     @cached_property
     def alike(self) -> _Alike:
-        # Imported late, since it loads NumPy.
-        from gitjournal.search.duplicates import compare_texts
-
         notes = self.call.entries.active_texts(self.listed)
-        matches = compare_texts([note.content for note in notes], [note.setting for note in notes])
+        matches = _compare_notes(self.call.clone, notes)
         ids = {notes[position].id for groups in matches for group in groups for position in group}
         entries = {entry.id: entry for entry in self.select(ids=ids)}
         # Another process may have deleted one meanwhile.

@@ -317,3 +317,18 @@ def test_dismissing_needs_only_the_right_to_update(alice, bob, restricted_findin
     dismiss(bob, expired)
     sync_all(bob, alice)
     assert kinds(alice) == ["overdue"]
+
+
+def test_duplicates_follow_a_teammates_changes_in_a_running_process(alice, bob):
+    alice.add(NOTE)
+    copy = bob.add("Lunch is at noon.")
+    sync_all(bob, alice)
+    assert kinds(alice) == []
+    for changes, expected in [
+        ({"content": REWORDED}, ["duplicates"]),
+        ({"tags": ["search"]}, ["duplicates"]),
+        ({"content": "Lunch is at one."}, []),
+    ]:
+        bob.update(copy, **changes)
+        sync_all(bob, alice)
+        assert kinds(alice) == expected
