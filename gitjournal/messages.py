@@ -1,6 +1,8 @@
 """Translatable messages: English strings that keep their template and values, so a front end can reword them."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 
@@ -67,6 +69,26 @@ class Wording:
 
 
 _ENGLISH = Wording()
+
+
+def to_json(text: str) -> str:
+    """A text as JSON. A message keeps its template, and its values become texts."""
+
+    def stored(value: object) -> object:
+        if isinstance(value, Message):
+            return {"template": value.template, **{name: stored(item) for name, item in value.values.items()}}
+        return str(value)
+
+    return json.dumps(stored(text))
+
+
+def from_json(stored: str, english: str) -> str:
+    """The message that `to_json` stored. If that is damaged or says something else, it is `english`."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        text: str = json.loads(stored, object_hook=lambda values: Message(values.pop("template"), **values))
+        if text == english:
+            return text
+    return english
 
 
 def message_of(error: Exception) -> str:

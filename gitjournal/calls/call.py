@@ -124,7 +124,8 @@ class JournalView:
                 "A manager can read it on the command line, and vouch for it.",
             )
         return NotFound(
-            f"The entry {entry_id} is about another project.", "Read it from that project's folder."
+            Message("The entry {entry_id} is about another project.", entry_id=entry_id),
+            Message("Read it from that project's folder."),
         )
 
 

@@ -34,7 +34,11 @@ _SHAPES: dict[str, dict[str, object]] = {
     "polls": {"day": str, "extra": _NUMBER},
     "review": {"applied": [str]},
     "sent": {"keys": [str]},
-    "sync": {"lastSuccess": str, "failure": dict.fromkeys(("kind", "message", "remedy", "since"), str)},
+    "sync": {
+        "lastSuccess": str,
+        "failure": dict.fromkeys(("kind", "message", "remedy", "since"), str),
+        "templates": {_ANY_KEY: str},
+    },
     "usage": {"file": re.compile(r"[0-9a-f]+\.yaml"), "pushedOn": str, "checked": str},
     # In a clone's derived folder.
     "usage-month": {"version": str, "summary": str, "checksum": int},

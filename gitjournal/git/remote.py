@@ -23,6 +23,7 @@ from gitjournal.git.command import (
 from gitjournal.git.refusals import FailureKind as FailureKind
 from gitjournal.git.refusals import RemoteFailure as RemoteFailure
 from gitjournal.git.repository import REMOTE, REVIEWED_REF, Repository, heads_on_disk
+from gitjournal.messages import Message
 
 _DEFAULT_PORT = re.compile(r"^(https://[^/]+):443(?=/)|^(http://[^/]+):80(?=/)")
 
@@ -213,8 +214,13 @@ class Remote:
         now = time.monotonic()
         if now - self._locked_out_since.setdefault(head, now) > REMOTE_LOCK_SECONDS:
             raise SyncFailed(
-                f"The branch on {self.url} stays locked, as after a push that was cut off there.",
-                f"If no git program is running on the remote, remove {lock} there, then sync again.",
+                Message(
+                    "The branch on {url} stays locked, as after a push that was cut off there.", url=self.url
+                ),
+                Message(
+                    "If no git program is running on the remote, remove {lock} there, then sync again.",
+                    lock=lock,
+                ),
             )
 
     def _run(self, *arguments: str, **variables: str) -> GitResult:

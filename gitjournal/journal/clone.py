@@ -21,6 +21,7 @@ from gitjournal.journal.damage_monitor import DamageMonitor, may_be_damage
 from gitjournal.journal.settings import Settings
 from gitjournal.journal.trigger_index import TriggerIndex
 from gitjournal.journal.write_permission import WriteCheck
+from gitjournal.messages import Message
 from gitjournal.progress import Progress, no_progress
 from gitjournal.records import limits
 from gitjournal.records.file_check import is_journal_file
@@ -42,8 +43,12 @@ def check_format(manifest: Manifest) -> None:
     """Raises unless this release can write the journal's format."""
     if manifest.format > FORMAT:
         raise Misconfigured(
-            f"This journal has format {manifest.format}, and this gitjournal writes only format {FORMAT}.",
-            "Upgrade gitjournal. Nothing was changed.",
+            Message(
+                "This journal has format {format}, and this gitjournal writes only format {supported}.",
+                format=manifest.format,
+                supported=FORMAT,
+            ),
+            Message("Upgrade gitjournal. Nothing was changed."),
         )
 
 
@@ -201,17 +206,29 @@ class Clone:
         excluded = skipped_files.sparse_excluded_paths(self.repository)
         if missing := next(filter(is_journal_file, excluded), None):
             raise Misconfigured(
-                f"{self.repository.root} is a sparse checkout that leaves out files of the journal, "
-                f"such as {missing}. Nothing was deleted.",
-                "Run `git sparse-checkout disable` there, or `gitjournal join URL` for a whole clone.",
+                Message(
+                    "{root} is a sparse checkout that leaves out files of the journal, such as {missing}. Nothing was "
+                    "deleted.",
+                    root=self.repository.root,
+                    missing=missing,
+                ),
+                Message(
+                    "Run `git sparse-checkout disable` there, or `gitjournal join URL` for a whole clone."
+                ),
             )
 
     def check_open_to_writes(self) -> None:
         manifest, problem = self.read_manifest()
         if problem:
             raise Misconfigured(
-                f"{self.repository.root / MANIFEST} cannot be read, so the journal is closed to writes: {problem}.",
-                "Fix that file and run `gitjournal sync`. Where the journal has roles, a manager must do that.",
+                Message(
+                    "{path} cannot be read, so the journal is closed to writes: {problem}.",
+                    path=self.repository.root / MANIFEST,
+                    problem=problem,
+                ),
+                Message(
+                    "Fix that file and run `gitjournal sync`. Where the journal has roles, a manager must do that."
+                ),
             )
         check_format(manifest)
 

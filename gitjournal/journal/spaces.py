@@ -9,11 +9,11 @@ from typing import Any
 
 from gitjournal.errors import Misconfigured
 from gitjournal.journal.settings import SETTING_READERS, Settings, changing_user_config, read_user_config
-from gitjournal.messages import Message
+from gitjournal.messages import Message, Sentences
 from gitjournal.records import fields
 from gitjournal.triggers import index
 
-HOW_TO_START = (
+HOW_TO_START = Message(
     "Run `gitjournal join URL` to join your team's journal, or `gitjournal init --remote URL` to start one."
 )
 
@@ -120,7 +120,7 @@ class Spaces:
         names = ", ".join(space.name for space in self.all())
         raise Misconfigured(
             Message("No space is named {name!r}.", name=name),
-            (f"Joined: {names}. " if names else "") + HOW_TO_START,
+            Sentences(Message("Joined: {names}.", names=names) if names else "", HOW_TO_START),
         )
 
     def first(self, matches: Callable[[Space], bool]) -> Space | None:
@@ -136,7 +136,7 @@ class Spaces:
         if name := self._config().get("default"):
             return self.named(name, may_be_missing=may_be_missing)
         if not (spaces := self.listed()):
-            raise NoTeamJournal("No team journal is configured.", HOW_TO_START)
+            raise NoTeamJournal(Message("No team journal is configured."), HOW_TO_START)
         return spaces[0] if may_be_missing else _require_present(spaces[0])
 
     def listed(self) -> list[Space]:

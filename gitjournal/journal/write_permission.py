@@ -78,14 +78,23 @@ def _find_actor(
         return signer
     if policy.require_signatures:
         return PermissionDenied(
-            "This journal requires signatures, and git is not set to sign with a member's SSH key here.",
-            "Set gpg.format to ssh, user.signingKey and commit.gpgSign, and have a manager add that key.",
+            Message(
+                "This journal requires signatures, and git is not set to sign with a member's SSH key here."
+            ),
+            Message(
+                "Set gpg.format to ssh, user.signingKey and commit.gpgSign, and have a manager add that key."
+            ),
         )
     for name in filter(None, (identity.email, identity.name or author)):
         if member := next((member for member in policy.members if member.is_named(name)), None):
             return Actor(member)
     return PermissionDenied(
-        f"You ({excerpt(identity.name or author or 'no name')}, {excerpt(identity.email or 'no e-mail')}) "
-        "are not a member of this journal, or no longer one.",
-        "Ask a manager to add you with that e-mail address, then sync. What you have not pushed is kept.",
+        Message(
+            "You ({name}, {email}) are not a member of this journal, or no longer one.",
+            name=excerpt(identity.name or author or "no name"),
+            email=excerpt(identity.email or "no e-mail"),
+        ),
+        Message(
+            "Ask a manager to add you with that e-mail address, then sync. What you have not pushed is kept."
+        ),
     )

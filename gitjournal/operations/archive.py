@@ -148,8 +148,8 @@ def _restore(call: Call, writer: Writer, entries: Sequence[Entry]) -> dict[str, 
 def _check_can_replace(replacement: Entry, ids: Sequence[int]) -> None:
     if replacement.record.is_archived:
         raise InvalidInput(
-            f"The entry {replacement.id} is archived or expired, so it cannot replace others.",
-            "Restore it first, or keep another entry.",
+            Message("The entry {id} is archived or expired, so it cannot replace others.", id=replacement.id),
+            Message("Restore it first, or keep another entry."),
         )
     if successor_ids := sorted(set(replacement.successors).intersection(ids)):
         raise InvalidInput(

@@ -182,7 +182,7 @@ def _reuses_candidate(edit: Edit, field: str) -> bool:
 def _find_conflict(call: Call, entry_id: int, digest: str) -> _FieldInConflict:
     entry = call.entries.get(entry_id)
     if entry is None:
-        raise NotFound(Message("No entry has the id {id}.", id=entry_id), "List the conflicts.")
+        raise NotFound(Message("No entry has the id {id}.", id=entry_id), Message("List the conflicts."))
     for name in entry.record.conflicts:
         conflict = _FieldInConflict(entry, name)
         if conflict.digest == digest:

@@ -392,12 +392,16 @@ def _get_readable_entry(call: Call, entry_id: int) -> Entry:
         return call.live_entry(entry_id)
     if call.personal:
         raise NotFound(
-            f"The entry {entry_id} is the team's, and not in the personal journal.",
-            f"Read it with team_get_entry_by_id, or `gitjournal show {entry_id}`.",
+            Message(
+                "The entry {entry_id} is the team's, and not in the personal journal.", entry_id=entry_id
+            ),
+            Message("Read it with team_get_entry_by_id, or `gitjournal show {entry_id}`.", entry_id=entry_id),
         )
     raise NotFound(
-        f"The entry {entry_id} is in the personal journal, and not the team's.",
-        f"Read it with get_entry_by_id, or `gitjournal show {entry_id} --personal`.",
+        Message("The entry {entry_id} is in the personal journal, and not the team's.", entry_id=entry_id),
+        Message(
+            "Read it with get_entry_by_id, or `gitjournal show {entry_id} --personal`.", entry_id=entry_id
+        ),
     )
 
 

@@ -12,6 +12,7 @@ from gitjournal.calls.declaration import Answer, Effect, Page, operation, paging
 from gitjournal.calls.entry_view import EntryView, listed_view
 from gitjournal.catalog.entries import Entry
 from gitjournal.errors import InvalidInput, NotFound
+from gitjournal.messages import Message
 from gitjournal.operations.findings import KINDS, SIMILAR_TAGS, Finding, Remedy, open_findings
 from gitjournal.records.record import Record
 from gitjournal.records.text import excerpt
@@ -79,8 +80,12 @@ def dismiss_findings(
     }
     if missing := [key for key in wanted if key not in by_key]:
         raise NotFound(
-            f"No open finding has the key {excerpt(missing[0])!r}, so nothing was dismissed.",
-            "It may be settled or dismissed already, or its entries have changed. List the findings again.",
+            Message(
+                "No open finding has the key {key!r}, so nothing was dismissed.", key=excerpt(missing[0])
+            ),
+            Message(
+                "It may be settled or dismissed already, or its entries have changed. List the findings again."
+            ),
         )
     with call.writing() as writer:
         updated_records: dict[int, tuple[Entry, Record]] = {}

@@ -20,6 +20,7 @@ from gitjournal.git.worktree import NotAFile
 from gitjournal.journal import merging
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.spaces import Spaces
+from gitjournal.messages import Message
 from gitjournal.records.paths import BINDING, JOURNAL_BRANCH, MANIFEST
 from gitjournal.records.text import excerpt
 
@@ -64,10 +65,18 @@ def branch_gone(repository: Repository, branches: Branches) -> SyncFailed:
     listed = ", ".join(excerpt(name, 40) for name in names[:_MAX_NAMED])
     more = f" and {len(names) - _MAX_NAMED:,} more" if names[_MAX_NAMED:] else ""
     return SyncFailed(
-        f"The branch {repository.branch} was renamed or deleted on {repository.remote_url}, "
-        f"which now has {listed}{more}.",
-        "Run `gitjournal sync --branch NAME` with its new name. If it was deleted by mistake, "
-        f"`gitjournal sync --branch {repository.branch}` puts it back.",
+        Message(
+            "The branch {branch} was renamed or deleted on {remote_url}, which now has {listed}{more}.",
+            branch=repository.branch,
+            remote_url=repository.remote_url,
+            listed=listed,
+            more=more,
+        ),
+        Message(
+            "Run `gitjournal sync --branch NAME` with its new name. If it was deleted by mistake, `gitjournal "
+            "sync --branch {branch}` puts it back.",
+            branch=repository.branch,
+        ),
     )
 
 

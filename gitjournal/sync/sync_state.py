@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
+from gitjournal import messages
 from gitjournal.errors import JournalError
 from gitjournal.git import history
 from gitjournal.git.refusals import FailureKind, RemoteFailure
@@ -62,7 +63,18 @@ def record_failure(clone: Clone, error: JournalError) -> None:
         "remedy": error.suggestion,
         "since": state.get("failure", {}).get("since") or times.now(),
     }
-    clone.state("sync").write(state | {"failure": failure})
+    # A message's values would keep a secret that its redacted text has lost.
+    message = error.message if error.message == failure["message"] else ""
+    templates = {"message": messages.to_json(message), "remedy": messages.to_json(error.suggestion)}
+    clone.state("sync").write(state | {"failure": failure, "templates": templates})
+
+
+def failure_messages(clone: Clone) -> list[str]:
+    """The last failure's message and remedy, in the form that can be translated. Empty if sync is not failing."""
+    state = clone.state("sync").read()
+    failure, templates = state.get("failure"), state.get("templates", {})
+    keys = ("message", "remedy") if failure else ()
+    return [messages.from_json(templates.get(key, ""), state["failure"][key]) for key in keys]
 
 
 def record_fetch(clone: Clone) -> None:

@@ -56,7 +56,9 @@ def check_revision(visit: Visit, entry: Entry) -> None:
 def undo(visit: Visit) -> Response:
     commits = visit.form.get("commits", "").split()
     if not commits:
-        raise InvalidInput("The form names nothing to undo.", "Use the button beside a notice.")
+        raise InvalidInput(
+            Message("The form names nothing to undo."), Message("Use the button beside a notice.")
+        )
     for commit in reversed(commits):
         visit.run(undo_commit, commit=commit)
     sentence = visit.language.say("Taken back: {what}", what=visit.form.get("what", ""))
@@ -109,6 +111,7 @@ def sync_page(visit: Visit) -> Response:
     return render(
         visit,
         "sync",
+        failure=sync_state.failure_messages(clone),
         folder=clone.repository.root,
         set_aside=[(change, _edits(clone, change)) for change in shown],
         unreadable=visit.call.entries.unreadable(),

@@ -7,10 +7,9 @@ from gitjournal.operations.findings import FOLDED
 from gitjournal.records import vocabulary
 from gitjournal.records.record import INPUTS, Link, Record
 from gitjournal.web.actions import short_title
-from gitjournal.web.rendering import as_text
+from gitjournal.web.rendering import value_text
 from gitjournal.web.visit import Visit
 
-_TERMS = ("entry_type", "status", "flag_type", "significance_type", "enforce")
 _DAYS = ("due", "expires")
 _TOLD_BY_ACTIONS = ("archived", "taken", "dismissed", "resolutions")
 
@@ -84,7 +83,7 @@ def _field_text(visit: Visit, record: Record, name: str) -> str:
     # A value that could not be read is kept as it was written, and is not among the record's attributes.
     if name in _DAYS and getattr(record, name):
         return visit.language.day(value)
-    return visit.language.word(as_text(value)) if name in _TERMS else as_text(value)
+    return value_text(visit.language, name, value)
 
 
 def _link_text(visit: Visit, link: Link) -> str:

@@ -29,10 +29,13 @@ from gitjournal.records.trailers import replay_hash
 from gitjournal.sync import pacing, sync_state
 from gitjournal.sync.background import is_automatic
 from gitjournal.web import markup
+from gitjournal.web.language import Language
 from gitjournal.web.refusals import Refusal, refusals
 from gitjournal.web.visit import Visit, digest
 
 _RETRY_ROUNDING_SECONDS = 5
+
+_TERM_FIELDS = ("entry_type", "status", "flag_type", "significance_type", "enforce")
 
 _HUES = 8
 # Each family has a colour and an icon. Entry types that are not listed belong to the family "note".
@@ -182,6 +185,11 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def value_text(language: Language, name: str, value: Any) -> str:
+    """Format a stored value of the field `name`, with a term of the vocabulary in the page's language."""
+    return language.word(as_text(value)) if name in _TERM_FIELDS else as_text(value)
+
+
 TEMPLATES.globals.update(attribution_keys=attribution_keys, statuses=vocabulary.STATUSES)
 TEMPLATES.filters.update(
     article=jinja2.pass_context(lambda context, text: markup.article(text, context["visit"].space)),
@@ -196,7 +204,9 @@ TEMPLATES.filters.update(
     backticked=markup.backticked,
     shell_word=shell_word,
     replay_hash=replay_hash,
-    as_text=as_text,
+    value_text=jinja2.pass_context(
+        lambda context, value, name: value_text(context["visit"].language, name, value)
+    ),
     family=_family,
     local_time=local_time,
     hue=lambda name: zlib.crc32(name.casefold().encode()) % _HUES,

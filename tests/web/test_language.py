@@ -17,6 +17,7 @@ from gitjournal.web.app import STATUSES
 from gitjournal.web.language import CHINESE, Language, preferred_language
 from gitjournal.web.rendering import TEMPLATES
 from gitjournal.web.visit import PREFERENCES
+from tests.harness import sync_all
 from tests.web.console import PAGES
 
 # The reasons that the console shows beside a commit or a decision record.
@@ -103,6 +104,30 @@ def test_refusals_are_worded_for_the_page(site):
         english, chinese = (site.get("/", {"Accept-Language": code}, **query).html for code in ("en", "zh"))
         assert not re.search("[a-z]_[a-z]", re.search("<b lang=.*</p>", english)[0]), query
         assert re.search('<b lang="zh">.*<span lang="zh">', chinese), query
+
+
+def test_the_advice_for_a_failing_sync_is_translated(site, alice, tmp_path):
+    alice.git("remote", "set-url", "origin", str(tmp_path / "missing"))
+    site.post("/sync")
+    page = site.get("/sync", {"Accept-Language": "zh"})
+    assert f"无法连接 {tmp_path / 'missing'}" in page.text
+    assert "请检查地址和网络" in page.text
+
+
+def test_the_advice_for_an_unknown_space_is_translated(site):
+    page = site.get("/", {"Accept-Language": "zh"}, space="nowhere")
+    assert re.search('<span lang="zh">已加入.*加入团队的日志', page.html)
+
+
+def test_the_statuses_in_a_conflict_are_translated(site, alice, bob):
+    entry_id = alice.add("Ship it", entry_type="todo")
+    sync_all(alice, bob)
+    alice.update(entry_id, status="blocked")
+    bob.update(entry_id, status="in_progress")
+    sync_all(alice, bob)
+    text = site.get("/conflicts", {"Accept-Language": "zh"}).text.replace(" ", "")
+    assert "受阻" in text
+    assert "进行中" in text
 
 
 def test_a_message_is_translated_with_its_values():
