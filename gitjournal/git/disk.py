@@ -37,7 +37,7 @@ _SHAPES: dict[str, dict[str, object]] = {
     "sync": {
         "lastSuccess": str,
         "failure": dict.fromkeys(("kind", "message", "remedy", "since"), str),
-        "templates": {_ANY_KEY: str},
+        "templates": {"message": str, "remedy": str},
     },
     "usage": {"file": re.compile(r"[0-9a-f]+\.yaml"), "pushedOn": str, "checked": str},
     # In a clone's derived folder.

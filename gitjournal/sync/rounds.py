@@ -18,6 +18,7 @@ from gitjournal.journal.merging import TreeMerge, merge_commits
 from gitjournal.journal.opening import check_is_journal
 from gitjournal.journal.purged_history import abort_refused_merge
 from gitjournal.journal.writing import make_commit
+from gitjournal.messages import Message
 from gitjournal.purge.cleanup import clean_if_due
 from gitjournal.purge.rewrite import drop_unpushed_purged, follow_purge, restore_purges
 from gitjournal.records.manifest import Manifest, try_parse_manifest
@@ -90,7 +91,7 @@ def _run_and_record(clone: Clone, timeouts: Timeouts, sync_round: "_Round", *, p
                 synced = sync_round.run(push_first)
         except JournalError as error:
             if not timeouts.seconds_left():
-                error.suggestion = (
+                error.suggestion = Message(
                     "It may only be slow: `gitjournal sync` waits longer. Else check your network."
                 )
             # A fetch that hit our own deadline says nothing about the remote.

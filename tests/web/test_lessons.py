@@ -98,3 +98,26 @@ def test_a_narrow_chinese_page_shows_the_whole_menu_and_separate_dates(site, ali
     left, right = (label.bounding_box() for label in page.locator(".chart > text:not(.level):visible").all())
     assert left["x"] + left["width"] < right["x"]
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+@pytest.mark.programs
+@only_chromium
+def test_the_last_button_can_be_scrolled_clear_of_the_notices(site, alice, bob, tab):
+    ids = [alice.add(f"Retry job {number} 3 times.") for number in range(4)]
+    sync_all(alice, bob)
+    for entry_id in ids:
+        alice.update(entry_id, content="Retry 5 times.")
+        bob.update(entry_id, content="Retry 9 times.")
+    sync_all(alice, bob)
+    page = tab(viewport={"width": 800, "height": 400})
+    page.goto(site.url("/conflicts"))
+    for settled in (1, 2, 3):
+        page.locator(".conflict:not(.gone) .candidate button").first.click()
+        expect(page.locator("#notices .done")).to_have_count(settled)
+    page.wait_for_function(
+        """() => {
+            scrollTo(0, document.body.scrollHeight);
+            const box = (selector) => [...document.querySelectorAll(selector)].at(-1).getBoundingClientRect();
+            return box(".conflict").bottom <= box("#notices").top;
+        }"""
+    )
