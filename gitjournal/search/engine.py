@@ -372,6 +372,8 @@ class Snapshot:
         if not (query.phrases or has_topic or len(phrase.words) >= _MIN_QUOTATION_WORDS):
             return []
         candidates = _allowed_numbers(self._keywords.containing_all(phrase.words), allowed)
+        if len(phrase.words) == 1 and len(candidates) > _MAX_VERBATIM and not query.phrases:
+            return []
         numbers = self._filter_by_phrases([phrase], candidates[-_READ_BATCH_SIZE:]).tolist()
         if len(numbers) > _MAX_VERBATIM and not query.phrases:
             return []

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 from starlette.responses import Response
@@ -55,15 +56,12 @@ def entry_page(visit: Visit) -> Response:
         )
     view = visit.run(get_entry, entry_id=entry_id, include_relationships=False)["entry"]
     links = call.entries.relationships([entry_id])
-    limit = -1 if visit.query.get("all") == "links" else _MAX_LINKS
     linked = {}
     for name, own_end, other_end in (("links", 0, 1), ("backlinks", 1, 0)):
         matching_links = [link for link in links if link[own_end] == entry_id]
-        linked_entries = (
-            call.entries.select(Filter(ids=[link[:2][other_end] for link in matching_links]), limit)
-            if matching_links
-            else []
-        )
+        fetch = partial(call.entries.select, Filter(ids=[link[:2][other_end] for link in matching_links]))
+        is_whole = visit.query.get("all") == "links"
+        linked_entries = fetch() if is_whole else visit.rows.cut(name, _MAX_LINKS, fetch)
         linked[name] = ListPage(
             [
                 (link, other)

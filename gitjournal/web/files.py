@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -68,7 +69,12 @@ def files_page(visit: Visit) -> Response:
     if not place.path:
         return render(visit, "files", 200, path=None, **listing_context)
     whole_file = [f"{call.context.checkout.root}/{path}"]
-    recalled = visit.run(recall_for_files, paths=whole_file, limit=visit.query.get("limit") or _MAX_NOTES)
+    entries = visit.growing_list(
+        "notes",
+        _MAX_NOTES,
+        lambda limit: recall_for_files.run(call, paths=whole_file, limit=limit)["entries"],
+        itemgetter("id"),
+    )
     from_code = (
         None if call.personal else visit.run(recall_from_code, paths=requested_paths, limit=_MAX_CODE_RESULTS)
     )
@@ -76,7 +82,7 @@ def files_page(visit: Visit) -> Response:
     related_paths = set.union(*cited_paths_for(call, with_earlier_names(call, [path])))
     notes = [
         note
-        for entry in recalled["entries"]
+        for entry in entries
         for note in _notes_for_entry(visit, entry, path, related_paths, len(text or ()))
     ]
     ranges = [note.lines for note in notes if note.lines]
@@ -92,7 +98,7 @@ def files_page(visit: Visit) -> Response:
         blocks=list(_build_blocks(text or [], notes, place.lines, _FROM.parse(visit.query.get("from")))),
         is_cited=lambda line: any(first <= line <= last for first, last in ranges),
         notes=[note for note in notes if not note.lines],
-        found=recalled,
+        entries=entries,
         from_code=from_code,
         **listing_context,
     )

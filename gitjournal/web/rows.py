@@ -36,25 +36,29 @@ class Rows:
         size: int,
         fetch: Callable[[int], Sequence[T]],
         key: Callable[[T], object] = attrgetter("id"),
+        *,
         at_least: int = 0,
+        keeps_order: bool = False,
     ) -> list[T]:
         """Return a list's items up to the last one that the open page shows, or else its first `size`.
 
-        `fetch` returns the first so many items of the list.
+        `fetch` returns the first so many items of the list. Unless the list `keeps_order`, a missing row may have
+        moved down, so it is looked for further on.
         """
         before = self._before.get(name, [])
         if before == [_END]:
             before = []
+        held = set(before)
+        wanted = set(before[-1:]) if keeps_order else held
         limit, max_limit = max(min(len(before), _MAX_ROWS - 1), size) + 1, max(_MAX_ROWS, 2 * size)
         while True:
             items = fetch(limit)
             keys = [f"{zlib.crc32(str(key(item)).encode()):x}" for item in items]
             # The last item that was asked for only tells whether the list goes on.
             keys = keys[:-1] if len(items) == limit else [*keys, _END]
-            if not before or before[-1] in keys or _END in keys or limit == max_limit:
+            if wanted.issubset(keys) or _END in keys or limit == max_limit:
                 break
             limit = min(limit * 3, max_limit)
-        held = set(before)
         end = max((index for index, row in enumerate(keys, 1) if row in held), default=size)
         end = min(max(end, at_least), limit - 1)
         self._now[name] = keys if end >= len(items) else keys[:end]

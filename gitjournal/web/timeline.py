@@ -175,6 +175,10 @@ def timeline_page(visit: Visit) -> Response:
             visit, filters | {"query": listing.query, "include_archived": True}
         )
         listing.archived = max(0, total_with_archive - listing.total)
+
+    def newest_flags(limit: int) -> Sequence[Any]:
+        return visit.run(list_flags, limit=limit)["flags"]
+
     return render(
         visit,
         "timeline",
@@ -186,9 +190,7 @@ def timeline_page(visit: Visit) -> Response:
         types=entries.counts_by("entry_type", timeline_filter),
         authors=entries.counts_by("author", timeline_filter),
         tags=tag_counts(visit.call, timeline_filter),
-        flags=visit.rows.cut(
-            "flags", _SIDE_FLAGS, lambda limit: visit.run(list_flags, limit=limit)["flags"], itemgetter("id")
-        ),
+        flags=visit.rows.cut("flags", _SIDE_FLAGS, newest_flags, itemgetter("id"), keeps_order=True),
     )
 
 
@@ -273,7 +275,7 @@ def _fetch_page(visit: Visit, arguments: dict[str, Any], bookmark: Bookmark, siz
         pages.append(visit.run(rest, **arguments, limit=limit, offset=offset))
         return pages[-1]["entries"]
 
-    shown = visit.rows.cut("entries", size, fetch, itemgetter("id"))
+    shown = visit.rows.cut("entries", size, fetch, itemgetter("id"), keeps_order=True)
     page: EntryPage = {**pages[-1], "entries": shown}
     return {**page, "total": _count_matches(visit, arguments)} if bookmark.seen else page
 

@@ -61,6 +61,13 @@ def test_show_more_goes_on_from_the_last_row_after_rows_are_archived(site, alice
     assert sorted(shown) == ids
 
 
+def test_a_to_do_that_is_put_off_stays_on_an_open_board(site, alice):
+    write(alice, dated(30, "entry_type: todo\nstatus: open\ndue: 2025-01-01\n"))
+    page = site.get("/board")
+    alice.update(rows(page)[0], due="2025-06-01")
+    assert rows(refreshed(site, page, "/board"))[-1] == rows(page)[0]
+
+
 def test_a_whole_thread_shows_a_reply_at_its_end(site, alice):
     entry = alice.add("Which queue?")
     link = f"links: [{{to: {entry}, type: response_to}}]\n"
@@ -118,6 +125,17 @@ def test_a_refused_change_loses_its_notice_and_is_on_the_sync_page(site, team, a
     expect(page.locator("#set_aside")).to_contain_text(
         re.compile("No reboots.*Stuck.*Rebooted it", re.DOTALL)
     )
+
+
+def test_unpushed_changes_are_named_while_the_remote_refuses_every_push(site, team, alice):
+    flag = alice.flag("Stuck")
+    alice.sync()
+    hook(team.remote, "pre-receive", "echo 'Protected branch: use a pull request.' >&2; exit 1")
+    notice = site.follow(site.post(f"/entries/{flag}"))
+    commit = re.search('class="notice done[^>]*data-commits="(.+?)"', notice.html)[1]
+    page = site.follow(site.post("/sync"))
+    assert re.search(f'<template data-commits="[^"]*{commit}', page.html)
+    assert "Sync is complete" not in page.text
 
 
 @pytest.mark.programs
