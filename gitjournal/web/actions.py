@@ -16,6 +16,7 @@ from gitjournal.journal.revisions import Edit, edit_of
 from gitjournal.messages import Message
 from gitjournal.operations.history import undo as undo_commit
 from gitjournal.operations.sync import sync as team_sync
+from gitjournal.records.paths import is_record_path
 from gitjournal.records.text import excerpt
 from gitjournal.sync import sync_state
 from gitjournal.web import markup
@@ -118,6 +119,12 @@ def sync_page(visit: Visit) -> Response:
     )
 
 
-def _edits(clone: Clone, change: SetAside) -> dict[str, Edit]:
-    files = islice(change.changes.items(), _MAX_FILES_OF_A_CHANGE)
-    return {path: edit_of(clone.repository.objects, path, *versions) for path, versions in files}
+def _edits(clone: Clone, change: SetAside) -> dict[str, Edit | str]:
+    """Return the edit of each record, and the text of any other file, such as a rating."""
+    objects = clone.repository.objects
+    edits: dict[str, Edit | str] = {}
+    for path, (old, new) in islice(change.changes.items(), _MAX_FILES_OF_A_CHANGE):
+        edit = edit_of(objects, path, old, new)
+        is_record = is_record_path(path) and (edit.before or edit.after)
+        edits[path] = edit if is_record else (objects.content(new) or b"").decode(errors="replace")
+    return edits

@@ -10,6 +10,8 @@ from tests.harness import sync_all
 from tests.loopback import hook
 from tests.web.console import follow, rows, write
 
+SCANNER = "read old new ref; git diff $old $new | grep -q Rebooted || exit 0; echo No reboots >&2; exit 1"
+
 
 def refreshed(site, page, path, **query):
     """The page as its script loads it again."""
@@ -109,8 +111,7 @@ def test_a_flag_that_is_pushed_down_stays_open_with_its_note(site, alice, bob, t
 def test_a_refused_change_loses_its_notice_and_is_on_the_sync_page(site, team, alice, bob, tab):
     flag = bob.flag("Stuck")
     sync_all(bob, alice)
-    scan = "read old new ref; git diff $old $new | grep -q Rebooted || exit 0; echo No reboots >&2; exit 1"
-    hook(team.remote, "pre-receive", scan)
+    hook(team.remote, "pre-receive", SCANNER)
     page = tab()
     page.goto(site.url("/board"))
     page.get_by_label("How was it settled?").fill("Rebooted it")
@@ -125,6 +126,16 @@ def test_a_refused_change_loses_its_notice_and_is_on_the_sync_page(site, team, a
     expect(page.locator("#set_aside")).to_contain_text(
         re.compile("No reboots.*Stuck.*Rebooted it", re.DOTALL)
     )
+
+
+def test_the_sync_page_gives_the_note_of_a_refused_rating(site, team, alice, bob):
+    entry = bob.add("Retry 3 times.")
+    sync_all(bob, alice)
+    hook(team.remote, "pre-receive", SCANNER)
+    alice.call("team_rate_entry", entry_id=entry, rating="wrong", note="Rebooted instead")
+    page = site.follow(site.post("/sync"))
+    assert re.search("No reboots.*Rebooted instead", page.text)
+    assert "Sync is complete" not in page.text
 
 
 def test_unpushed_changes_are_named_while_the_remote_refuses_every_push(site, team, alice):
