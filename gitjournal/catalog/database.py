@@ -83,7 +83,7 @@ CREATE TABLE postdated (id INTEGER PRIMARY KEY, stated TEXT);
 CREATE TABLE archive (number INTEGER PRIMARY KEY, last_day TEXT);
 CREATE INDEX archive_by_day ON archive (last_day);
 
-CREATE TABLE tags (id INTEGER, tag TEXT, folded TEXT, PRIMARY KEY (id, tag)) WITHOUT ROWID;
+CREATE TABLE tags (id INTEGER, tag TEXT, folded TEXT, PRIMARY KEY (id, folded)) WITHOUT ROWID;
 CREATE INDEX tags_by_name ON tags (folded);
 
 CREATE TABLE links (

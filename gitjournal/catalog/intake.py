@@ -422,7 +422,7 @@ class Intake:
                 (inserted.lastrowid, "" if record.archived else record.expires),
             )
         for tag in record.tags:
-            execute("INSERT INTO tags VALUES (?, ?, ?)", (record_id, tag, tag.casefold()))
+            execute("INSERT OR IGNORE INTO tags VALUES (?, ?, ?)", (record_id, tag, tag.casefold()))
         for name in mentioned_in(record.content):
             execute("INSERT INTO mentions VALUES (?, ?)", (record_id, name))
         for path_and_symbol in {

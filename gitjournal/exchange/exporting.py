@@ -217,10 +217,7 @@ def _private_files(entries: Sequence[Entry], folder: Path) -> dict[Path, str]:
     files: dict[Path, str] = {}
     for entry in entries:
         moment = datetime.fromisoformat(entry.timestamp)
-        # Some systems have no local time for a year far from now.
-        local = (moment.astimezone() if 1970 < moment.year < 3000 else moment) + timedelta(
-            microseconds=entry.id % 1000
-        )
+        local = times.local_time(entry.timestamp) + timedelta(microseconds=entry.id % 1000)
         while (file := folder / str(local.date()) / f"{local:%H-%M-%S-%f}.md") in files:
             local += timedelta(microseconds=1)
         title = f"{local.hour % 12 or 12}:{local:%M:%S %p - %B} {local.day}, {local.year}"

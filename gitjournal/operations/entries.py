@@ -149,8 +149,8 @@ def _add_supersedes_link(call: Call, record: Record, old_id: int | None) -> Reco
     return replace(record, links=(*record.links, Link(old.id, "supersedes")))
 
 
-def _apply_values(call: Call, record: Record, values: Mapping[str, Any]) -> Record:
-    record = with_values(record, values)
+def check_block(record: Record) -> None:
+    """Raises `InvalidInput` for a block that could never refuse anything."""
     if record.blocks and not (record.when_running or record.when_editing or record.when_adding):
         raise InvalidInput(
             Message("A block needs a trigger that can hold an action."),
@@ -162,6 +162,11 @@ def _apply_values(call: Call, record: Record, values: Mapping[str, Any]) -> Reco
                 enforce=Argument("enforce"),
             ),
         )
+
+
+def _apply_values(call: Call, record: Record, values: Mapping[str, Any]) -> Record:
+    record = with_values(record, values)
+    check_block(record)
     if call.personal and any(record.triggers):
         call.notices.append("Triggers fire only for the team's entries, and never for personal ones.")
     if values["expires"] and record.is_expired:

@@ -3,6 +3,8 @@
 A to-do is an entry with a status. A hand-off is a tagged entry that records unfinished work on a branch.
 """
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Annotated, NotRequired
 
@@ -155,6 +157,15 @@ class HandedOff(Answer):
     """The first few untracked files. They are reported to the caller, but not stored in the entry."""
 
 
+def format_steps(steps: Iterable[str]) -> str:
+    """The steps as a list. One that was typed with a bullet or a number keeps it, and gets no other."""
+    return "\n".join(
+        step if re.match(r"([-+*•]|\d+[.)])\s", step) else f"- {step}"
+        for step in map(str.strip, steps)
+        if step
+    )
+
+
 @operation("team_hand_off", "team", Effect.ADDS)
 def hand_off(
     call: Call,
@@ -166,8 +177,8 @@ def hand_off(
     cites: Annotated[list[str] | None, Arg("Code to start from.")] = None,
 ) -> HandedOff:
     """Leave unfinished work for a teammate or your next session. It records the branch and changed files."""
-    steps = [f"- {step.strip()}" for step in next_steps or () if step.strip()]
-    content = summary.rstrip() + NEXT_STEPS + "\n".join(steps) if steps else summary
+    steps = format_steps(next_steps or ())
+    content = summary.rstrip() + NEXT_STEPS + steps if steps else summary
     limits.check_length(Message("The summary with its steps"), content, limits.MAX_CONTENT_CHARACTERS)
     project = call.citations.project
     edits, untracked = project.checkout.changed_and_untracked()

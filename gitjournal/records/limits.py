@@ -45,8 +45,11 @@ def clean_tags(tags: Iterable[str]) -> tuple[str, ...]:
 
 
 def checked_tags(tags: Iterable[str]) -> tuple[str, ...]:
-    """The cleaned tags. Raises `InvalidInput` if they are too many or one is too long."""
-    cleaned = clean_tags(tags)
+    """The cleaned tags, each in its first spelling. Raises `InvalidInput` if they are too many or one is too long."""
+    spellings: dict[str, str] = {}
+    for tag in clean_tags(tags):
+        spellings.setdefault(tag.casefold(), tag)
+    cleaned = tuple(spellings.values())
     if len(cleaned) > MAX_TAGS:
         raise InvalidInput(
             Message("There are {count:,} tags, and the limit is {max}.", count=len(cleaned), max=MAX_TAGS),

@@ -1,7 +1,7 @@
 """The contents of the editor form: parsing, validating each field, and merging two people's changes."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from gitjournal.calls.arguments import Arg, Parameter
 from gitjournal.codebase.position import unpushed_commits
 from gitjournal.errors import InvalidInput, JournalError, SecretDetected
 from gitjournal.messages import Argument, Message
-from gitjournal.operations.entries import create_entry
+from gitjournal.operations.entries import check_block, create_entry
 from gitjournal.operations.flags import flag_vocabulary, pass_flag
 from gitjournal.operations.todos_and_handoffs import addressee_warning
 from gitjournal.records import limits, times, vocabulary
@@ -35,6 +35,8 @@ EDITED_FIELDS = {
 }
 LISTS = tuple(name for name in INPUTS if FIELDS[name].type is list)
 """The inputs that are typed one item to a line."""
+TRIGGERS = ("when_running", "when_error", "when_editing", "when_adding")
+"""In the order of `Record.triggers`."""
 DAYS = ("due", *(name for name, input_spec in INPUTS.items() if input_spec.is_day))
 
 _SECRET_PREFIX_LENGTH = 4
@@ -166,7 +168,7 @@ def draft_choices(visit: Visit) -> dict[str, list[str]]:
 
 
 def draft_problems(
-    visit: Visit, draft: Draft, names: Iterable[str], stored: str = ""
+    visit: Visit, draft: Draft, names: Collection[str], stored: str = ""
 ) -> dict[str, JournalError]:
     """Validate the fields and return the errors by field. Secrets that are already in `stored` are allowed."""
     errors: dict[str, JournalError] = {}
@@ -176,6 +178,12 @@ def draft_problems(
             _check_field(visit, draft, name)
         except (InvalidInput, SecretDetected) as error:
             errors[name] = error
+    if draft.kind == "entry" and {"enforce", *TRIGGERS} & set(names):
+        triggers: dict[str, Any] = {name: draft.items_in(name) for name in TRIGGERS}
+        try:
+            check_block(Record(enforce=draft["enforce"], **triggers))
+        except InvalidInput as error:
+            errors["enforce"] = error
     return errors
 
 
@@ -187,6 +195,8 @@ def draft_warnings(visit: Visit, draft: Draft, names: Collection[str]) -> list[s
         warnings.append(visit.wording.text(warning))
     if "expires" in names and "" < draft["expires"] < times.today():
         warnings.append(say("Its last day has passed, so it is left out of recall and lists."))
+    if call.personal and any(draft[name].strip() for name in TRIGGERS if name in names):
+        warnings.append(say("The triggers of a personal note never fire."))
     if "steps" in names and (call.citations.uncommitted or unpushed_commits(call.context.checkout)):
         warnings.append(
             say("Some of this work is only on this computer. Commit and push it, so that others can go on.")

@@ -12,11 +12,12 @@ from typing import Any
 from starlette.responses import Response
 
 from gitjournal.catalog.entries import Entry
-from gitjournal.errors import JournalError, NotFound, disk_errors
+from gitjournal.errors import InvalidInput, JournalError, NotFound, disk_errors
+from gitjournal.messages import Message
 from gitjournal.operations.duplicates import search_similar_in_background
 from gitjournal.operations.entries import create_entry, update_entry
 from gitjournal.operations.flags import pass_flag
-from gitjournal.operations.todos_and_handoffs import hand_off
+from gitjournal.operations.todos_and_handoffs import format_steps, hand_off
 from gitjournal.records import vocabulary
 from gitjournal.records.record import INPUTS, Record, parse_record
 from gitjournal.web.actions import redirect_with_notice, short_title
@@ -25,6 +26,7 @@ from gitjournal.web.draft import (
     EDITED_FIELDS,
     LISTS,
     NEW_FIELDS,
+    TRIGGERS,
     Draft,
     draft_choices,
     draft_problems,
@@ -34,6 +36,7 @@ from gitjournal.web.draft import (
     split_tags,
 )
 from gitjournal.web.rendering import render
+from gitjournal.web.trial import try_triggers
 from gitjournal.web.visit import Visit
 
 _REFUSED = 422
@@ -52,6 +55,8 @@ def save_new(visit: Visit) -> Response:
         parent = _find_parent(visit, form)
     except NotFound:
         return _render_orphan(visit, draft)
+    if "try" in form:
+        return _render_new(visit, draft, parent, **_trial(visit, draft))
     names = NEW_FIELDS[draft.kind]
     if problems := draft_problems(visit, draft, names):
         return _render_new(visit, draft, parent, _REFUSED, problems=problems)
@@ -82,6 +87,15 @@ def save_new(visit: Visit) -> Response:
     )
 
 
+def _trial(visit: Visit, draft: Draft, stored_text: str = "") -> dict[str, Any]:
+    """Return the outcomes of the trial box, with what is wrong with the triggers. The rest may be unfinished."""
+    return {
+        "outcomes": try_triggers(visit, draft),
+        "problems": draft_problems(visit, draft, TRIGGERS, stored_text),
+        "warnings": draft_warnings(visit, draft, (*TRIGGERS, "expires")),
+    }
+
+
 def _render_orphan(visit: Visit, draft: Draft) -> Response:
     """Offer to save the text as a new entry, because the entry that it was written for was deleted."""
     draft = replace(draft, kind="entry") if draft.kind == "reply" else draft
@@ -92,8 +106,16 @@ def _render_editor(visit: Visit, page: str, draft: Draft, status: int, **context
     """Render a page with the editor form and the choices for its fields."""
     members = [member.name for member in visit.call.manifest.members]
     people = sorted({*members, *visit.call.entries.counts_by("author")}, key=str.casefold)
-    fields = {"inputs": INPUTS, "lists": LISTS, "days": DAYS, "choices": draft_choices(visit)}
-    return render(visit, page, status, draft=draft, people=people, **fields, **context)
+    fields = {
+        "inputs": INPUTS,
+        "lists": LISTS,
+        "days": DAYS,
+        "triggers": TRIGGERS,
+        "choices": draft_choices(visit),
+    }
+    return render(
+        visit, page, status, draft=draft, people=people, format_steps=format_steps, **fields, **context
+    )
 
 
 def _render_new(
@@ -134,6 +156,10 @@ def _find_similar(visit: Visit, draft: Draft) -> list[Entry]:
 def _create(visit: Visit, draft: Draft, parent_id: int | None) -> tuple[int, bool]:
     """Write the draft. Return the entry's id, and whether it is new."""
     tags, cites = draft.items_in("tags"), draft.items_in("cites")
+    if "supersedes" in visit.form and draft.kind in ("flag", "handoff"):
+        raise InvalidInput(
+            Message("A flag or hand-off cannot replace an entry."), Message("Choose Entry, or press Save.")
+        )
     if draft.kind == "flag":
         flagged = visit.run(
             pass_flag,
@@ -186,6 +212,8 @@ def save_edit(visit: Visit) -> Response:
     changed_fields = [name for name in EDITED_FIELDS[ours.kind] if draft[name] != theirs[name]]
     visit.kept_citations.update({format_citation(citation): citation for citation in entry.record.citations})
     stored_text = "\n".join(theirs.texts.values())
+    if "try" in form:
+        return _render_edit(visit, entry, ours, base, **_trial(visit, ours, stored_text))
     if problems := draft_problems(visit, draft, changed_fields, stored_text):
         return _render_edit(visit, entry, ours, base, _REFUSED, problems=problems)
     if collisions:

@@ -11,7 +11,7 @@ from importlib.resources import files
 from typing import Any
 
 from gitjournal.messages import Argument, Message, Sentences, Term, Wording
-from gitjournal.records.times import local_time
+from gitjournal.records.times import DAY_ONLY, local_time
 
 CHINESE = tomllib.loads((files(__package__) / "zh.toml").read_text(encoding="utf-8"))
 _ENGLISH_WORDS = {
@@ -75,7 +75,7 @@ class Language:
 
     def ago(self, stamp: str) -> str:
         seconds = int((datetime.now(UTC) - datetime.fromisoformat(stamp)).total_seconds())
-        if not -_MINUTE < seconds < 14 * _DAY:
+        if stamp.endswith(DAY_ONLY) or not -_MINUTE < seconds < 14 * _DAY:
             return self.day(local_time(stamp).date())
         if seconds >= _DAY:
             return self.say("{n} day ago|{n} days ago", n=seconds // _DAY)

@@ -24,7 +24,7 @@ from gitjournal.journal.clone import Clone
 from gitjournal.journal.spaces import Spaces
 from gitjournal.journal.usage import todays_log_stamps
 from gitjournal.records import vocabulary
-from gitjournal.records.times import local_time
+from gitjournal.records.times import DAY_ONLY, local_text, local_time
 from gitjournal.records.trailers import replay_hash
 from gitjournal.sync import pacing, sync_state
 from gitjournal.sync.background import is_automatic
@@ -62,6 +62,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+TEMPLATES.tests["day_only"] = lambda stamp: stamp.endswith(DAY_ONLY)
 TEMPLATES.tests["linkable"] = markup.is_linkable
 TEMPLATES.tests["stale"] = is_stale
 
@@ -209,6 +210,7 @@ TEMPLATES.filters.update(
     ),
     family=_family,
     local_time=local_time,
+    local_text=local_text,
     hue=lambda name: zlib.crc32(name.casefold().encode()) % _HUES,
     grouped="{:,}".format,
 )

@@ -1,10 +1,12 @@
 // Keyboard shortcuts and focus for the editing forms.
 
 import { dropDraft } from "./drafts.js";
+import { isField } from "./fields.js";
 
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-  event.target.closest(".editor, .respond form")?.querySelector(".primary").click();
+  if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || !isField(event.target)) return;
+  const part = event.target.closest(".trial, form[method=post]");
+  (part?.querySelector(".primary") ?? part?.querySelector("button"))?.click();
 });
 
 document.addEventListener("click", (event) => {
