@@ -66,9 +66,9 @@ def test_editor_text_is_kept_until_it_is_saved_once(tab, site, alice, bob):
         ["bob"],
     )
 
-    page.get_by_label("Write a reply").fill("Seven *is* enough")
+    page.get_by_label("Write a reply").fill("Seven **is** enough")
     button(page, "Preview").click()
-    expect(page.locator(".preview em")).to_have_text("is")
+    expect(page.locator(".preview strong")).to_have_text("is")
     text.press("Control+Enter")
     expect(page.locator(".reply em")).to_have_text("is")
     expect(page.get_by_label("Write a reply")).to_have_value("")
