@@ -92,29 +92,38 @@ class Match:
 
 def why_too_broad(kind: str, text: str) -> str | None:
     """Why this cannot be a trigger, with a better example. `kind` is that of a `Match`."""
+    # Imported late, since a hook only matches.
+    from gitjournal.messages import Message
+
     if kind == "running":
         chains = parse_chains(text)
         program = chains[0][-1][0] if chains else ""
         if not any(map(str.isalnum, program)) or program.startswith(("-", "$")) or globs.is_pattern(program):
-            return "It names no program. Give a program and its words, such as `npm install`."
+            return Message("It names no program. Give a program and its words, such as `npm install`.")
         if any(char in text for char in ";&|\n") and len(chains) > 1:
-            return "It has several commands. Give only the one that is the mistake, such as `npm install`."
+            return Message(
+                "It has several commands. Give only the one that is the mistake, such as `npm install`."
+            )
         if _comparable(chains[0]) in ([[name]] for name in _EVERYDAY_PROGRAMS.split()):
-            return "Almost every session runs this program. Add its words, as in `git push --force`."
+            return Message("Almost every session runs this program. Add its words, as in `git push --force`.")
     elif kind == "editing":
         if not _glob_key(text.replace("\\", "/")).strip(". "):
-            return "It matches almost every file. Name a folder or a kind of file, such as `src/gen/**` or `*.lock`."
+            return Message(
+                "It matches almost every file. Name a folder or a kind of file, such as `src/gen/**` or `*.lock`."
+            )
         if re.search(r"\{[^{},]*,", text):
-            return "Globs have no braces. Give a trigger for each choice, such as `*.ts` and `*.js`."
+            return Message("Globs have no braces. Give a trigger for each choice, such as `*.ts` and `*.js`.")
     elif kind == "adding":
         text = text.strip()
         if _is_short(text) or text.lower() in _COMMON_CODE_WORDS.split():
-            return "Almost every change adds this. Give more of the text, such as `datetime.utcnow(`."
+            return Message(
+                "Almost every change adds this. Give more of the text, such as `datetime.utcnow(`."
+            )
     else:
         common = _COMMON_ERROR_WORDS.split()
         words = [word for word in re.findall(r"\w+", normalize(text)) if word not in common]
         if _is_short(text) or not any(len(word) > (2 if word.isdigit() else 1) for word in words):
-            return (
+            return Message(
                 "Many unrelated errors say this. Give the distinctive part, such as `No module named mpmath`."
             )
     return None

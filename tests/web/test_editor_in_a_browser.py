@@ -70,7 +70,7 @@ def test_editor_text_is_kept_until_it_is_saved_once(tab, site, alice, bob):
     button(page, "Preview").click()
     expect(page.locator(".preview strong")).to_have_text("is")
     text.press("Control+Enter")
-    expect(page.locator(".reply em")).to_have_text("is")
+    expect(page.locator(".reply strong")).to_have_text("is")
     expect(page.get_by_label("Write a reply")).to_have_value("")
 
     page.goto(site.url("/new"))
