@@ -198,7 +198,10 @@ def _list_newest(visit: Visit, filters: dict[str, Any], bookmark: Bookmark) -> L
     page = _fetch_page(visit, filters, bookmark, _PAGE_SIZE)
     stored = _load_entries(visit, [view["id"] for view in page["entries"]])
     views = [view for view in page["entries"] if view["id"] in stored]
-    days = groupby(views, lambda view: local_time(stored[view["id"]].listed_at).date())
+    day_of = {entry_id: local_time(entry.listed_at).date() for entry_id, entry in stored.items()}
+    # A date with no time is stored as midnight in UTC, which may lie among the times of the day before.
+    by_day = sorted(views, key=lambda view: day_of[view["id"]], reverse=True)
+    days = groupby(by_day, lambda view: day_of[view["id"]])
     has_more = visit.rows.has_more("entries") and views
     return Listing(
         total=page["total"],

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import sync_all
-from tests.web.console import console, write
+from tests.web.console import console, rows, write
 from tests.web.test_editor import NOTE, form_on, head, saved
 from tests.web.test_editor_in_a_browser import button
 
@@ -90,6 +90,14 @@ def test_a_date_with_no_time_is_shown_as_that_day_alone(alice, tmp_path, zone):
         for page in (site.get("/"), site.get("/", q="note"), site.get(f"/entries/{entry_id}")):
             assert "5 Mar 2024" in page.text
             assert not re.search(r"[46] Mar 2024|2024-03-0[46]|\b00:00\b", page.text)
+
+
+def test_a_date_with_no_time_does_not_split_the_day_before(alice, tmp_path):
+    stamps = ["2024-03-05", "2024-03-05T03:00Z", "2024-03-04T20:00Z"]
+    ids = write(alice, [f"content: A note\ntimestamp: {stamp}\n" for stamp in stamps])
+    env = {"TZ": "America/Los_Angeles", "GITJOURNAL_MODEL": "off", "GITJOURNAL_SYNC": "off"}
+    with console("--team", alice.path, env=env, cwd=tmp_path) as site:
+        assert rows(site.get("/")) == ids
 
 
 @pytest.mark.programs
