@@ -277,7 +277,9 @@ def _edit_item(entry: Entry, changes: list[Change], is_user: _IsUser) -> Item | 
         for change in changes
         if change.fields or (is_user(change.author) and change.waited_for != change.waits_for)
     ]
-    if not relevant or is_user((last := _change_in_effect(entry.record, relevant)).author):
+    # A teammate's edit is reported even if it lost to the user's own in a conflict.
+    candidates = (_change_in_effect(entry.record, relevant), relevant[-1]) if relevant else ()
+    if not (last := next((change for change in candidates if not is_user(change.author)), None)):
         return None
     key = f"{EDIT}:{entry.id}:{len(relevant)}"
     taker = entry.record.target_user if entry.record.is_handoff and entry.record.taken else None
