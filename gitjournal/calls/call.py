@@ -157,6 +157,7 @@ class Call:
     for_display: bool = False
     """Whether a front end of ours shows the answer to a person, and marks flags in its own way."""
     gives_status_notices: bool = True
+    counts_use: bool = True
     via: str | None = None
     """The agent client that makes the call, as it names itself."""
     kept_citations: Mapping[str, Citation] = field(default_factory=dict)
@@ -242,7 +243,7 @@ class Call:
 
     def count_use(self, **ids_by_kind: list[int]) -> None:
         """Counts a use of these entries of the team's journal, unless nobody asked for this call."""
-        if not (self.is_automatic_call or self.clone.repository.is_personal):
+        if self.counts_use and not (self.is_automatic_call or self.clone.repository.is_personal):
             usage_log.record(log_folder(self.clone), **ids_by_kind)
 
     @contextmanager

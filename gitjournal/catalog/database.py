@@ -29,7 +29,7 @@ from gitjournal.records.record import COLUMNS, FIELDS
 from gitjournal.triggers.matcher import Triggers
 
 # In the file's name, so that two versions of gitjournal can share a clone without undoing each other.
-FILE_NAME = "catalog-7.sqlite"
+FILE_NAME = "catalog-8.sqlite"
 
 _FIELD_COLUMNS = ", ".join(f"{name} {'INTEGER' if FIELDS[name].type is int else 'TEXT'}" for name in COLUMNS)
 
@@ -62,10 +62,11 @@ CREATE INDEX files_unread ON files (path) WHERE problem IS NOT NULL OR is_duplic
 -- The live entries and flags. `number` is the search index's name for this text of the entry.
 CREATE TABLE entries (
     number INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER UNIQUE, path TEXT, text_hash TEXT,
-    timestamp TEXT, entry_type TEXT, author TEXT, is_significant INTEGER, is_open INTEGER, project TEXT,
+    timestamp TEXT, entry_type TEXT, label TEXT, author TEXT, is_significant INTEGER, is_open INTEGER, project TEXT,
     status TEXT, rated_version TEXT, {_FIELD_COLUMNS}
 );
 CREATE INDEX entries_by_time ON entries (timestamp);
+CREATE INDEX entries_by_label ON entries (label, timestamp);
 CREATE INDEX entries_by_type ON entries (entry_type, timestamp);
 CREATE INDEX entries_by_author ON entries (author, timestamp);
 CREATE INDEX entries_by_project ON entries (project) WHERE project IS NOT NULL;

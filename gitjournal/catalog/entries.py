@@ -72,7 +72,9 @@ _CONCERNS = f"""SELECT reason, name, json_group_array(json_array(id, other)) FRO
 ) WHERE name IS NOT NULL GROUP BY 1, 2"""
 
 
-Grouping = Literal["author", "entry_type", "flag_type", "target_user", "assignee", "owner", "day", "project"]
+Grouping = Literal[
+    "author", "entry_type", "label", "flag_type", "target_user", "assignee", "owner", "day", "project"
+]
 _COMPUTED_COLUMNS = {"owner": OWNER, "day": LOCAL_DAY}
 
 

@@ -29,6 +29,8 @@ class Filter:
 
     tags: tuple[str, ...] = ()
     entry_type: str | None = None
+    label: str | None = None
+    """The type as readers know it, by which a hand-off or a reply is not the type that it is stored as."""
     authors: tuple[str, ...] | None = None
     first_day: str | None = None
     last_day: str | None = None
@@ -73,6 +75,7 @@ class Filter:
         clause_values = {
             f"entries.id IN (SELECT id FROM tags WHERE folded {IN_LIST})": listed(tags),
             "entry_type = ?": self.entry_type,
+            "label = ?": self.label,
             f"entries.author {IN_LIST}": listed(self.authors),
             **(_day_clauses(">=", self.first_day) if self.first_day else {}),
             **(_day_clauses("<=", self.last_day) if self.last_day else {}),

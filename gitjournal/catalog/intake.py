@@ -405,6 +405,7 @@ class Intake:
             "text_hash": text_hash,
             "timestamp": file.timestamp,
             "entry_type": record.kind,
+            "label": record.label or record.kind,
             "author": file.author,
             "is_significant": bool(record.significance_type),
             "is_open": bool(record.flag_type and not record.resolutions),

@@ -103,7 +103,7 @@ def activity_page(visit: Visit) -> Response:
         bars=bars,
         top=scale_top(max(bar.count for bar in bars)),
         authors=entries.counts_by("author", timeline_filter),
-        types=entries.counts_by("entry_type", timeline_filter),
+        types=entries.counts_by("label", timeline_filter),
         tags=tag_counts(visit.call, timeline_filter),
         matrix=matrix,
         people=_people_by_link_count(matrix),

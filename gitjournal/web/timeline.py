@@ -63,7 +63,10 @@ class _PageFilters(ListFilters):
     without: Collection[int] = ()
 
     def for_catalog(self, call: Call) -> Filter:
-        catalog_filter = super().for_catalog(call)
+        if self.entry_type in call.entries.counts_by("label"):
+            catalog_filter = replace(replace(self, entry_type=None).for_catalog(call), label=self.entry_type)
+        else:
+            catalog_filter = super().for_catalog(call)
         # In tools, `Bob` also matches Bob Smith. The page lists each author separately, so match exactly.
         if self.author and self.author in call.entries.counts_by("author"):
             catalog_filter = replace(catalog_filter, authors=(self.author,))
@@ -187,7 +190,7 @@ def timeline_page(visit: Visit) -> Response:
         has_archive=has_archive,
         listing=listing,
         entry_count=entries.count(timeline_filter),
-        types=entries.counts_by("entry_type", timeline_filter),
+        types=entries.counts_by("label", timeline_filter),
         authors=entries.counts_by("author", timeline_filter),
         tags=tag_counts(visit.call, timeline_filter),
         flags=visit.rows.cut("flags", _SIDE_FLAGS, newest_flags, itemgetter("id"), keeps_order=True),

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gitjournal.errors import InvalidInput
+from gitjournal.messages import Message
 from gitjournal.recall.files import parse_places
 from gitjournal.records import vocabulary
 from gitjournal.triggers.errors import error_text, quoted_errors
@@ -42,6 +43,8 @@ def try_triggers(visit: Visit, draft: Draft) -> list[Outcome]:
         outcomes.append(outcome("error", Action(output=error_text("", output, True))))
     if path or added:
         try:
+            if not path and draft.items_in("when_editing"):
+                raise InvalidInput(Message("These triggers apply only to some files. Give a path too."), "")
             paths = [place.path or "" for place in parse_places(visit.call, path.splitlines())] or [""]
             outcomes.append(outcome("edit", Action(edits=[(path, added) for path in paths])))
         except InvalidInput as error:

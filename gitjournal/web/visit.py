@@ -97,6 +97,8 @@ class Visit:
             is_automatic_call=self.is_refresh,
             for_display=True,
             gives_status_notices=False,
+            # A page searches at each keystroke.
+            counts_use=False,
             kept_citations=self.kept_citations,
         )
 

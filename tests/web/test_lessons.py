@@ -44,7 +44,7 @@ def test_a_block_comes_first_and_names_who_made_it_one(site, alice, bob):
     warning = alice.add("Use pnpm", when_running=["npm install"])
     page = site.get("/lessons")
     assert rows(page) == [entry_id, warning]
-    assert re.findall(r"(Block|Warn) In every repository Set by . (\w+)", page.text) == [
+    assert re.findall(r"(Block|Warn) .*? Set by . (\w+)", page.text) == [
         ("Block", "Bob"),
         ("Warn", "Alice"),
     ]
@@ -121,3 +121,9 @@ def test_the_last_button_can_be_scrolled_clear_of_the_notices(site, alice, bob, 
             return box(".conflict").bottom <= box("#notices").top;
         }"""
     )
+
+
+def test_a_search_in_the_console_counts_no_use(site, alice):
+    entry_id = alice.add("Retries need a cap")
+    assert rows(site.get("/", q="retries")) == [entry_id]
+    assert alice.operate("usage")["never_used"] == [entry_id]

@@ -160,3 +160,10 @@ def test_a_shared_word_is_not_called_an_answer(site, alice):
 def test_a_whole_last_word_is_not_completed(site, alice, query):
     alice.add("The bank had an outage at login")
     assert "for “" not in site.get("/", q=query).text
+
+
+def test_a_handoff_is_filtered_under_its_own_name(site, alice):
+    retrospective = alice.add("The sprint went well", entry_type="retrospective")
+    handoff = alice.add("The queue works", entry_type="retrospective", tags=["session-summary"])
+    assert rows(site.get("/", type="hand-off")) == [handoff]
+    assert rows(site.get("/", type="retrospective")) == [retrospective]

@@ -37,6 +37,7 @@ TRIGGERS = {"when_running": "npm install\ngit push --force", "when_error": "No m
             },
             "The edit matches utcnow(",
         ),
+        ({"when_editing": "*.py", "when_adding": "utcnow(", "try_added": "utcnow()"}, "Give a path too."),
         ({"try_path": "../a.py"}, "is outside the project"),
         ({}, "Type a command"),
     ],
