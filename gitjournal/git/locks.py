@@ -3,6 +3,9 @@
 We take git's lock files as hard links, so that ours can be identified after a crash. Any other one names no
 owner. It counts as abandoned once it has been idle for a moment, no git runs in the clone, and no program
 has it open.
+
+We write loose objects and refs ourselves because dulwich's writers leave lock files that nobody could claim. For the
+same reason `git fetch` and `git push` are kept from updating local refs.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""`Record`: an entry, flag or tombstone as stored in its file. Its attributes also form the table of fields."""
+"""`Record`: an entry, flag or tombstone as stored in its file. Its attributes also form the table of fields.
+
+A new field needs its attribute here, its label in `web/messages.toml` and, if it has choices, their Chinese in
+`web/zh.toml`.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress

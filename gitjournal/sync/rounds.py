@@ -1,4 +1,11 @@
-"""One round of sync: fetch, merge, push, and again if someone else pushed first."""
+"""One round of sync: fetch, merge, push, and again if someone else pushed first.
+
+Unpushed commits are replayed on the remote's head only when the remote rejects a change, or after a purge. An unpushed
+merge commit is replaced by the next merge, so they do not pile up.
+
+Files are merged by path, with no rename detection: git can take a removed flag and a similar new one for a rename, and
+resolve the wrong flag.
+"""
 
 import random
 import time
