@@ -1,6 +1,6 @@
 """The checks behind `tidy`. Each yields findings, with the calls that fix them and the marks that dismiss them.
 
-docs/tidy.md has the rules.
+docs/teamwork.md lists the kinds.
 """
 
 import hashlib

@@ -16,7 +16,7 @@ from tests.codebase.checkouts import code  # noqa: F401
 from tests.harness import GITJOURNAL, eventually, git
 from tests.loopback import program
 
-MANUAL = Path(__file__).parents[2] / "docs" / "tidy.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "teamwork.md"
 
 
 def walk(developer, keys):
