@@ -1,7 +1,7 @@
 """Translatable messages: English strings that keep their template and values, so a front end can reword them.
 
-The console translates by template (`web/messages.toml`), and a test fails if one lacks its translation. Plain text stays
-English everywhere. Join messages with `Sentences`, since `+` and f-strings give plain text.
+The console translates by template (`web/messages.toml`), and a test fails if one lacks its translation. Plain text
+stays English everywhere. Join messages with `Sentences`, since `+` and f-strings give plain text.
 """
 
 import json

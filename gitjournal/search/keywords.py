@@ -1,6 +1,9 @@
 """The keyword index: segments that map terms to documents, and BM25 scoring over them.
 
 Masks and scores are NumPy arrays indexed by document number.
+
+Segments go through Whoosh's public writer and reader. Bypassing them would save about a tenth of the first index, and
+3 % of a search.
 """
 
 import math

@@ -3,6 +3,8 @@
 A commit's message stands for a note. It cites the first symbol that the commit changed, that file, and its folder.
 Notes are cited at the start of each of several periods of history, and checked 10 and 100 commits later.
 The rule was tuned on the even periods, and the figures are of the odd ones.
+
+Commit messages may go out of date less readily than real notes.
 """
 
 import re

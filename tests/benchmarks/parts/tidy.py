@@ -6,6 +6,8 @@ work, on all texts and on a tenth of them, in CPU time.
 Each labelled row has a note, a paraphrase and a near miss, and all rows of a set form one journal. A group is true if
 it holds just a note and its paraphrase. In `bugs`, a group is true if triagers linked two of its reports. Only the
 links of that set's queries are known, so its precision is a lower bound.
+
+The rows are model-written and model-labelled, and their paraphrases keep most words.
 """
 
 import os

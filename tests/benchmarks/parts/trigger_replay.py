@@ -7,6 +7,8 @@ about errors. A scripted writer saves one note for each reminder, with its `when
 A failed command's signature is its last line that has an error word, with digits and paths masked. It is repeated
 if an earlier run in the same repository had its signature. It gets its note if a note that it matches has been shown by
 then in its session. The strict figure also asks that the note's own run had that signature.
+
+The rules were tuned on every second run. All runs come from one machine, so its errors recur more than a team's would.
 """
 
 import gzip
