@@ -20,9 +20,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def commands_of(page):
-    blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
-    lines = (shlex.split(line, comments=True) for block in blocks for line in block.splitlines())
-    return [words for words in lines if words and words[0] in ("gitjournal", "git")]
+    """Returns the commands of `sh` blocks, and those of `console` blocks that are not shown to fail."""
+    lines = []
+    for kind, block in re.findall(r"^```(sh|console)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        lines += block.splitlines() if kind == "sh" else re.findall(r"^\$ (.+)\n(?!error:)", block, re.M)
+    commands = (shlex.split(line, comments=True) for line in lines)
+    return [words for words in commands if words and words[0] in ("gitjournal", "git")]
 
 
 def anchors_of(page):
@@ -37,8 +40,8 @@ class Reader:
         self.team, self.alice, self.bob = team, alice, bob
         self.code = team.folder / "code"
         git(team.folder, "init", "--quiet", self.code)
-        for name in ("src/pay.py", "docs/a.md", "data/a.txt"):
-            (self.code / name).parent.mkdir()
+        for name in ("src/pay.py", "src/pool.py", "docs/a.md", "data/a.txt"):
+            (self.code / name).parent.mkdir(exist_ok=True)
             (self.code / name).write_text("class Cart:\n    def total(self): ...\n" + "line\n" * 30)
         (Path.home() / ".claude").mkdir()
         memory_journal(self.code / "data/team.db", [{"id": 1, "content": "Old", "author": "Zoë"}])
