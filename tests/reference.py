@@ -7,7 +7,7 @@ import click
 
 from gitjournal.calls.declaration import Effect
 from gitjournal.cli.main import cli
-from gitjournal.cli.settings import shared_options
+from gitjournal.cli.shared_options import shared_options
 from gitjournal.operations.prompts import PROMPTS
 from gitjournal.registry.code_mode.execution import method_names
 from gitjournal.registry.tool_filter import ESSENTIAL

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import click
 
-from gitjournal.cli.settings import shared_options
+from gitjournal.cli.shared_options import shared_options
 from gitjournal.version import __version__
 
 SECTIONS = {

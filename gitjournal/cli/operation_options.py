@@ -8,7 +8,7 @@ import click
 
 from gitjournal.calls.arguments import Parameter
 from gitjournal.calls.declaration import Answer, Operation
-from gitjournal.cli.settings import complete_from
+from gitjournal.cli.shared_options import complete_from
 from gitjournal.cli.terminal import Terminal
 from gitjournal.records import vocabulary
 

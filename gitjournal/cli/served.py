@@ -21,7 +21,8 @@ from gitjournal.channel import describe_environment
 from gitjournal.cli.background import start_push_if_due
 from gitjournal.cli.entry import SERVED_COMMANDS
 from gitjournal.cli.main import cli
-from gitjournal.cli.settings import gather_settings, given_options, hook_settings, parse_shared
+from gitjournal.cli.settings import gather_settings, hook_settings
+from gitjournal.cli.shared_options import given_options, parse_shared
 from gitjournal.cli.terminal import Terminal
 from gitjournal.cli.text import SCREEN_COLUMNS
 from gitjournal.errors import JournalError, disk_errors

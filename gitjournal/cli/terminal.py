@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from gitjournal.cli.settings import gather_settings, given_options, remote_options, shared_options
+from gitjournal.cli.settings import gather_settings
+from gitjournal.cli.shared_options import given_options, remote_options, shared_options
 from gitjournal.cli.text import printable
 from gitjournal.errors import JournalError, disk_errors, unexpected
 from gitjournal.journal.settings import Settings

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gitjournal.messages import Message, Sentences
 from gitjournal.records.text import excerpt
-from gitjournal.search.words import WORD, words
+from gitjournal.search.words import word_pattern, words
 
 _MAX_NAMED_WORDS = 4
 
@@ -74,7 +74,7 @@ def in_words(reasons: Iterable[Reason]) -> str:
 
 def words_reason(prompt: str, terms: Sequence[str]) -> Reason:
     """Names the matching words as they were typed."""
-    typed = {word.term: match[0] for match in WORD.finditer(prompt) for word in words(match[0])}
+    typed = {word.term: match[0] for match in word_pattern().finditer(prompt) for word in words(match[0])}
     named = [excerpt(typed.get(term, term), 30) for term in terms[:_MAX_NAMED_WORDS]]
     return WORDS(words=", ".join(dict.fromkeys(named))) if named else MEANING()
 

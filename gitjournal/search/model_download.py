@@ -1,14 +1,12 @@
 """Turns a model setting into a loaded model, downloading and converting it at most once.
 
-Files come from the Hugging Face hub. A BERT-style sentence transformer is converted to model2vec without torch.
+A BERT-style sentence transformer is converted to model2vec without torch.
 """
 
 import hashlib
-import logging
 import re
 import shutil
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,14 +14,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from filelock import FileLock
-from huggingface_hub import get_token, hf_hub_download, try_to_load_from_cache
-from huggingface_hub.errors import HfHubHTTPError
-from huggingface_hub.utils.tqdm import disable_progress_bars
 from safetensors import safe_open
 
 from gitjournal.errors import Misconfigured
 from gitjournal.git.disk import remove_tree, replace_file
 from gitjournal.search.model import Floats, Model
+from gitjournal.search.model_hub import HubRefused, fetch_files
 
 if TYPE_CHECKING:
     from gitjournal.search.transformer import Transformer
@@ -44,7 +40,6 @@ _MODEL_FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _TRANSFORMER = "Xenova/all-MiniLM-L6-v2"
 _TRANSFORMER_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _TRANSFORMER_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
-_REFUSALS = {401, 403, 404, 410, 451}
 
 
 class ModelCache:
@@ -71,7 +66,7 @@ class ModelCache:
 
         try:
             return self.load(preferred)
-        except _HubRefused:
+        except HubRefused:
             model = self.load(fallback)
         # Recorded only after the fallback has loaded, since a proxy may refuse every model.
         refusal.write_text(f"The hub refused {preferred}. Delete this file to ask again.\n", encoding="utf-8")
@@ -98,7 +93,7 @@ class ModelCache:
         with FileLock(f"{folder}.lock"):
             with suppress(Exception):  # Another process may have downloaded it meanwhile.
                 return Transformer(*paths)
-            for file, source in _fetch_files(_TRANSFORMER, _TRANSFORMER_FILES, _TRANSFORMER_REVISION).items():
+            for file, source in fetch_files(_TRANSFORMER, _TRANSFORMER_FILES, _TRANSFORMER_REVISION).items():
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, folder / file)
             return Transformer(*paths)
@@ -147,7 +142,7 @@ def _load_if_intact(name: str, folder: Path) -> Model | None:
 
 
 def _download(name: str, target: Path) -> None:
-    files = _fetch_files(name)
+    files = fetch_files(name, _MODEL_FILES)
     snapshot = files["model.safetensors"].parent
     if table_name := _word_table_name(snapshot):
         _convert(snapshot, table_name, target)
@@ -155,61 +150,6 @@ def _download(name: str, target: Path) -> None:
         target.mkdir()
         for file, path in files.items():
             shutil.copyfile(path, target / file)
-
-
-class _HubRefused(Misconfigured):
-    """The hub refused the request for this model."""
-
-
-def _fetch_files(
-    name: str, files: Sequence[str] = _MODEL_FILES, revision: str | None = None
-) -> dict[str, Path]:
-    """Downloads the model's files silently, and returns their paths in the hub client's cache."""
-    disable_progress_bars()
-    logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
-    warnings.filterwarnings("ignore", module="huggingface_hub")
-    try:
-        # One by one: a snapshot download uses a thread pool, which Python waits for at exit.
-        return {file: _fetch(name, file, revision) for file in files}
-    except Exception as error:  # The client lets the errors of its HTTP library through.
-        status = _status_code(error)
-        if status in _REFUSALS:
-            raise _HubRefused(
-                f"There is no folder {name}, and the model hub refused that name (HTTP {status}).",
-                "Set GITJOURNAL_MODEL to a model's hub name or folder, or to off. "
-                "A private model needs a valid HF_TOKEN.",
-            ) from error
-        raise Misconfigured(
-            f"The model {name} could not be downloaded ({type(error).__name__}).",
-            "Check the connection to huggingface.co and *.hf.co, and any proxy variables, "
-            "or set GITJOURNAL_MODEL to a model's folder or to off.",
-        ) from error
-
-
-def _fetch(name: str, file: str, revision: str | None) -> Path:
-    cached = try_to_load_from_cache(name, file, revision=revision)
-    if isinstance(cached, str):
-        return Path(cached)
-    try:
-        # The hub refuses a stale token even for a public model.
-        return Path(hf_hub_download(name, file, revision=revision, token=False))
-    except Exception as error:
-        # A private model, a company's mirror or a rate limit may require the token.
-        if _status_code(error) in (*_REFUSALS, 429) and get_token():
-            return Path(hf_hub_download(name, file, revision=revision))
-        raise
-
-
-def _status_code(error: BaseException | None) -> int | None:
-    """The HTTP status behind an error, if any.
-
-    The client reports a 403 as a missing local file, with the answer as its cause.
-    """
-    while error is not None:
-        if isinstance(error, HfHubHTTPError):
-            return int(error.response.status_code)
-        error = error.__cause__
-    return None
 
 
 def _word_table_name(folder: Path) -> str | None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gitjournal.search.query import Query
-from gitjournal.search.words import WORD
+from gitjournal.search.words import word_pattern
 
 _ELLIPSIS = "…"
 _MAX_WORD = 40
@@ -93,7 +93,7 @@ def _words_near(text: str, query_terms_in: Callable[[str], set[str]]) -> Iterato
         start = text.index(piece, end)
         end = start + len(piece)
         if piece in promising:
-            yield from WORD.finditer(text, start, end)
+            yield from word_pattern().finditer(text, start, end)
 
 
 def _best_range(matches: list[_Match], weights: dict[str, float], room: int) -> tuple[int, int]:

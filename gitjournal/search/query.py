@@ -11,31 +11,29 @@ from gitjournal.catalog.documents import Document
 from gitjournal.search.words import (
     LETTER,
     UNSPACED,
-    WORD,
     Word,
     detect_language,
     fold,
     piece_stems,
     query_words,
     terms,
+    word_pattern,
     words,
 )
 
 _QUOTED = re.compile('["“„]([^"“”„]*)["”“]')
-_TWO_LETTERS = re.compile(f"{LETTER}{{2}}")
 _NO_LETTERS = re.compile(r"[\W_]+")
 _LONG_PHRASE_WORDS = 20
 _HINT_WEIGHT = 0.3
 _MIN_SENTENCE_WORDS = 4
 
 MAX_WORD = 30
+# These two are left for `re` to compile on first use, since their wide ranges take milliseconds.
+_TWO_LETTERS = f"{LETTER}{{2}}"
 # A word with at most sentence punctuation around it. Any other mark beside a word makes it part of a name.
-_PLAIN_WORD = re.compile(
-    rf"""["“„][^"“”„]*["”“] | `[^`]*`
+_PLAIN_WORD = rf"""(?x) ["“„][^"“”„]*["”“] | `[^`]*`
     | (?<![^\s{UNSPACED}，。]) [(¿¡'‘]? (?P<word>[^\W\d_{UNSPACED}]{{2,{MAX_WORD}}})
-      (?=(?:['’]s)? [.,;:!?)'’…]{{0,4}} (?![^\s{UNSPACED}，。？]))""",
-    re.VERBOSE,
-)
+      (?=(?:['’]s)? [.,;:!?)'’…]{{0,4}} (?![^\s{UNSPACED}，。？]))"""
 
 
 class Phrase:
@@ -43,7 +41,7 @@ class Phrase:
 
     def __init__(self, text: str) -> None:
         self.words = [Word(word.term) for word in words(text)]
-        written = [match[0] for match in WORD.finditer(fold(text))]
+        written = [match[0] for match in word_pattern().finditer(fold(text))]
         pattern = "".join(map(re.escape, written[:1]))
         for before, word in pairwise(written):
             gap = r"[\W_]+?" if _is_one_word(before[-1] + word[0]) else r"[\W_]*?"
@@ -76,7 +74,7 @@ def name_as_phrase(text: str) -> list[Phrase]:
 
 
 def _is_one_word(pair: str) -> bool:
-    return _TWO_LETTERS.match(pair) is not None
+    return re.match(_TWO_LETTERS, pair) is not None
 
 
 @dataclass(frozen=True)
@@ -131,7 +129,9 @@ class Query:
 
 def plain_words(query: str) -> Iterator[re.Match[str]]:
     """The matches whose group `word` is no identifier or number, and is not in quotes."""
-    return (match for match in _PLAIN_WORD.finditer(query) if match["word"] and match["word"][1:].islower())
+    return (
+        match for match in re.finditer(_PLAIN_WORD, query) if match["word"] and match["word"][1:].islower()
+    )
 
 
 def with_corrections(query: str, corrections: Mapping[str, str]) -> str:

@@ -27,7 +27,7 @@ from gitjournal.search.topic import (
     topic_text,
     topic_weight,
 )
-from gitjournal.search.words import WORD, Word
+from gitjournal.search.words import Word, word_pattern
 
 # A few documents cannot show how rare a word is, so counts start from a prior.
 _PRIOR_DOCUMENTS = 150
@@ -224,7 +224,7 @@ class Recall:
 
     def _has_known_word(self) -> bool:
         """Whether a topic word is a single token. Numbers and rare names split into meaningless pieces."""
-        typed = [match[0] for match in WORD.finditer(topic_text(self.text)) if match[0].isalpha()]
+        typed = [match[0] for match in word_pattern().finditer(topic_text(self.text)) if match[0].isalpha()]
         return bool(typed and self.model and (np.diff(self.model.tokenize(typed)[1]) == 1).any())
 
     def _closeness(self, number: int) -> float:

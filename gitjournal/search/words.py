@@ -17,7 +17,6 @@ from typing import NamedTuple
 from Stemmer import Stemmer
 
 from gitjournal.records.text import normalized
-from gitjournal.search.cjk_grammar import without_grammar
 
 # Stemmers are not thread-safe.
 _STEMMER_LOCK = threading.Lock()
@@ -31,12 +30,6 @@ UNSPACED = (
 _ACCENTS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f"
 # Indic vowel signs are marks, which `\w` leaves out.
 LETTER = rf"(?:[^\W_{UNSPACED}]|[{_ACCENTS}\u0900-\u0963\u0966-\u0dff])"
-WORD = re.compile(
-    rf"""(?P<unspaced>[{UNSPACED}]+)
-    | (?:[cCgG]\+\+|[cCfF]\#(?![^\W{UNSPACED}]))
-    | (?:\#(?=\d))? {LETTER}+ (?:(?<=\d)\.(?=\d){LETTER}+)*""",
-    re.VERBOSE,
-)
 
 _ACCENT = re.compile(f"[{_ACCENTS}]")
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -61,6 +54,17 @@ _MIN_GUESS_BEFORE_AN_ENGLISH_ENDING = 6
 # Longer text without a function word is a log or a list of names.
 _MAX_GUESSED_WORDS = 16
 _MIN_SIGNS_IN_MIXED_TEXT = 5
+
+
+@cache
+def word_pattern() -> re.Pattern[str]:
+    """Matches a word. It is compiled on first use, since its wide ranges take milliseconds."""
+    return re.compile(
+        rf"""(?P<unspaced>[{UNSPACED}]+)
+        | (?:[cCgG]\+\+|[cCfF]\#(?![^\W{UNSPACED}]))
+        | (?:\#(?=\d))? {LETTER}+ (?:(?<=\d)\.(?=\d){LETTER}+)*""",
+        re.VERBOSE,
+    )
 
 
 class Language(NamedTuple):
@@ -222,7 +226,7 @@ def words(text: str) -> Iterator[Word]:
     """The words of a text. In an unspaced script each pair of neighbouring characters is one."""
     text = composed(text)
     previous = None
-    for match in WORD.finditer(text):
+    for match in word_pattern().finditer(text):
         if run := match["unspaced"]:
             yield from (Word(run[start : start + 2]) for start in range(max(len(run) - 1, 1)))
             previous = None
@@ -255,7 +259,7 @@ def _terms(piece: str) -> Terms:
         if not word.is_stop_word:
             distinctive.append(word.term)
     if not piece.isascii():
-        for match in WORD.finditer(_strip_accents(piece)):
+        for match in word_pattern().finditer(_strip_accents(piece)):
             if len(run := match["unspaced"] or "") > 1:
                 all_terms.extend(run)
     every = tuple(all_terms)
@@ -424,6 +428,9 @@ def _grammar_terms(query: str) -> set[str]:
     """The terms that overlap grammar wherever they occur in the query."""
     if query.isascii():
         return set()
+    # Imported late, since its patterns are slow to compile.
+    from gitjournal.search.cjk_grammar import without_grammar
+
     content = without_grammar(composed(query))
     return {word.term for word in words(query)} - {word.term for word in words(content)}
 

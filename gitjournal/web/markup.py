@@ -21,7 +21,7 @@ from markupsafe import Markup, escape
 from gitjournal.records import limits
 from gitjournal.records.diff import edits
 from gitjournal.search.query import Query
-from gitjournal.search.words import WORD
+from gitjournal.search.words import word_pattern
 
 _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 # A path has a folder or an extension, and no scheme or host.
@@ -270,7 +270,7 @@ def highlighted(text: str, query: str) -> Markup:
     """Highlight the words that match the query."""
     query_terms_in = _parsed_query(query).matcher(text)
     pieces, end = [], 0
-    for word in WORD.finditer(text) if query else ():
+    for word in word_pattern().finditer(text) if query else ():
         if terms := query_terms_in(word[0]):
             pattern = _unspaced_pattern(terms) if word["unspaced"] else ".+"
             for match in re.compile(pattern).finditer(text, *word.span()):

@@ -10,7 +10,7 @@ from gitjournal.calls.entry_status import format_attribution
 from gitjournal.calls.inbox import ABOUT_OWN_ENTRY, KIND_LABELS
 from gitjournal.cli import render
 from gitjournal.cli.operation_options import Option, options, page_options
-from gitjournal.cli.settings import complete_from
+from gitjournal.cli.shared_options import complete_from
 from gitjournal.cli.terminal import Terminal, command, command_group
 from gitjournal.cli.text import indented, one_line, save_draft_on_error, text_or_editor, text_or_stdin
 from gitjournal.errors import InvalidInput

@@ -10,7 +10,7 @@ from click import style
 
 from gitjournal.cli import render
 from gitjournal.cli.operation_options import page_options
-from gitjournal.cli.settings import complete_from
+from gitjournal.cli.shared_options import complete_from
 from gitjournal.cli.terminal import Terminal, command
 from gitjournal.cli.text import one_line, pluralize, printable
 from gitjournal.errors import JournalError

@@ -9,7 +9,7 @@ from gitjournal.codebase.history.commit_index import CommitIndex, Reach
 from gitjournal.codebase.history.messages import FILLER_WORDS, identifiers_in, without_area
 from gitjournal.codebase.history.releases import suspected_commits
 from gitjournal.codebase.history.reverts import link_reverts, revert_of
-from gitjournal.search.words import WORD, words
+from gitjournal.search.words import word_pattern, words
 
 _MAX_HEADLINE = 200
 _MAX_LEAD = 600
@@ -139,7 +139,7 @@ def _content_words(text: str) -> dict[str, str]:
     """Each word that says what the text is about, as it was written, by its term."""
     return {
         word.term: match[0]
-        for match in WORD.finditer(text)
+        for match in word_pattern().finditer(text)
         if len(match[0]) > 1 and not match[0].isdigit() and match[0].lower() not in FILLER_WORDS
         for word in words(match[0])
         if not word.is_stop_word
