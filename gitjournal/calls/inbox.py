@@ -2,22 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.entry_status import attribution_keys, format_attribution
-from gitjournal.catalog.entries import Entry
+from gitjournal.catalog.database import Catalog
+from gitjournal.catalog.entries import Concern, Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.git import history
 from gitjournal.git.locks import exclusively
 from gitjournal.git.repository import Repository
-from gitjournal.journal.clone import Clone
 from gitjournal.journal.revisions import edit_of, time_of
-from gitjournal.records import vocabulary
+from gitjournal.records import times, vocabulary
 from gitjournal.records.merge import fingerprint
 from gitjournal.records.rating import WRONG
 from gitjournal.records.record import Record
@@ -159,41 +159,41 @@ class Item:
         return KIND_LABELS.get(self.kind, self.kind)
 
 
-_items_cache: WeakKeyDictionary[Clone, tuple[object, list[Item]]] = WeakKeyDictionary()
+_items_cache: WeakKeyDictionary[Catalog, tuple[object, list[Item]]] = WeakKeyDictionary()
 
 
 def inbox_items(call: Call) -> list[Item]:
     """This user's items, read or not, most urgent first. Marks nothing as read.
 
-    Every answer and hook needs them, so they are cached until the journal changes.
+    Every answer and hook needs them, so they are cached until the journal, the caller or the day changes.
     """
-    now = datetime.now(UTC)
-    first_day = str(now.date() - timedelta(days=_UPDATE_DAYS))
-    version = call.clone.catalog.state()
+    clone = call.clone
+    first_day = str(datetime.now(UTC).date() - timedelta(days=_UPDATE_DAYS))
+    version = clone.catalog.state()
     # Identifying the user runs git, so skip that if no entry concerns anyone.
     if not (concerns := call.entries.concerns(first_day)):
         return []
-    is_user = cache(call.view.user.is_called)
-    user_concerns = [concern for concern in concerns if is_user(concern.name)]
-    make_filter = partial(Filter, is_reviewed=call.hides_unreviewed or None, is_archived=False)
-    # The key includes the hour, since a to-do falls due at the user's own midnight.
-    cache_key = (version, user_concerns, first_day, now.hour, make_filter(), call.entries.hides_unverified)
-    cached = _items_cache.get(call.clone)
+    listed = Filter(is_reviewed=call.hides_unreviewed or None, is_archived=False)
+    caller = (clone.settings.author, clone.identity, call.manifest.members, call.entries.visibility)
+    cache_key = (version, caller, listed, first_day, times.today())
+    cached = _items_cache.get(clone.catalog)
     if cached is None or cached[0] != cache_key:
-        reasons: dict[int, dict[str, int]] = defaultdict(dict)
-        for concern in user_concerns:
+        cached = _items_cache[clone.catalog] = (cache_key, _read_items(call, concerns, listed, first_day))
+    return list(cached[1])
+
+
+def _read_items(call: Call, concerns: list[Concern], listed: Filter, first_day: str) -> list[Item]:
+    is_user = cache(call.view.user.is_called)
+    reasons: dict[int, dict[str, int]] = defaultdict(dict)
+    for concern in concerns:
+        if is_user(concern.name):
             for entry_id, related_id in concern.ids:
                 reasons[entry_id][concern.reason] = related_id
-        entries = call.entries.select(make_filter(ids=list(reasons))) if reasons else []
-        changes = changes_to(
-            call, [entry.id for entry in entries if reasons[entry.id].keys() & {"task", "edit"}]
-        )
-        items = (
-            _make_item(entry, reasons[entry.id], changes[entry.id], is_user, first_day) for entry in entries
-        )
-        newest_first = sorted(filter(None, items), key=lambda item: item.timestamp, reverse=True)
-        cached = _items_cache[call.clone] = (cache_key, sorted(newest_first, key=_urgency))
-    return list(cached[1])
+    entries = call.entries.select(replace(listed, ids=list(reasons))) if reasons else []
+    changes = changes_to(call, [entry.id for entry in entries if reasons[entry.id].keys() & {"task", "edit"}])
+    items = (_make_item(entry, reasons[entry.id], changes[entry.id], is_user, first_day) for entry in entries)
+    newest_first = sorted(filter(None, items), key=lambda item: item.timestamp, reverse=True)
+    return sorted(newest_first, key=_urgency)
 
 
 def unread(call: Call, items: list[Item]) -> list[Item]:

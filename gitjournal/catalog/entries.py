@@ -167,11 +167,11 @@ class Entries:
 
     def __init__(self, catalog: Catalog, visibility: Visibility = UNRESTRICTED) -> None:
         self._catalog = catalog
-        self._visibility = visibility
+        self.visibility = visibility
 
     @property
     def hides_unverified(self) -> bool:
-        return self._visibility.verified_only
+        return self.visibility.verified_only
 
     def is_version_verified(self, path: str, blob: str) -> bool:
         """Whether this version of a file has a permitted signature."""
@@ -194,7 +194,7 @@ class Entries:
 
     def ids_between(self, lowest: int, highest: int, limit: int) -> list[int]:
         """The ids in this range: those of live entries first, then those of tombstones."""
-        visible, values = self._visibility.sql("files")
+        visible, values = self.visibility.sql("files")
         query = f"""SELECT DISTINCT id FROM files WHERE id BETWEEN ? AND ? AND problem IS NULL AND {visible}
             ORDER BY id NOT IN (SELECT id FROM entries WHERE entries.id = files.id), id LIMIT ?"""
         return [entry_id for (entry_id,) in self._catalog.rows(query, lowest, highest, *values, limit)]
@@ -223,6 +223,8 @@ class Entries:
 
     def by_number(self, numbers: Sequence[int]) -> dict[int, Entry]:
         """The entries with these document numbers, in the order given. Retired numbers are left out."""
+        if not numbers:
+            return {}
         where, values = self._where(Filter(numbers=numbers))
         query = f"SELECT number, {_FILE_COLUMNS} FROM entries JOIN files USING (path) WHERE {where}"
         entries = {row[0]: self._entry_from_row(row[1:]) for row in self._catalog.rows(query, *values)}
@@ -297,7 +299,7 @@ class Entries:
         """The unfinished entries with a trigger that holds an action, unless superseded. Blocks first, then newest."""
         where, values = self._where(selection)
         has_trigger = " OR ".join(f"json_type(fields, '$.{name}') = 'array'" for name in HOLDING_TRIGGERS)
-        visible, visible_values = self._visibility.sql("start")
+        visible, visible_values = self.visibility.sql("start")
         query = f"""SELECT entries.id FROM entries JOIN files USING (path)
             WHERE entries.id IN (SELECT id FROM triggers) AND ({has_trigger}) AND {where}
             AND (status IS NULL OR {_UNFINISHED}) AND json_type(fields, '$.resolutions') IS NULL
@@ -411,7 +413,7 @@ class Entries:
     def links_between_authors(self, selection: Filter) -> list[tuple[str, str, int]]:
         """How often one author's selected entries link to another's, most first."""
         where, values = self._where(selection)
-        visible, visible_values = self._visibility.sql("finish")
+        visible, visible_values = self.visibility.sql("finish")
         query = f"""SELECT start.author, finish.author, count(*) FROM {_LIVE_LINKS}
             WHERE start.author != finish.author AND source IN (SELECT id FROM entries WHERE {where}) AND {visible}
             GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"""
@@ -443,7 +445,7 @@ class Entries:
 
         Signatures belong to versions, so the caller asks `shows_versions` before it shows one.
         """
-        where, values = replace(self._visibility, verified_only=False).sql("touches")
+        where, values = replace(self.visibility, verified_only=False).sql("touches")
         where += " AND id NOT IN (SELECT id FROM purged)"
         if entry_id is not None:
             where, values = f"{where} AND id = ?", [*values, entry_id]
@@ -508,11 +510,11 @@ class Entries:
 
     def _where(self, selection: Filter) -> tuple[str, list[Any]]:
         condition, values = self._simplify(selection).sql()
-        visible, visible_values = self._visibility.sql("entries")
+        visible, visible_values = self.visibility.sql("entries")
         return f"{condition} AND {visible}", [*values, *visible_values]
 
     def _passes_all(self, selection: Filter) -> bool:
-        return self._simplify(selection) == EVERYTHING and self._visibility == UNRESTRICTED
+        return self._simplify(selection) == EVERYTHING and self.visibility == UNRESTRICTED
 
     def _simplify(self, selection: Filter) -> Filter:
         """Drops the condition on archiving if nothing is archived, which speeds up the query."""
@@ -521,7 +523,7 @@ class Entries:
         return selection
 
     def _visible_ids(self, ids: set[int]) -> set[int]:
-        return self.ids(Filter(ids=ids)) if ids and self._visibility != UNRESTRICTED else ids
+        return self.ids(Filter(ids=ids)) if ids and self.visibility != UNRESTRICTED else ids
 
     def _parse_visible_ids(self, joined_ids: str | None) -> tuple[int, ...]:
         return tuple(sorted(self._visible_ids(set(map(int, joined_ids.split(",")))))) if joined_ids else ()
@@ -544,7 +546,7 @@ class Entries:
         return list(map(self._entry_from_row, self._file_rows(_FILE_COLUMNS, where, *values)))
 
     def _file_rows(self, columns: str, where: str, *values: Any) -> list[Row]:
-        visible, visible_values = self._visibility.sql("files")
+        visible, visible_values = self.visibility.sql("files")
         query = f"SELECT {columns} FROM files WHERE {where} AND NOT is_duplicate AND {visible} ORDER BY id"
         return self._catalog.rows(query, *values, *visible_values)
 

@@ -185,6 +185,7 @@ def by_relevance(
             call,
             entry_filter,
             lambda allowed, extra: index.search(query, allowed=allowed, limit=limit + extra),
+            limit,
         )
         return scored, _total_key(call, results, entry_filter), results
 
@@ -279,9 +280,12 @@ def _put_successors_first(call: Call, ranked: list[Entry], entry_filter: Filter)
 
 
 def _ranked(
-    call: Call, entry_filter: Filter, rank: Callable[[list[int] | None, int], Results]
+    call: Call,
+    entry_filter: Filter,
+    rank: Callable[[list[int] | None, int], Results],
+    limit: int | None = None,
 ) -> tuple[list[tuple[Entry, float]], Results]:
-    """Runs `rank` on the entries that pass the filter, and returns the hits with their scores.
+    """Runs `rank` on the entries that pass the filter, and returns the first `limit` hits with their scores.
 
     Of equal hits, those that helped more people come first. `rank` is told how many extra hits that needs.
     """
@@ -293,7 +297,7 @@ def _ranked(
             hit
             for _, tied in groupby(results.hits, key=lambda hit: round(hit.score, 6))
             for hit in sorted(tied, key=lambda hit: -helped.get(hit.number, 0))
-        ]
+        ][:limit]
         by_number = call.entries.by_number([hit.number for hit in hits])
         return [(by_number[hit.number], hit.score) for hit in hits if hit.number in by_number], results
 

@@ -254,6 +254,6 @@ def _find_misspelt(unknown: Mapping[str, Any], known: Mapping[str, Reader]) -> l
 def try_parse_manifest(data: bytes | None) -> Manifest | None:
     """The manifest, or None if the file is missing or invalid."""
     try:
-        return parse_manifest(data or b"")
+        return parse_manifest(data) if data else None
     except BadFile:
         return None

@@ -148,7 +148,8 @@ class Store:
             for mapped, (path, stamp) in list(self._mapped.items()):
                 with suppress(OSError):
                     now = stamp_of(path)
-                    if mapped.size() != len(mapped) or (now != stamp and now[:1] == stamp[:1]):
+                    # A file that has lost its name, as by a rename, can still be truncated.
+                    if now != stamp and (now[:1] == stamp[:1] or mapped.size() != len(mapped)):
                         self._mapped.clear()
                         return True
             return False

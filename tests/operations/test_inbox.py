@@ -1,6 +1,7 @@
 """What is in a person's inbox, and when an item's key changes."""
 
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -148,3 +149,12 @@ def test_an_item_whose_words_a_teammate_changed_names_them(alice, bob):
     alice.sync()
     assert 'from "Alice" (edited by "Carol" on ' in bob.sync()["notices"][0]
     assert "edited by Carol" in bob.run("inbox").stdout
+
+
+def test_callers_who_share_an_open_clone_each_get_their_own_items(alice):
+    flags = {name: alice.flag(f"For {name}.", target_user=name) for name in ("bob", "carol")}
+    settings = Settings(home=alice.home, team=alice.path, model="off", sync=False)
+    with closing(CallContext(settings)) as context:
+        for name, flag in flags.items():
+            call = Call(context.for_call(replace(settings, author=name)))
+            assert [item.id for item in inbox_items(call)] == [flag]
