@@ -2,25 +2,29 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import compress
 
 from gitjournal.errors import InvalidInput
 from gitjournal.git import history
 from gitjournal.git.cloning import ScratchRemote
 from gitjournal.git.objects import SUBMODULE, SYMLINK, Change, Objects
+from gitjournal.git.purges import purges_in
 from gitjournal.git.repository import Repository
 from gitjournal.github import markdown
 from gitjournal.github.job import Job, Report, set_comment
-from gitjournal.github.scratch import open_for_reading
 from gitjournal.journal.clone import check_format
 from gitjournal.journal.opening import check_is_journal
 from gitjournal.journal.push_permission import refusals
 from gitjournal.journal.revisions import Edit, edit_of
 from gitjournal.journal.write_permission import policy_at
-from gitjournal.operations.duplicates import search_similar_in_background
 from gitjournal.records import trailers
 from gitjournal.records.file_check import Problem, find_problem, is_journal_file
 from gitjournal.records.paths import id_of_path, is_record_path
+from gitjournal.records.record import try_parse_record
 from gitjournal.records.text import headline
+from gitjournal.search.comparison import are_near_duplicates, keys_with_similar_words
+from gitjournal.search.words import fold
 from gitjournal.sync import review
 
 _MAX_LISTED = 50
@@ -72,7 +76,7 @@ def run_check(job: Job, report: Report) -> None:
                 "Left out in review, and so deleted for everyone on merging",
                 _removed_proposals(objects, head, changes),
             ),
-            *_section("Likely duplicates", _find_duplicates(job, repository, working_commit, edits)),
+            *_section("Likely duplicates", _find_duplicates(repository, working_commit, edits)),
             *_section("Other files", [markdown.span(path) for path in changes if _is_other_file(path)]),
             *map(markdown.describe_edit, edits[:_MAX_DESCRIBED]),
             *(["The rest does not fit here."] if edits[_MAX_DESCRIBED:] else []),
@@ -164,19 +168,45 @@ def _removed_proposals(objects: Objects, head: str, changes: Mapping[str, Change
     ]
 
 
-def _find_duplicates(job: Job, repository: Repository, working_commit: str, edits: list[Edit]) -> list[str]:
+def _find_duplicates(repository: Repository, working_commit: str, edits: list[Edit]) -> list[str]:
+    """Names the current entries that the added ones repeat. It parses only those with similar words."""
     added = [(edit.entry_id, edit.after.content) for edit in edits if edit.action == "created" and edit.after]
     if not added:
         return []
+    files = _record_files(repository, working_commit)
+    # Purged text may have been pushed back.
+    purged = purges_in(repository, [working_commit]).ids
+    sources = {path: fold(data.decode("utf-8", "replace")) for path, data in files.items()}
+    record_at = cache(lambda path: try_parse_record(files[path], path))
+
+    def is_superseded(entry_id: int) -> bool:
+        digits = str(entry_id)
+        linking = (record_at(path) for path, source in sources.items() if digits in source)
+        links = (link for record in linking if record and not record.deleted for link in record.links)
+        return any(link.type == "supersedes" and link.to == entry_id for link in links)
+
     lines = []
-    with open_for_reading(job.settings, repository, working_commit) as call:
-        call.clone.search.update(call.progress)
-        for entry_id, content in added[:_MAX_LISTED]:
-            with search_similar_in_background(call, content) as similar:
-                lines += [
-                    f"{entry_id} is much like {markdown.format_record_name(other.id, other.record, other.author)}: "
-                    + markdown.span(headline(other.record.content, 120))
-                    for other in similar.result()
-                    if other.id != entry_id
-                ]
+    for entry_id, content in added[:_MAX_LISTED]:
+        candidates = {
+            id_of_path(path): record
+            for path in keys_with_similar_words(content, sources)
+            if (record := record_at(path)) and not (record.deleted or record.flag_type or record.is_archived)
+        }
+        alike = are_near_duplicates(content, [record.content for record in candidates.values()], None)
+        lines += [
+            f"{entry_id} is much like {markdown.format_record_name(other_id, other, other.author)}: "
+            + markdown.span(headline(other.content, 120))
+            for other_id, other in compress(candidates.items(), alike)
+            if other_id != entry_id and other_id not in purged and not is_superseded(other_id)
+        ]
     return lines
+
+
+def _record_files(repository: Repository, commit: str) -> dict[str, bytes]:
+    blobs = {
+        path: file.blob
+        for path, (_, file) in repository.objects.changes(None, commit).items()
+        if file and file.mode not in (SYMLINK, SUBMODULE) and is_record_path(path)
+    }
+    contents = history.read_blobs(repository, blobs.values())
+    return {path: contents[blob] for path, blob in blobs.items()}

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -26,6 +26,8 @@ NEGATION = re.compile(
 )
 
 _COMPARED_CHARACTERS = 4_000
+_MAX_SCANNED_TERMS = 12
+_MAX_CANDIDATES = 20
 
 
 class TextSignature(NamedTuple):
@@ -70,6 +72,15 @@ def are_near_duplicates(text: str, others: Sequence[str], model: "Model | None")
         or (overlap >= _MIN_PARAPHRASE_OVERLAP and cosine >= _MIN_PARAPHRASE_COSINE)
         for overlap, cosine in zip(overlaps, cosines, strict=True)
     ]
+
+
+def keys_with_similar_words(text: str, folded_texts: Mapping[str, str]) -> list[str]:
+    """The keys of the texts that have most of this one's longest words. It finds candidates without an index."""
+    longest = sorted(sorted(TextSignature.of(text).terms), key=len, reverse=True)[:_MAX_SCANNED_TERMS]
+    # A stem may end in a letter that its word does not have, as `queri` for `query`.
+    starts = [term[:-1] if len(term) > 4 else term for term in longest]
+    counts = Counter(key for start in starts for key, other in folded_texts.items() if start in other)
+    return [key for key, _ in counts.most_common(_MAX_CANDIDATES)]
 
 
 def _distinctive_terms(text: str) -> frozenset[str]:

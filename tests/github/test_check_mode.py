@@ -57,6 +57,34 @@ def test_one_comment_describes_the_latest_changes(github, alice, check):
     assert "Something else." in github.comments[-1]["body"]
 
 
+@pytest.mark.parametrize(
+    "text", [QUEUE, "Die Überweisung läuft über die Warteschlange.", "订单改用事件队列，结账不再等待开票。"]
+)
+def test_a_duplicate_is_found_among_many_entries_with_some_of_its_words(alice, check, text):
+    alice.commit({f"entries/{number}.yaml": f"content: Orders wait, case {number}." for number in range(30)})
+    original = alice.add(text)
+    summary = check({"entries/again.yaml": f"content: {text.upper()}"}).summary
+    assert summary.count("is much like") == summary.count(f"is much like entry {original} ") == 1
+
+
+@pytest.mark.parametrize("ending", ["archived", "superseded", "purged"])
+def test_an_entry_that_no_longer_counts_is_no_duplicate(alice, check, ending):
+    original = alice.add(QUEUE)
+    file, text = alice.file(original), alice.file(original).read_text()
+    if ending == "archived":
+        alice.commit({file: text + "archived: true\n"})
+    elif ending == "superseded":
+        alice.add("Invoices are written at once.", supersedes=original)
+    else:
+        alice.sync()
+        alice.operate("purge", entry_id=original)
+        alice.commit({file: text})
+        alice.git("config", "core.hooksPath", "no-hooks")
+        alice.git("push", "--quiet")
+        alice.git("switch", "--quiet", "--create", "topic")
+    assert "is much like" not in check({"entries/again.yaml": f"content: {QUEUE}"}).summary
+
+
 def test_problems_are_annotated_at_their_location(github, check):
     report = check(
         {"entries/once.yaml": f"content: Use {SECRET}\n"},
