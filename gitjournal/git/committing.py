@@ -109,7 +109,7 @@ def commit_safe(name: str) -> str:
 def store_commit(repository: Repository, data: CommitData, *, sign: bool) -> tuple[str, str | None]:
     """Stores a commit and returns it. If signing fails it is stored unsigned, and the reason is returned too.
 
-    Every commit that may be pushed is made here, so this is where its message is made inert.
+    Every commit that may be pushed is made here or by `put_commits`, and both make its message inert.
     """
     data = replace(data, message=inert_message(data.message))
     if not sign:

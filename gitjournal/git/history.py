@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from gitjournal.errors import Damaged
 from gitjournal.git.command import git, try_git
-from gitjournal.git.objects import Change, TreeFile
+from gitjournal.git.objects import Change, TreeFile, path_bytes
 from gitjournal.git.repository import Repository
 
 _Graph = dict[str, list[str]]
@@ -20,7 +20,8 @@ _Graph = dict[str, list[str]]
 
 # The latest commits are nearly always enough. -1 reads them all.
 _READ_LIMITS = (100, 2000, -1)
-
+# git would otherwise write to the pipe once for each commit.
+_BUFFERED = {"GIT_FLUSH": "0"}
 
 # For up to this many commits, reading them ourselves is quicker than starting git.
 _MAX_LINEAR_COMMITS = 20
@@ -139,8 +140,7 @@ def touches_of(repository: Repository, commits: Iterable[str], within: Iterable[
         "--format=%x00%H %at <%ae>%an%n<%ce>%cn",
         *("--", *(f":(literal){path}" for path in within)),
         stdin="".join(f"{commit}\n" for commit in commits).encode(),
-        # It would otherwise write to the pipe once for each commit.
-        variables={"GIT_FLUSH": "0"},
+        variables=_BUFFERED,
     )
     # A path is never empty, so two NULs in a row start a commit.
     for block in filter(None, listed.lstrip("\0").split("\0\0")):
@@ -227,6 +227,7 @@ def file_versions(repository: Repository, commits: Sequence[str]) -> list[FileVe
         repository.root,
         *("diff-tree", "--stdin", "--root", "-r", "-c", "--raw", "-z", "--no-renames", "--no-abbrev"),
         stdin="".join(f"{commit}\n" for commit in commits).encode(),
+        variables=_BUFFERED,
     )
     versions = []
     commit = ""
@@ -240,6 +241,46 @@ def file_versions(repository: Repository, commits: Sequence[str]) -> list[FileVe
         else:
             commit = part
     return versions
+
+
+class LoggedCommit(NamedTuple):
+    """A commit, with what it changed against its first parent."""
+
+    name: str
+    parents: list[str]
+    author: str
+    committer: str
+    """Like `author`, as git stores it: `NAME <EMAIL> SECONDS +HHMM`."""
+    message: str
+    files: dict[str, TreeFile | None]
+    """None where it removed the file."""
+
+
+def read_commits(repository: Repository, commits: Iterable[str]) -> list[LoggedCommit]:
+    """These commits in their order, from one run of git. dulwich is much slower for many."""
+    listed = git(
+        repository.root,
+        *("diff-tree", "--stdin", "--always", "--root", "-r", "--raw", "-z", "--no-renames"),
+        *("--diff-merges=first-parent", "--ignore-submodules=none", "--encoding=UTF-8", "--date=raw"),
+        "--format=%H %P%n%an%n%ae%n%ad%n%cn%n%ce%n%cd%n%B",
+        stdin="".join(f"{commit}\n" for commit in commits).encode(),
+        variables=_BUFFERED,
+    )
+    logged: list[LoggedCommit] = []
+    parts = iter(listed.split("\0")[:-1])
+    for part in parts:
+        if (status := part.removeprefix("\n")).startswith(":"):
+            logged[-1].files[next(parts)] = parse_raw_change(status).new
+            continue
+        names, *people, message = path_bytes(part).decode("utf-8", "replace").split("\n", 7)
+        name, *parents = names.split()
+        logged.append(LoggedCommit(name, parents, _person(*people[:3]), _person(*people[3:]), message, {}))
+    return logged
+
+
+def _person(name: str, email: str, date: str) -> str:
+    """A valid author or committer line, even from the parts of a malformed one."""
+    return f"{name.replace('>', '')} <{email.replace('<', '')}> {date or '0 +0000'}"
 
 
 def every_commit(repository: Repository, also: Iterable[str] = ()) -> list[str]:

@@ -1,15 +1,17 @@
-"""Packs a clone's loose objects, and stores bulk imports directly as a pack."""
+"""Packs a clone's loose objects, and stores many commits or files directly as a pack."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from gitjournal.errors import JournalError
 from gitjournal.git import locks
 from gitjournal.git.command import git, try_git
+from gitjournal.git.committing import inert_message
 from gitjournal.git.locks import SYNC_LOCK, exclusively
-from gitjournal.git.objects import path_bytes
+from gitjournal.git.objects import REGULAR, TreeFile, path_bytes
 from gitjournal.git.repository import Repository
 from gitjournal.git.transaction import write_lock
 
@@ -20,6 +22,7 @@ _BLOCK_BYTES = 4096
 _LEFT_LOOSE = "left-loose"
 
 _SCRATCH_REF = b"refs/gitjournal/bulk"
+_NOBODY = "- <-> 0 +0000"
 
 
 def pack_if_large(repository: Repository) -> None:
@@ -69,34 +72,72 @@ def clear_abandoned_locks(repository: Repository) -> None:
                 locks.remove_abandoned(repository.git_dir, removable)
 
 
-def put_trees(repository: Repository, base: str | None, steps: Sequence[Mapping[str, bytes]]) -> list[str]:
-    """Stores files in bulk, and returns the tree after each step. `base` is a commit. No ref moves.
+class BulkCommit(NamedTuple):
+    """An unsigned commit for `put_commits`."""
 
-    Each step adds its files to the previous tree. They go into one pack, since flushing each loose object
-    would take minutes.
+    parents: Sequence[str | int]
+    """Each is a stored commit, or the position of an earlier one in the same call."""
+    files: Mapping[str, bytes | TreeFile | None]
+    """The changes to the first parent's tree, in order. None removes a file, and the empty path is the root."""
+    message: str = ""
+    author: str = _NOBODY
+    committer: str = _NOBODY
+    """Like `author`, as git stores it: `NAME <EMAIL> SECONDS +HHMM`."""
+
+
+def put_commits(repository: Repository, commits: Sequence[BulkCommit]) -> list[str]:
+    """Stores commits in one pack, since flushing each loose object would take minutes. No ref moves."""
+    return _fast_import(repository, commits, b"get-mark :%d\n")
+
+
+def put_trees(repository: Repository, base: str | None, steps: Sequence[Mapping[str, bytes]]) -> list[str]:
+    """Stores files in one pack, and returns the tree after each step. `base` is a commit. No ref moves.
+
+    Each step adds its files to the previous tree. fast-import makes trees only within commits. Those are
+    thrown away, since they cannot be signed.
     """
-    listed = git(
+    first_parents = [base] if base else []
+    commits = [
+        BulkCommit([index - 1] if index else first_parents, files) for index, files in enumerate(steps)
+    ]
+    return [line.split()[2] for line in _fast_import(repository, commits, b'ls :%d ""\n')]
+
+
+def _fast_import(repository: Repository, commits: Iterable[BulkCommit], question: bytes) -> list[str]:
+    """Stores the commits, and returns git's answer to a question about the mark of each."""
+    stream = [
+        b"".join([*_commit_commands(commit, mark), question % mark]) for mark, commit in enumerate(commits, 1)
+    ]
+    return git(
         repository.root,
         # A small pack would be unpacked into loose objects, which git does not flush.
         *("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done"),
-        stdin=b"".join(_fast_import_input(base, steps)),
-    )
-    return [line.split()[2] for line in listed.splitlines()]
+        "--date-format=raw-permissive",
+        stdin=b"".join([*stream, b"reset %s\n\ndone\n" % _SCRATCH_REF]),
+    ).splitlines()
 
 
-def _fast_import_input(base: str | None, steps: Sequence[Mapping[str, bytes]]) -> Iterator[bytes]:
-    """The input for `git fast-import`. fast-import makes trees only within commits.
+def _commit_commands(commit: BulkCommit, mark: int) -> Iterator[bytes]:
+    if not commit.parents:
+        yield b"reset %s\n" % _SCRATCH_REF
+    yield b"commit %s\nmark :%d\n" % (_SCRATCH_REF, mark)
+    yield f"author {commit.author}\ncommitter {commit.committer}\n".encode()
+    yield _data(inert_message(commit.message).encode())
+    for index, parent in enumerate(commit.parents):
+        name = f":{parent + 1}" if isinstance(parent, int) else parent
+        yield f"{'merge' if index else 'from'} {name}\n".encode()
+    for path, file in commit.files.items():
+        if file is None:
+            yield b"D %s\n" % _quoted(path)
+        elif isinstance(file, bytes):
+            yield b"M %o inline %s\n%s" % (REGULAR, _quoted(path), _data(file))
+        else:
+            yield b"M %o %s %s\n" % (file.mode, file.blob.encode(), _quoted(path))
+    yield b"\n"
 
-    Those commits are thrown away, since they cannot be signed.
-    """
-    for number, files in enumerate(steps, 1):
-        yield b"commit %s\nmark :%d\ncommitter - <-> 0 +0000\ndata 0\n" % (_SCRATCH_REF, number)
-        if base and number == 1:
-            yield f"from {base}\n".encode()
-        for path, data in files.items():
-            yield b"M 100644 inline %s\ndata %d\n%s\n" % (_quoted(path), len(data), data)
-        yield b'\nls :%d ""\n' % number
-    yield b"reset %s\n\ndone\n" % _SCRATCH_REF
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(content), content)
 
 
 def _quoted(path: str) -> bytes:

@@ -28,6 +28,7 @@ _LEFTOVER_FILES = (
     "MERGE_RR",
     "ADD_EDIT.patch",
     "gc.log",
+    "fast_import_crash_*",
     "objects/pack/*.keep",
 )
 _LEFTOVER_FOLDERS = ("rr-cache", "lost-found", "gitjournal-state/damaged")

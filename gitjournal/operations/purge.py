@@ -10,7 +10,7 @@ from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import Conflict, JournalError, Misconfigured, NotFound, SyncFailed
 from gitjournal.git.command import Timeouts
-from gitjournal.git.history import every_commit, file_versions, present_objects
+from gitjournal.git.history import all_commits, every_commit, file_versions, present_objects
 from gitjournal.git.purges import Ledger, Purges, stated_epoch
 from gitjournal.git.remote import FailureKind, Remote, RemoteFailure
 from gitjournal.git.repository import REVIEWED_REF
@@ -152,9 +152,12 @@ class _Purge:
             version.path for version, data in files.items() if name_quotes_text(version.path, data)
         }
         self._paths = {version.path for version in all_versions if id_of_path(version.path) in self.ids}
-        self.rewrite = HistoryRewrite(repository, self._paths, call.progress)
+        self.rewrite = HistoryRewrite(repository, self._paths)
+        commits = {version.commit for version in self.versions}
         self._affected_branches = [
-            name for name, head in self._heads.items() if ids_in_history(repository, self.ids, head)
+            name
+            for name, head in self._heads.items()
+            if commits.intersection(all_commits(repository, head, []))
         ]
         self.is_published = bool(self._affected_branches)
 
@@ -179,6 +182,7 @@ class _Purge:
         replace(ledger, ids=ledger.ids | self.ids, is_unfinished=True).write(repository)
         with transaction(repository):
             discard_purged_edits(repository, self.ids)
+        self._call.progress("Rewriting history", 0, 0)
         if self.is_published and not self._unreachable:
             self._rewrite_remote()
         elif has_shared_history:
@@ -310,10 +314,10 @@ class _Purge:
             current.set_ref(ref, new)
 
     def _move_to(self, new: str) -> None:
+        """Moves the branch. The catalog does not follow, since the cleanup is about to make a new one."""
         purges = self._clone.purges | Purges(frozenset(self.ids))
         with transaction(self._repository) as current:
             replay_without_purged(self._clone, current, new, purges, [])
-        self._clone.record_change()
 
     def _closing_commit(self, parent: str) -> str:
         """The commit that raises the epoch, names the purged ids and leaves their tombstones."""

@@ -14,7 +14,7 @@ from gitjournal.git.committing import inert
 from gitjournal.git.disk import files_under, remove_file
 from gitjournal.git.history import FileVersion, every_commit, file_versions, present_objects
 from gitjournal.git.objects import CommitData
-from gitjournal.git.purges import Ledger, prune_unreachable, replace_other_refs
+from gitjournal.git.purges import Ledger, Purges, prune_unreachable, purges_in, replace_other_refs
 from gitjournal.git.repository import Repository
 from gitjournal.git.transaction import Transaction, transaction
 from gitjournal.git.worktree import NotAFile
@@ -44,9 +44,11 @@ def clean_if_due(clone: Clone) -> list[Path]:
     repeats the cleanup if there are any, or if it was interrupted.
     """
     repository = clone.repository
-    purges, ledger = clone.purges, Ledger.read(repository)
-    if not ledger.is_unfinished and purges.epoch <= ledger.cleaned_epoch:
+    ledger = Ledger.read(repository)
+    if not ledger.is_unfinished and clone.purges.epoch <= ledger.cleaned_epoch:
         return []
+    # Not from the catalog, which would read all of the new history only to be discarded.
+    purges = purges_in(repository, [repository.head()]) | Purges(ledger.ids)
     with transaction(repository) as current:
         versions = file_versions(repository, every_commit(repository))
         ids = with_renames_and_copies(repository, versions, purges.ids)

@@ -4,27 +4,28 @@ import stat
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 
 from gitjournal.errors import Conflict, Misconfigured, PermissionDenied, SyncFailed
 from gitjournal.git import history
-from gitjournal.git.committing import store_commit
 from gitjournal.git.history import file_versions
-from gitjournal.git.objects import TreeFile, blob_name
+from gitjournal.git.objects import SYMLINK, TreeFile, blob_name
+from gitjournal.git.packing import BulkCommit, put_commits
 from gitjournal.git.purges import Ledger, Purges, discard_edits, purges_in
 from gitjournal.git.repository import Repository
+from gitjournal.git.skipped_files import name_problem
 from gitjournal.git.transaction import Transaction, transaction
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.merging import PURGED_SUBJECT, Replay, unshared_commits
 from gitjournal.journal.purged_history import ids_in_history, with_renames_and_copies
 from gitjournal.journal.writing import writing
-from gitjournal.progress import Progress, no_progress
 from gitjournal.records import trailers
 from gitjournal.records.fields import with_settings
 from gitjournal.records.manifest import try_parse_manifest
 from gitjournal.records.paths import MANIFEST, id_of_path
 from gitjournal.records.record import holds_text, purge_tombstone
 from gitjournal.records.usage_file import USAGE, format_counts, parse_counts, without_entries
+
+_File = bytes | TreeFile | None
 
 
 class RemoteMissedPurge(SyncFailed):
@@ -111,17 +112,12 @@ def restore_purges(clone: Clone, notices: list[str]) -> None:
 class HistoryRewrite:
     """Copies commits without the purged records, keeping their parents, authors and times. Copies are unsigned."""
 
-    def __init__(
-        self, repository: Repository, paths: Collection[str], progress: Progress = no_progress
-    ) -> None:
+    def __init__(self, repository: Repository, paths: Collection[str]) -> None:
         self._repository = repository
         self._objects = repository.objects
-        self._progress = progress
         self._tombstones = {path: blob_name(purge_tombstone(id_of_path(path)).to_yaml()) for path in paths}
         self._copies: dict[str, str] = {}
         self._ids = set(map(id_of_path, paths))
-        self._month_without_counts = cache(self._copy_month)
-        self._file_without_counts = cache(self._copy_counts)
 
     @property
     def count(self) -> int:
@@ -130,68 +126,59 @@ class HistoryRewrite:
 
     def copy_of(self, head: str) -> str:
         """The commit that replaces `head` in the new history. No ref moves."""
-        commits = history.all_commits(self._repository, head, [])
-        for done, commit in enumerate(commits):
-            if done % 200 == 0:
-                self._progress("Rewriting history", done, len(commits))
-            if commit not in self._copies:
-                self._copies[commit] = self._copy(commit)
+        names = [name for name in history.all_commits(self._repository, head, []) if name not in self._copies]
+        copies: list[BulkCommit] = []
+        positions: dict[str, int] = {}
+        for commit in history.read_commits(self._repository, names):
+            parents = [positions.get(parent, self._copies.get(parent, parent)) for parent in commit.parents]
+            files = {path: self._cleaned(path, file) for path, file in commit.files.items()}
+            if parents == commit.parents and files == commit.files:
+                self._copies[commit.name] = commit.name
+                continue
+            positions[commit.name] = len(copies)
+            changes, message = self._changes(commit.name, files), self._message(commit)
+            copies.append(BulkCommit(parents, changes, message, commit.author, commit.committer))
+        self._copies |= zip(positions, put_commits(self._repository, copies), strict=True)
         return self._copies[head]
 
-    def _copy(self, commit: str) -> str:
-        objects, data = self._objects, self._objects.commit(commit)
-        files: dict[str, TreeFile | None] = {
-            path: None
-            for path, tombstone in self._tombstones.items()
-            if (file := objects.file_at(data.tree, path)) and file.blob != tombstone
+    def _changes(self, commit: str, files: dict[str, _File]) -> dict[str, _File]:
+        """A commit's cleaned changes, in a form that fast-import applies correctly."""
+        if not any(
+            name_problem(path) or (isinstance(file, TreeFile) and file.mode == SYMLINK)
+            for path, file in files.items()
+        ):
+            # Removals go first, since a folder may take the place of a file.
+            return dict(sorted(files.items(), key=lambda item: item[1] is not None))
+        # Newer versions of git refuse some names and links, so start from the tree that already has them.
+        return {"": TreeFile(stat.S_IFDIR, self._objects.commit(commit).tree)} | {
+            path: cleaned
+            for path, (_, file) in self._objects.changes(None, commit).items()
+            if (cleaned := self._cleaned(path, file)) != file
         }
-        usage = objects.folder_at(data.tree, USAGE)
-        for month in objects.names_in(usage):
-            if (old := objects.folder_at(usage, month)) and (
-                new := self._month_without_counts(month, old)
-            ) != old:
-                files[f"{USAGE}/{month}"] = TreeFile(stat.S_IFDIR, new)
-        manifest = objects.read_file(commit, MANIFEST)
-        if (
-            manifest
-            and b"signatures" in manifest.lower()
-            and (policy := try_parse_manifest(manifest))
-            and policy.require_signatures
-        ):
-            # Copies are unsigned, so the new history requires signatures only from its last commit on.
-            files[MANIFEST] = objects.put_blob(with_settings(manifest, {"require_signatures": None}))
-        parents = tuple(dict.fromkeys(self._copies.get(parent, parent) for parent in data.parents))
-        if not files and parents == data.parents:
-            return commit
-        message = data.message
-        parent_tree = objects.tree_of(next(iter(data.parents), None))
+
+    def _message(self, commit: history.LoggedCommit) -> str:
+        message = commit.message
         # Replace the message of a commit that changed a purged record, since its subject quotes the entry.
-        if any(
-            objects.file_at(parent_tree, path) != objects.file_at(data.tree, path)
-            for path in self._tombstones
-        ):
+        if commit.files.keys() & self._tombstones.keys():
             kept_trailers = [
                 f"{key}: {value}"
                 for key in (trailers.PURGES, trailers.REPLAYS)
                 for value in trailers.values(message, key)
             ]
             message = "\n".join([PURGED_SUBJECT, "", *kept_trailers])
-        tree = objects.put_tree(data.tree, files) if files else data.tree
-        copy = replace(data, tree=tree, parents=parents, message=trailers.add_replay_trailer(message, commit))
-        return store_commit(self._repository, copy, sign=False)[0]
+        return trailers.add_replay_trailer(message, commit.name)
 
-    def _copy_month(self, month: str, tree: str) -> str:
-        """One month's folder of usage counts, without the purged records."""
-        changed = {
-            name: copy
-            for name in self._objects.names_in(tree)
-            if (file := self._objects.file_at(tree, name))
-            and (copy := self._file_without_counts(month, file)) != file
-        }
-        return self._objects.put_tree(tree, changed) if changed else tree
-
-    def _copy_counts(self, month: str, file: TreeFile) -> TreeFile:
-        data = self._objects.content(file) or b""
-        if not any(b"%d" % record_id in data for record_id in self._ids):
-            return file
-        return self._objects.put_blob(format_counts(without_entries(parse_counts(data, month), self._ids)))
+    def _cleaned(self, path: str, file: TreeFile | None) -> _File:
+        """What the new history has in place of this version of a file."""
+        if file and path in self._tombstones:
+            return file if file.blob == self._tombstones[path] else None
+        if path == MANIFEST:
+            data = self._objects.content(file) or b""
+            if (policy := try_parse_manifest(data)) and policy.require_signatures:
+                # Copies are unsigned, so the new history requires signatures only from its last commit on.
+                return with_settings(data, {"require_signatures": None})
+        elif path.startswith(f"{USAGE}/") and path.count("/") == 2:
+            data = self._objects.content(file) or b""
+            if any(b"%d" % record_id in data for record_id in self._ids):
+                return format_counts(without_entries(parse_counts(data, path.split("/")[1]), self._ids))
+        return file
