@@ -7,6 +7,8 @@ Each server publishes a card: a JSON file with its address and secrets, which on
 2. The caller sends a request. The server answers it, or closes the connection to decline it.
 3. The caller confirms that it has used the answer, and the server closes the connection.
 
+A request that no MCP server takes goes to the user's background process (`cli/background_server.py`), if it runs.
+
 Messages are lines of JSON. Every hook imports this module, so it uses `_socket`, and avoids `pathlib` and `typing`.
 """
 
@@ -14,6 +16,7 @@ import _socket
 import json
 import os
 import select
+import sys
 import time
 
 from gitjournal.version import __version__
@@ -24,13 +27,15 @@ if TYPE_CHECKING:
     from typing import Any
 
 SERVERS_FOLDER = "servers"
-# Two installations may have one version number and differ.
-PROGRAM = f"{__version__} {os.path.dirname(__file__)}"
+BACKGROUND_SUFFIX = ".background"
+# Two installations may have one version number and differ, and a reinstall may keep the path too.
+PROGRAM = f"{__version__} {os.path.dirname(__file__)} {os.stat(__file__).st_mtime_ns}"
 _GREETING_SECONDS = 0.25
 # The system accepts a connection at once for a live server, but Windows is slow to refuse one for a dead one.
 _CONNECT_SECONDS = 0.05
 _HANG_UP_SECONDS = 0.1
 _FORWARDED_VARIABLES = ("GITJOURNAL_", "TEAM_AUTHOR", "FLAG_VOCABULARY")
+_CHECKSUM_PRIME = 2**64 - 59
 
 
 class NoAnswer(Exception):
@@ -76,11 +81,11 @@ class Card:
         return connection
 
 
-def all_cards(home: str) -> list[Card]:
+def all_cards(home: str, endings: str | tuple[str, ...] = ".json") -> list[Card]:
     folder = os.path.join(home, SERVERS_FOLDER)
     cards = []
     for name in os.listdir(folder) if os.path.isdir(folder) else []:
-        if name.endswith(".json"):
+        if name.endswith(endings):
             try:
                 cards.append(Card(os.path.join(folder, name)))
             except (OSError, ValueError, KeyError, TypeError):
@@ -91,6 +96,14 @@ def all_cards(home: str) -> list[Card]:
 def running_servers(home: str) -> list[Card]:
     """The cards of this installation's servers."""
     return [card for card in all_cards(home) if card.program == PROGRAM]
+
+
+def background_card_name() -> str:
+    """Names the card of the background process for this installation and this configuration of git."""
+    git_settings = sorted(item for item in os.environ.items() if item[0].startswith(("GIT_CONFIG", "EMAIL")))
+    text = ascii([PROGRAM, sys.prefix, os.path.expanduser("~"), describe_environment(), git_settings])
+    # Importing `hashlib` would slow every hook.
+    return f"{int.from_bytes(text.encode()) % _CHECKSUM_PRIME:016x}{BACKGROUND_SUFFIX}"
 
 
 def reported_folder(home: str, client: int, since: float = 0) -> str | None:
@@ -142,10 +155,7 @@ def ask(
 
     The request includes `describe_caller`. Raises `NoAnswer` at the deadline, which is a `time.monotonic`.
     """
-    project = _project_of(request)
-    for connection in _authenticated_connections(
-        [card for card in running_servers(home) if card.serves(project)]
-    ):
+    for connection in _connections_for(home, _project_of(request)):
         try:
             send(connection, request, deadline)
             answer = receive(connection, deadline)
@@ -189,6 +199,11 @@ def _confirm(connection: _socket.socket) -> None:
         connection.recv(1)
     except OSError:
         pass
+
+
+def _connections_for(home: str, project: str) -> "Iterator[_socket.socket]":
+    yield from _authenticated_connections([card for card in running_servers(home) if card.serves(project)])
+    yield from _authenticated_connections(all_cards(home, background_card_name()))
 
 
 def _authenticated_connections(cards: list[Card]) -> "Iterator[_socket.socket]":

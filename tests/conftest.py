@@ -41,6 +41,7 @@ def seal(monkeypatch, home):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(home / ".gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GITJOURNAL_HOME", str(home / "gitjournal"))
+    monkeypatch.setenv("GITJOURNAL_BACKGROUND", "off")
     monkeypatch.chdir(home)
     if os.environ.get("ODD_GIT"):
         # Beside the home folder, which some tests expect to stay empty.

@@ -120,8 +120,13 @@ class Resources:
         *,
         long_running: bool = False,
         read_later: Callable[[Clone], None] | None = None,
+        is_passive: bool = False,
     ) -> None:
-        """`read_later` fills a clone's catalog in the background, so that lists can answer from a preview."""
+        """`read_later` fills a clone's catalog in the background, so that lists can answer from a preview.
+
+        A long-running process syncs and indexes each clone that it opens, unless it `is_passive`.
+        """
+        self._starts_threads = long_running and not is_passive
         self.long_running = long_running
         self.model = ModelLoader(settings.model, settings.home / "models")
         self.started = time.monotonic()
@@ -172,7 +177,7 @@ class Resources:
                 clone.settings = settings
         clone.check_health()
         with self.lock:
-            if self.long_running and not clone.background_sync:
+            if self._starts_threads and not clone.background_sync:
                 threading.Thread(target=self._keep_warm, args=[clone], daemon=True).start()
                 clone.background_sync = BackgroundSync(clone)
         return clone.with_settings(settings)

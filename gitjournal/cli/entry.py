@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from gitjournal.agent_hooks.messages import Reply
     from gitjournal.agent_hooks.run import HookRun, Question
 
-SERVED_COMMANDS = ("search", "why", "recent", "flags")
+SERVED_COMMANDS = ("search", "why", "recent", "flags", "show")
 _OTHER_HOOK_COMMANDS = ("install", "log", "pre-commit", "pre-push", "pre-receive", "post-merge")
 _MAX_SERVER_SECONDS = 2.0
 
@@ -37,6 +37,10 @@ def run_agents_hook(arguments: list[str]) -> None:
 
 
 def _standalone_replies(run: "HookRun", question: "Question") -> "Iterable[Reply]":
+    from gitjournal.cli.background_start import start_for_hook
+
+    # Before the slow imports, since on a busy machine the hook's time may run out during them.
+    start_for_hook(run, question)
     from gitjournal.cli.standalone_hook import replies
 
     return replies(run, question)

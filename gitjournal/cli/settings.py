@@ -33,6 +33,7 @@ _VARIABLES = {
     "remind": "GITJOURNAL_REMIND",
     "briefing": "GITJOURNAL_BRIEFING",
     "usage": "GITJOURNAL_USAGE",
+    "background": "GITJOURNAL_BACKGROUND",
     "tool_filter": "GITJOURNAL_TOOL_FILTER",
 }
 

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from gitjournal.cli.entry import SERVED_COMMANDS
 from gitjournal.cli.settings import gather_settings
 from gitjournal.cli.shared_options import given_options, remote_options, shared_options
 from gitjournal.cli.text import printable
@@ -246,6 +247,10 @@ def command(
             try:
                 with disk_errors():
                     function(terminal, **arguments)
+                    if name in SERVED_COMMANDS and not group and not flags.keys() & {"personal", "remote"}:
+                        from gitjournal.cli.background_start import start_for_command
+
+                        start_for_command(terminal.context, name)
             except JournalError as error:
                 terminal.fail(error)
             except (click.ClickException, click.Abort, BrokenPipeError):

@@ -106,6 +106,14 @@ class Busy(Conflict):
     """Someone else holds a lock."""
 
 
+def is_held(file: Path) -> bool:
+    """Whether a process holds one of our own locks."""
+    lock = FileLock(file)
+    is_free = try_lock(lock)
+    lock.release()
+    return not is_free
+
+
 def try_lock(lock: BaseFileLock) -> bool:
     """Takes a lock if it is free. Raises `FileNotFoundError` if its folder is gone."""
     # filelock would make the folder again, and with it part of a clone that was deleted.

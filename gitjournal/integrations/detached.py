@@ -14,14 +14,20 @@ _LAUNCHER = "import subprocess, sys; subprocess.Popen(sys.argv[1:], stdin=0, std
 
 
 def start_detached(
-    module: str, *arguments: str, variables: Mapping[str, str], windows_flags: int = 0
+    module: str,
+    *arguments: str,
+    variables: Mapping[str, str],
+    inherited: Mapping[str, str] = os.environ,
+    folder: str | None = None,
+    windows_flags: int = 0,
 ) -> None:
     """Runs one of our modules in a process of its own, and does not wait for it. Raises `OSError`."""
     # -P, so that a folder of the user's that is named like this package is not run.
     command = [sys.executable, "-P", "-m", module, *arguments]
     process = subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _LAUNCHER, *command] if _USES_LAUNCHER else command,
-        env={**os.environ, **variables},
+        env={**inherited, **variables},
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -147,9 +147,13 @@ class Clone:
 
     def keep_warm(self) -> None:
         """Starts watching for hand edits and building the search index, for a long-running process."""
+        self.watch()
+        self.search.start_background()
+
+    def watch(self) -> None:
+        """Starts watching for hand edits, and brings the catalog up to date."""
         self._watcher.start()
         self.run_with_repair(self.refresh)
-        self.search.start_background()
 
     def refresh(self, progress: Progress = no_progress) -> None:
         """Brings the catalog up to date with commits and hand edits."""

@@ -55,6 +55,8 @@ class Settings:
     """Whether hooks give the briefing. `remind` does the same for the reminder."""
     usage: bool = True
     """Whether this user shares usage counts, where the team does."""
+    background: bool = True
+    """Whether hooks and commands may start, and ask, the background process."""
     tool_filter: tuple[str, ...] = ()
     io_roots: tuple[Path, ...] = ()
     """Where tools may read and write folders, beside the project."""
@@ -117,6 +119,7 @@ SETTING_READERS: Mapping[str, fields.Reader] = {
     "remind": fields.boolean,
     "briefing": fields.boolean,
     "usage": fields.boolean,
+    "background": fields.boolean,
     "tool_filter": fields.words,
 }
 

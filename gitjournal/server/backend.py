@@ -29,12 +29,12 @@ from gitjournal.journal.settings import Settings
 from gitjournal.journal.spaces import Spaces
 from gitjournal.operations import prompts
 from gitjournal.progress import Progress, no_progress
-from gitjournal.recall.files import commit_index
 from gitjournal.records.limits import MAX_NOTE_CHARACTERS
 from gitjournal.records.text import excerpt
 from gitjournal.registry.tools import OPERATIONS, find_tool, offered_tools
 from gitjournal.server.listener import SendAnswer, listening
 from gitjournal.server.resources import Resource
+from gitjournal.server.warming import warm_gate, warm_history
 
 _STARTS_A_SERVER = re.compile(r"gitjournal\S*\s+serve\b")
 _SELF_EXPLAINING = {
@@ -179,16 +179,9 @@ class Backend:
         # The first call will hit the same error, and can report it.
         with suppress(JournalError):
             self.resolve().open_team()
-        with suppress(JournalError), disk_errors():
-            context = self.resolve()
-            if index := commit_index(context):
-                index.complete_in_background()
-            # Load the renames now, since the first search for them would exceed a hook's time limit.
-            _ = context.findings.project().committed_renames
-        if self._context.settings.recall not in ("off", "files") and self._context.model.load_transformer():
-            # This caches the vectors of a small journal, so that the first prompt does not wait for them.
+        for step in (warm_history, warm_gate):
             with suppress(JournalError), disk_errors():
-                self.resolve().open_team().search.recall("transformer", limit=1, for_hook=True)
+                step(self.resolve())
 
     def close(self) -> None:
         with suppress(OSError), self._channel_lock:

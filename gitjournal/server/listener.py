@@ -34,13 +34,18 @@ class CallerGone(Exception):
 
 
 @contextmanager
-def listening(home: Path, checkout: Path, handle: Handler, client: int | None = None) -> Iterator[None]:
+def listening(
+    home: Path, checkout: Path, handle: Handler, client: int | None = None, card_name: str | None = None
+) -> Iterator[None]:
     """Answers requests about a checkout, each on a thread of its own. Raises `OSError`."""
     servers = home / channel.SERVERS_FOLDER
     servers.mkdir(mode=0o700, parents=True, exist_ok=True)
-    # On threads, since Windows takes seconds to refuse a connection.
-    for other in channel.all_cards(str(home)):
-        threading.Thread(target=_remove_if_dead, args=[other], daemon=True).start()
+    for other in channel.all_cards(str(home), (".json", channel.BACKGROUND_SUFFIX)):
+        if Path(other.file).name == card_name:
+            _remove_files(other)
+        else:
+            # On a thread, since Windows takes seconds to refuse a connection.
+            threading.Thread(target=_remove_if_dead, args=[other], daemon=True).start()
     with ExitStack() as stack:
         listener, address = _listen(stack)
         fields = {
@@ -54,7 +59,7 @@ def listening(home: Path, checkout: Path, handle: Handler, client: int | None = 
         draft = servers / secrets.token_hex(8)
         draft.touch(0o600)
         draft.write_text(json.dumps(fields))
-        card = Card(str(draft.replace(draft.with_suffix(".json"))))
+        card = Card(str(draft.replace(servers / (card_name or f"{draft.name}.json"))))
         stack.callback(Path(card.file).unlink, missing_ok=True)
         threading.Thread(
             target=_accept, args=[listener, card, handle], name="gitjournal-channel", daemon=True
@@ -106,7 +111,13 @@ def _remove_if_dead(card: Card) -> None:
         try:
             card.connect(_MAX_WAIT_SECONDS).close()
         except (FileNotFoundError, ConnectionRefusedError):
-            Path(card.file).unlink(missing_ok=True)
-            folder = Path(str(card.address)).parent
-            if folder.name.startswith("gitjournal-"):
-                shutil.rmtree(folder, ignore_errors=True)
+            # A new background process may have taken the card's name meanwhile.
+            if Card(card.file).key == card.key:
+                _remove_files(card)
+
+
+def _remove_files(card: Card) -> None:
+    Path(card.file).unlink(missing_ok=True)
+    folder = Path(str(card.address)).parent
+    if folder.name.startswith("gitjournal-"):
+        shutil.rmtree(folder, ignore_errors=True)

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from gitjournal.errors import JournalError
 from gitjournal.git.command import Timeouts
-from gitjournal.git.locks import try_lock
+from gitjournal.git.locks import is_held, try_lock
 from gitjournal.git.packing import pack_if_large, run_auto_gc
 from gitjournal.journal.clone import Clone
 from gitjournal.records import times
@@ -43,10 +43,7 @@ def is_automatic(clone: Clone) -> bool:
 
 def is_polled(clone: Clone) -> bool:
     """Whether some process is polling the remote."""
-    lock = FileLock(clone.repository.state_dir / _POLLER_LOCK)
-    is_free = try_lock(lock)
-    lock.release()
-    return not is_free
+    return is_held(clone.repository.state_dir / _POLLER_LOCK)
 
 
 def record_call(clone: Clone) -> None:
@@ -214,22 +211,7 @@ def fetch_if_old(clone: Clone) -> None:
 
     A failure is cached as long as a success, so a series of commands waits only once.
     """
-    if needs_fetch(clone):
-        _fetch_unless_fresh(clone)
-        record_call(clone)
-
-
-def needs_fetch(clone: Clone) -> bool:
-    """Whether a command has to fetch for itself, since no other process has just done so."""
-    return is_automatic(clone) and not (_is_fresh(clone, _last_synced(clone)) and is_polled(clone))
-
-
-def _is_fresh(clone: Clone, moment: float) -> bool:
-    return 0 <= time.time() - moment < (pacing.fixed_interval(clone) or _FRESH_SECONDS)
-
-
-def _fetch_unless_fresh(clone: Clone) -> None:
-    if _is_fresh(clone, _last_synced(clone)):
+    if not needs_fetch(clone):
         return
     state = clone.state("fetched")
     last_fetch = state.read()
@@ -242,6 +224,19 @@ def _fetch_unless_fresh(clone: Clone) -> None:
             f"The team's latest news may be missing, since it could not be fetched: {problem} "
             "`gitjournal sync` waits longer."
         )
+    record_call(clone)
+
+
+def needs_fetch(clone: Clone) -> bool:
+    """Whether a command has to fetch, since no sync or fetch has just succeeded."""
+    if not is_automatic(clone) or _is_fresh(clone, _last_synced(clone)):
+        return False
+    last_fetch = clone.state("fetched").read()
+    return bool(last_fetch.get("problem")) or not _is_fresh(clone, last_fetch.get("at", 0))
+
+
+def _is_fresh(clone: Clone, moment: float) -> bool:
+    return 0 <= time.time() - moment < (pacing.fixed_interval(clone) or _FRESH_SECONDS)
 
 
 def _fetch(clone: Clone) -> str:

@@ -40,6 +40,7 @@ def seal(folder, cache):
         GIT_CONFIG_GLOBAL=str(folder / "gitconfig"),
         GIT_CONFIG_NOSYSTEM="1",
         GITJOURNAL_HOME=str(folder / "home"),
+        GITJOURNAL_BACKGROUND="off",
         GITJOURNAL_MODEL=str(ModelCache(MODEL_CACHE).folder_of(FALLBACK_MODEL)),
         PYTHONPYCACHEPREFIX=str(cache / "bytecode"),
     )

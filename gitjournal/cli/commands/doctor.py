@@ -103,6 +103,7 @@ def _run_checks(terminal: Terminal) -> Iterator[Diagnosis]:
         )
     yield from run_check("model", machine.check_model(settings))
     yield from machine.check_clients(settings)
+    yield from run_check("background", machine.check_background(settings))
     yield from run_check("hooks", machine.check_hooks(settings.home))
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gitjournal.agent_hooks.client import Run, last_runs
+from gitjournal.cli.background_start import ProcessFiles, is_allowed
 from gitjournal.cli.doctor.diagnosis import Diagnosis, Status, run_check
 from gitjournal.errors import Misconfigured
 from gitjournal.git.checkout import Checkout
@@ -146,6 +147,15 @@ def _can_run(program: str, project: Path | None) -> bool:
 
 def _install_command(client: Client, project: Path | None) -> str:
     return f"`gitjournal install {client.name}{'' if project else ' --user'}`"
+
+
+def check_background(settings: Settings) -> Iterator[Diagnosis]:
+    if not is_allowed(settings):
+        detail = "off: hooks and commands work by themselves where no server runs"
+    else:
+        state = "running" if ProcessFiles(settings.home).is_running else "starts when needed"
+        detail = f"{state}, to speed up hooks and commands; GITJOURNAL_BACKGROUND=off turns it off"
+    yield Diagnosis("background", Status.OK, detail)
 
 
 def check_hooks(home: Path) -> Iterator[Diagnosis]:
