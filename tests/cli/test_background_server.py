@@ -168,7 +168,7 @@ def test_changed_code_is_never_answered_by_the_old_process(client, tmp_path):
     client.env["PYTHONPATH"] = installed.parent
     old = start(client)
     eventually(lambda: served(client, "flags"))
-    file = installed / "cli/commands/inbox.py"
+    file = installed / "cli/commands/flags.py"
     file.write_text(file.read_text(encoding="utf-8").replace("No open flags.", "None."), encoding="utf-8")
     assert client.command("flags").stdout.strip() == b"None."
     eventually(lambda: old not in processes(client))

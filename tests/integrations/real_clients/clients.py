@@ -35,7 +35,10 @@ class Client:
         self.model, self.home, self.code = model, developer.home, code
         self.executable = program(self.program)
         (temporary := code.with_name("temporary")).mkdir(exist_ok=True)
-        self.env = {name: os.environ[name] for name in ("HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")}
+        self.env = {
+            name: os.environ[name]
+            for name in ("HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GITJOURNAL_BACKGROUND")
+        }
         self.env |= {
             "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
             "TMPDIR": str(temporary),
