@@ -61,8 +61,7 @@ class Member:
     @contextmanager
     def warm_agent(self, sync="off"):
         with self.agent(sync) as server:
-            eventually(lambda: has_whole_index(server), PATIENCE_SECONDS)
-            time.sleep(_SETTLING_SECONDS)
+            wait_until_warm(server)
             yield server
 
     def _variables(self, sync):
@@ -87,6 +86,11 @@ def raise_new_flag(server, **fields):
 def has_whole_index(server):
     answer = ask(server, "team_search", query="warm")
     return not answer["keywords_only"] and not answer.get("partial")
+
+
+def wait_until_warm(server):
+    eventually(lambda: has_whole_index(server), PATIENCE_SECONDS)
+    time.sleep(_SETTLING_SECONDS)
 
 
 @dataclass

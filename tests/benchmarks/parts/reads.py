@@ -1,18 +1,43 @@
 """Searches, lists and the briefing in a warm server, and its memory.
 
-Tools are called through the MCP SDK's client, on stdio, with the model loaded and sync off. Each search has a
-new query: the first line of a random entry. The SDK carries each list's answer of 7 to 10 KB twice, as text
-and as structured content, which takes longer than making it.
+Tools are called through the MCP SDK's client, on stdio, with the model loaded and sync off. The server runs in a
+small code checkout, whose binding names the journal. Each search has a new query: the first line of a random entry,
+or the two longest words of that line, which also has `related` compare every entry by meaning. FTS5 runs in this
+process, so the round trip to an empty server is a floor that it does not have.
 """
 
+import os
 from statistics import median
 
+from gitjournal.records.paths import BINDING
+from gitjournal.records.yaml_files import write_yaml
 from tests.benchmarks import processes
 from tests.benchmarks.baselines import EMPTY_SERVER, Fts5, empty_agent
-from tests.benchmarks.bench import ask
+from tests.benchmarks.bench import ask, wait_until_warm
 from tests.benchmarks.figures import Figure, elapsed_ms, median_ms, p95
+from tests.harness import agent, git
 
 _QUERIES = 200
+
+
+def _first_line(note):
+    return note.subject[:200]
+
+
+def _two_words(note):
+    return " ".join(sorted(_first_line(note).split(), key=len)[-2:])
+
+
+def _agent_in_bound_checkout(bench):
+    bench.member()
+    project = bench.folder / "bound"
+    git(bench.folder, "init", "--quiet", project)
+    (project / BINDING).write_bytes(write_yaml({"remote": str(bench.remote)}))
+    git(project, "add", BINDING)
+    git(project, "commit", "--quiet", "--message=Name the journal")
+    return agent(
+        env={"GITJOURNAL_SYNC": "off", "GITJOURNAL_MODEL": os.environ["GITJOURNAL_MODEL"]}, cwd=project
+    )
 
 
 def measure(bench):
@@ -20,14 +45,19 @@ def measure(bench):
         round_trip = (EMPTY_SERVER, median_ms(ask, empty, "nothing"))
         least_memory = [processes.peak_megabytes(process) for process in processes.servers()]
     fts5 = Fts5(bench.notes)
-    with bench.member().warm_agent() as server:
-        for tool in ("team_search", "team_semantic_search"):
-            queries = [bench.next_note().subject[:200] for _ in range(_QUERIES)]
+    with _agent_in_bound_checkout(bench) as server:
+        wait_until_warm(server)
+        for name, tool, make_query, factor in (
+            ("`team_search`", "team_search", _first_line, 1.1),
+            ("`team_search` for two words", "team_search", _two_words, 1.1),
+            ("`team_semantic_search`", "team_semantic_search", _first_line, 1.5),
+        ):
+            queries = [make_query(bench.next_note()) for _ in range(_QUERIES)]
             ours = [elapsed_ms(ask, server, tool, query=query) for query in queries]
             theirs = [elapsed_ms(fts5.search, query) for query in queries]
-            yield Figure(f"`{tool}`", median(ours), "ms", ("FTS5", median(theirs)), 1.5 * median(theirs))
-            yield Figure(f"`{tool}`, p95", p95(ours), "ms", ("FTS5", p95(theirs)), bench.target(40))
-        queries = [bench.next_note().subject[:200] for _ in range(_QUERIES)]
+            yield Figure(name, median(ours), "ms", ("FTS5", median(theirs)), factor * median(theirs))
+            yield Figure(f"{name}, p95", p95(ours), "ms", ("FTS5", p95(theirs)), bench.target(40))
+        queries = [_first_line(bench.next_note()) for _ in range(_QUERIES)]
         # In turns, and each goes first for half of the queries, since the second finds the words cached.
         times = {"team_recall": [], "team_search": []}
         for number, query in enumerate(queries):
