@@ -61,7 +61,10 @@ def test_checking_a_healthy_journal_changes_nothing(team, alice, bob):
     before = files_in(team.folder)
     found = checks(bob)
     assert files_in(team.folder) == before
-    passing = "git, journal, identity, signing, membership, merge driver, git hooks, index, remote, push, model, background, hooks"
+    passing = (
+        "git, journal, identity, signing, membership, merge driver, git hooks, index, remote, push, model, "
+        "background, hooks"
+    )
     assert [name for name, check in found.items() if check["status"] == "ok"] == passing.split(", ")
     assert (found["index"]["detail"], found["sync"]["fix"]) == ("1 entry", "Run `gitjournal sync`.")
 
