@@ -8,12 +8,13 @@ import shutil
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 IN_USE_SECONDS = 2.0
+_MIN_FILES_FOR_SYNC = 1000
 
 _COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _NUMBER = int | float
@@ -50,38 +51,81 @@ _SHAPES: dict[str, dict[str, object]] = {
 }
 
 
-def write_flushed(path: Path, data: bytes, mode: int = 0o666) -> None:
+class NewFile(NamedTuple):
+    path: Path
+    data: bytes
+    mode: int = 0o666
+
+
+def write_flushed(path: Path, data: bytes) -> None:
     """Writes a file that does not exist yet, and waits until it is on disk."""
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        file.write(data)
-        file.flush()
-        _flush_descriptor(file.fileno())
+    _create(NewFile(path, data))
+    flush(path)
 
 
 def replace_flushed(path: Path, data: bytes, *, scratch: Path | None = None, mode: int = 0o666) -> None:
-    """Replaces a file by renaming a flushed temporary file, which is made in `scratch` or beside it.
+    """`replace_all_flushed` for one file."""
+    replace_all_flushed([NewFile(path, data, mode)], scratch)
 
-    Readers see either the complete old file or the complete new one.
+
+def replace_all_flushed(files: Iterable[NewFile], scratch: Path | None = None) -> None:
+    """Replaces files, in order, by renaming temporary ones, which are made in `scratch` or beside them.
+
+    All are on disk before the first is renamed. Readers see either a complete old file or a complete new one.
     """
-    # git treats this prefix as an unfinished object: `fsck` skips it, and `gc` removes it.
-    temporary = (scratch or path.parent) / f"tmp_obj_{secrets.token_hex(8)}"
+    targets: dict[Path, Path] = {}
     try:
-        write_flushed(temporary, data, mode)
-        replace_file(temporary, path)
+        for file in files:
+            # git treats this prefix as an unfinished object: `fsck` skips it, and `gc` removes it.
+            temporary = (scratch or file.path.parent) / f"tmp_obj_{secrets.token_hex(8)}"
+            targets[temporary] = file.path
+            _create(file._replace(path=temporary))
+        _flush_together(list(targets))
+        for temporary, target in targets.items():
+            replace_file(temporary, target)
     except BaseException:
-        remove_file(temporary)
+        for temporary in targets:
+            remove_file(temporary)
         raise
 
 
-def flush(path: Path) -> None:
-    """Flushes a file that another program wrote, or the names in a folder."""
-    if sys.platform == "win32" and path.is_dir():
+def _create(file: NewFile) -> None:
+    with open(file.path, "xb", opener=lambda name, flags: os.open(name, flags, file.mode)) as stream:
+        stream.write(file.data)
+
+
+def _flush_together(paths: Sequence[Path]) -> None:
+    """Flushes files of one volume, in much less time than one after another."""
+    if sys.platform == "linux" and len(paths) >= _MIN_FILES_FOR_SYNC:
+        # Only on Linux does `sync` wait for the disk.
+        os.sync()
         return
+    if sys.platform == "linux" and len(paths) > 1:
+        for path in paths:
+            with _opened(path) as descriptor:
+                # Starts writing without waiting, so that the disk works on all of the files at once.
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+    for path in paths:
+        with _opened(path) as descriptor:
+            # On macOS, flushing the drive's cache is the slow part, and once is enough for all.
+            (_flush_descriptor if path is paths[-1] else os.fsync)(descriptor)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
     try:
-        _flush_descriptor(descriptor)
+        yield descriptor
     finally:
         os.close(descriptor)
+
+
+def flush(path: Path) -> None:
+    """Flushes a file, or the names in a folder."""
+    if sys.platform == "win32" and path.is_dir():
+        return
+    with _opened(path) as descriptor:
+        _flush_descriptor(descriptor)
 
 
 def replace_file(source: Path, target: Path) -> None:

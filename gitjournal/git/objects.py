@@ -6,8 +6,8 @@ import stat
 import threading
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +18,7 @@ from dulwich.object_store import DiskObjectStore
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from gitjournal.errors import Damaged
-from gitjournal.git.disk import replace_flushed
+from gitjournal.git.disk import NewFile, replace_all_flushed
 
 REGULAR = 0o100644
 EXECUTABLE = 0o100755
@@ -179,10 +179,22 @@ class Objects:
     def put_blob(self, data: bytes) -> TreeFile:
         return TreeFile(REGULAR, self._put(Blob.from_string(data)))
 
-    def put_tree(self, base: str | None, files: Mapping[str, TreeFile | None]) -> str:
-        """The base tree with these files set, or removed where None. A file in a folder's way is renamed."""
-        edited = self._edit_tree(base, {path_bytes(path): file for path, file in files.items()})
-        return edited or self._put(Tree())
+    def put_tree(self, base: str | None, files: Mapping[str, TreeFile | bytes | None]) -> str:
+        """The base tree with these files set, or removed where None. A file in a folder's way is renamed.
+
+        Bytes are the content of a regular file, which is stored too.
+        """
+        new: list[ShaFile] = []
+        edits = {}
+        for path, file in files.items():
+            if isinstance(file, bytes):
+                new.append(Blob.from_string(file))
+            edits[path_bytes(path)] = (
+                TreeFile(REGULAR, new[-1].id.decode()) if isinstance(file, bytes) else file
+            )
+        if self._edit_tree(base, edits, new) is None:
+            new.append(Tree())
+        return self._put(*new)
 
     def put_commit(self, data: CommitData) -> str:
         commit = Commit()
@@ -252,7 +264,10 @@ class Objects:
                 if _subtree(before) != _subtree(after):
                     stack.append((_subtree(before), _subtree(after), prefix + name + b"/"))
 
-    def _edit_tree(self, base: str | None, files: Mapping[bytes, TreeFile | None]) -> str | None:
+    def _edit_tree(
+        self, base: str | None, files: Mapping[bytes, TreeFile | None], new: list[ShaFile]
+    ) -> str | None:
+        """The name of the edited tree, or None if it is empty. Appends each tree to `new`, this one last."""
         listing = dict(self._listing(base))
         files_by_folder: defaultdict[bytes, dict[bytes, TreeFile | None]] = defaultdict(dict)
         for path, file in files.items():
@@ -264,38 +279,45 @@ class Objects:
             elif _file(listing.get(name)):
                 del listing[name]
         for name, nested in files_by_folder.items():
-            if subtree := self._edit_tree(_subtree(listing.get(name)), nested):
+            if subtree := self._edit_tree(_subtree(listing.get(name)), nested, new):
                 if _file(listing.get(name)):
                     listing[b"%s.moved-%s" % (name, listing[name][1][:8])] = listing[name]
                 listing[name] = (stat.S_IFDIR, subtree.encode())
             elif _subtree(listing.get(name)):
                 del listing[name]
+        if not listing:
+            return None
         tree = Tree()
         for name, (mode, sha) in listing.items():
             tree.add(name, mode, ObjectID(sha))
-        return self._put(tree) if listing else None
+        new.append(tree)
+        return tree.id.decode()
 
-    def _put(self, item: ShaFile) -> str:
+    def _put(self, *items: ShaFile) -> str:
+        """Stores objects with one wait for the disk, and returns the name of the last."""
         # dulwich's own writer goes through `<name>.lock`, which a killed process would leave in the way.
-        name = item.id.decode()
-        path = self._folder / name[:2] / name[2:]
         try:
-            # A fresh time keeps `git gc` from pruning an old copy that is about to be used again.
-            os.utime(path)
-            # A commit on top of a corrupt copy would be acknowledged, and lost.
-            is_stored = zlib.decompress(path.read_bytes()).endswith(item.as_raw_string())
-        except (FileNotFoundError, zlib.error):
-            is_stored = False
-        if not is_stored:
-            data = item.as_legacy_object(compression_level=1)
-            try:
-                replace_flushed(path, data)
-            except FileNotFoundError:
-                path.parent.mkdir(exist_ok=True)
-                replace_flushed(path, data)
+            replace_all_flushed(self._missing_files(items))
+        except FileNotFoundError:
+            # `git gc` has just removed an empty folder.
+            replace_all_flushed(self._missing_files(items))
         with self._lock:
-            self._just_stored.append((name, item))
-        return name
+            self._just_stored.extend((item.id.decode(), item) for item in items)
+        return items[-1].id.decode()
+
+    def _missing_files(self, items: Iterable[ShaFile]) -> Iterator[NewFile]:
+        """The loose file of each object that has no intact one. Makes their folders."""
+        for item in items:
+            name, content = item.id.decode(), item.as_raw_string()
+            path = self._folder / f"{name[:2]}/{name[2:]}"
+            with suppress(FileNotFoundError, zlib.error):
+                # A fresh time keeps `git gc` from pruning an old copy that is about to be used again.
+                os.utime(path)
+                # A commit on top of a corrupt copy would be acknowledged, and lost.
+                if zlib.decompress(path.read_bytes()).endswith(content):
+                    continue
+            path.parent.mkdir(exist_ok=True)
+            yield NewFile(path, zlib.compress(b"%s %d\0%s" % (item.type_name, len(content), content), 1))
 
 
 def _file(entry: tuple[int, bytes] | None) -> TreeFile | None:

@@ -10,7 +10,6 @@ import os
 import re
 import secrets
 import shlex
-import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
@@ -28,13 +27,12 @@ from gitjournal.git.disk import (
     replace_flushed,
     stamp_of,
 )
-from gitjournal.git.objects import REGULAR, SUBMODULE, Change, Signature, TreeFile, path_bytes
+from gitjournal.git.objects import SUBMODULE, Change, Signature, TreeFile, path_bytes
 from gitjournal.git.repository import SET_ASIDE, STATE, Repository
 from gitjournal.git.skipped_files import SkippedFiles, disk_changes
 
 _WRITE_LOCK_SECONDS = 120.0
 _NO_OBJECT = "0" * 40
-_MIN_FILES_FOR_BULK_WRITE = 1000
 _INTENT = re.compile(rb'\[(?:null|"([0-9a-f]{40})"), "([0-9a-f]{40})"\]')
 
 
@@ -237,7 +235,9 @@ class Transaction:
             self._worktree.remove(path)
         written = {path: file for path, file in files.items() if file}
         contents = {path: self._objects.content(file) or b"" for path, file in written.items()}
-        self._write_files(written, contents)
+        self._worktree.write(
+            ((path, contents[path], file.mode) for path, file in written.items()), self.scratch
+        )
         # Reading a file back, git would turn a CRLF that someone committed into LF, and so stage a change.
         on_disk = {
             path: file
@@ -247,15 +247,6 @@ class Transaction:
         self._update_index(
             on_disk, {path: file for path, file in files.items() if path not in on_disk} | {**index_only}
         )
-
-    def _write_files(self, files: Mapping[str, TreeFile], contents: Mapping[str, bytes]) -> None:
-        # Only on Linux does `sync` wait for the disk.
-        is_many = sys.platform == "linux" and len(files) >= _MIN_FILES_FOR_BULK_WRITE
-        if is_many and all(file.mode == REGULAR for file in files.values()):
-            self._worktree.write_many(contents.items(), self.scratch)
-        else:
-            for path, data in contents.items():
-                self._worktree.write(path, data, files[path].mode, self.scratch)
 
     def _update_index(
         self,

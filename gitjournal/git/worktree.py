@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gitjournal.errors import Conflict
 from gitjournal.git.command import git
-from gitjournal.git.disk import remove_file, replace_flushed
+from gitjournal.git.disk import NewFile, remove_file, replace_all_flushed
 from gitjournal.git.objects import EXECUTABLE, SUBMODULE, SYMLINK
 from gitjournal.records import limits
 
@@ -72,41 +72,28 @@ class Worktree:
                 return True
         return _normalize_line_ends(content) in map(_normalize_line_ends, versions)
 
-    def write(self, path: str, data: bytes, mode: int, scratch: Path) -> None:
-        """Puts a file, link or submodule folder in place. Temporary files are made in `scratch`."""
-        self._make_folders(path)
-        target = self.root / path
-        if mode == SUBMODULE:
-            if not target.is_dir():
-                remove_file(target)
-                target.mkdir()
-        elif mode == SYMLINK and sys.platform != "win32":
-            (scratch / "link").symlink_to(os.fsdecode(data))
-            (scratch / "link").replace(target)
-        else:
-            replace_flushed(target, data, scratch=scratch, mode=0o777 if mode == EXECUTABLE else 0o666)
+    def write(self, files: Iterable[tuple[str, bytes, int]], scratch: Path) -> None:
+        """Puts files, links and submodule folders in place, each given as its path, content and mode.
 
-    def write_many(self, files: Iterable[tuple[str, bytes]], scratch: Path) -> None:
-        """Writes many regular files.
-
-        One flush of the whole disk, before any is in place, is far quicker than one for each.
+        Temporary files are made in `scratch`.
         """
-        if sys.platform == "win32":
-            raise NotImplementedError("Windows cannot flush a whole disk.")
-        temporaries: dict[str, Path] = {}
-        try:
-            for number, (path, data) in enumerate(files):
-                temporaries[path] = scratch / f"draft-{number}"
-                temporaries[path].write_bytes(data)
-            os.sync()
-            for path in {path.rpartition("/")[0]: path for path in temporaries}.values():
+        regular = []
+        checked_folder = None
+        for path, data, mode in files:
+            if (folder := path.rpartition("/")[0]) != checked_folder:
                 self._make_folders(path)
-            for path, temporary in temporaries.items():
-                temporary.replace(self._prefix + path)
-        except BaseException:
-            for temporary in temporaries.values():
-                temporary.unlink(missing_ok=True)
-            raise
+                checked_folder = folder
+            target = self.root / path
+            if mode == SUBMODULE:
+                if not target.is_dir():
+                    remove_file(target)
+                    target.mkdir()
+            elif mode == SYMLINK and sys.platform != "win32":
+                (scratch / "link").symlink_to(os.fsdecode(data))
+                (scratch / "link").replace(target)
+            else:
+                regular.append(NewFile(target, data, 0o777 if mode == EXECUTABLE else 0o666))
+        replace_all_flushed(regular, scratch)
 
     def _make_folders(self, path: str) -> None:
         for name in folders_of(path):

@@ -133,7 +133,7 @@ def commit_records(
     report: Report,
 ) -> str:
     objects, git_identity = repository.objects, read_identity(repository.root)
-    files = {path: objects.put_blob(record.to_yaml()) for path, record in records.items()}
+    files = {path: record.to_yaml() for path, record in records.items()}
     action_identity = replace(git_identity, name=ACTION_AUTHOR, email=_EMAIL)
     # A host verifies a signature against the committer's address, so keep the address that git is configured with.
     committer = (git_identity if git_identity.email else action_identity).committer()

@@ -134,7 +134,7 @@ def _is_later(repository: Repository, commit: str, other: str) -> bool:
 
 def _commit_policy(repository: Repository, head: str, policy: bytes) -> None:
     objects, identity = repository.objects, read_identity(repository.root)
-    tree = objects.put_tree(objects.tree_of(head), {MANIFEST: objects.put_blob(policy)})
+    tree = objects.put_tree(objects.tree_of(head), {MANIFEST: policy})
     author = identity.author(identity.name or UNKNOWN)
     data = CommitData(
         tree, (head,), author, identity.committer(), "Keep the current policy after a restore\n"

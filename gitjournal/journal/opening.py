@@ -97,7 +97,7 @@ def create_clone(
             without_empty({"format": FORMAT, "name": title or DEFAULT_NAME, "personal": personal})
         )
         files = {MANIFEST: manifest, ".gitattributes": _ATTRIBUTES, "README.md": _README}
-        tree = objects.put_tree(None, {name: objects.put_blob(data) for name, data in files.items()})
+        tree = objects.put_tree(None, files)
         author = identity.author(commit_safe(settings.author or "") or identity.name or UNKNOWN)
         first = CommitData(tree, (), author, identity.committer(), "Start the journal\n")
         commit, _ = store_commit(repository, first, sign=identity.signs)

@@ -209,8 +209,7 @@ class Writer:
         if len(edits) == len(files) >= _MIN_FILES_FOR_PACK:
             (tree,) = put_trees(clone.repository, head, [edits])
         else:
-            stored = {path: None if data is None else objects.put_blob(data) for path, data in files.items()}
-            tree = objects.put_tree(objects.tree_of(head), stored)
+            tree = objects.put_tree(objects.tree_of(head), files)
         if tree != objects.tree_of(head):
             who = clone.identity.author(clone.author_name(author))
             subject = excerpt(subject, 100)

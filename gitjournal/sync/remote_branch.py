@@ -154,7 +154,7 @@ def return_to_branch(repository: Repository, quarantine: Quarantine) -> list[str
             elif data is None:
                 worktree.remove(path)
             else:
-                worktree.write(path, data, REGULAR, current.scratch)
+                worktree.write([(path, data, REGULAR)], current.scratch)
     done = f"Aborted the {action}." if action else f"Went back to the branch {repository.branch}."
     return [done, *notices]
 

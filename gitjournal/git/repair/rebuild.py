@@ -324,7 +324,7 @@ def _reset_to_shared(repository: Repository, shared: str, quarantine: Quarantine
             quarantine.keep(f"files/{path}", files[path])
             worktree.remove(path)
         if file and not skipped.reason(path, file):
-            worktree.write(path, objects.content(file) or b"", file.mode, scratch)
+            worktree.write([(path, objects.content(file) or b"", file.mode)], scratch)
     return base
 
 
@@ -348,7 +348,7 @@ def _new_root_commit(repository: Repository) -> str:
     who = read_identity(repository.root).committer()
     files = _files_on_disk(repository)
     tree = objects.put_tree(
-        None, {path: objects.put_blob(files[path]) for path in (MANIFEST, ".gitattributes") if path in files}
+        None, {path: files[path] for path in (MANIFEST, ".gitattributes") if path in files}
     )
     return objects.put_commit(CommitData(tree, (), who, who, "Start the journal again from its files\n"))
 
