@@ -12,6 +12,7 @@ import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -186,11 +187,13 @@ def _updated_extensions(data: bytes, folders: list[bytes]) -> Iterator[bytes]:
         if kind not in (b"TREE", b"REUC") or len(body) != size:
             raise _Unsupported
         if kind == b"TREE":
-            body = _invalidate_trees(body, [b"", *folders])
+            body = _invalidate_trees(body, (b"", *folders))
         yield _EXTENSION.pack(kind, len(body)) + body
 
 
-def _invalidate_trees(cache: bytes, folders: list[bytes]) -> bytes:
+# Writes of one day go to one folder, so after the first this has nothing to change.
+@lru_cache(maxsize=1)
+def _invalidate_trees(cache: bytes, folders: tuple[bytes, ...]) -> bytes:
     """Marks the cached trees on the way to a file as out of date. Each is listed before its subtrees."""
     parts: list[bytes] = []
     copied, children, unrelated = 0, 1, 0

@@ -18,6 +18,7 @@ from gitjournal.git.repository import Repository
 from gitjournal.git.transaction import recover_if_abandoned
 from gitjournal.git.worktree import NotAFile
 from gitjournal.journal.damage_monitor import DamageMonitor, may_be_damage
+from gitjournal.journal.postponed import Postponed
 from gitjournal.journal.settings import Settings
 from gitjournal.journal.trigger_index import TriggerIndex
 from gitjournal.journal.write_permission import WriteCheck
@@ -84,6 +85,7 @@ class Clone:
         self.changes = 0
         """Counts how often this process has moved the branch."""
         self.background_sync: BackgroundSyncing | None = None
+        self.postponed = Postponed()
         self.has_briefed = False
         self.pending_notices: list[str] = []
         """Notices to add to the next answer."""
@@ -104,6 +106,7 @@ class Clone:
         return clone
 
     def close(self) -> None:
+        self.postponed.close()
         if self.background_sync:
             self.background_sync.close()
         self._watcher.close()

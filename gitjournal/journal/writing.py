@@ -84,6 +84,8 @@ class Writer:
         """The agent client that new records name."""
         self.is_agent = False
         """Whether an agent asked for the change. A hand edit that its server commits is a person's."""
+        self.may_postpone_intake = False
+        """Whether the catalog may take in a commit after the call, as it would one that plain git made."""
 
     @cached_property
     def _write_check(self) -> WriteCheck:
@@ -223,9 +225,14 @@ class Writer:
                     "The change is saved under the author `unknown`, since git has no name for you. "
                     "Set TEAM_AUTHOR to your name, or give git a user.name."
                 )
-            # The commit is saved. Reporting an error now would make the caller write it again.
-            with suppress(JournalError, OSError):
-                clone.record_change()
+            # Only the catalog can say under which name another committer appears, and what is verified.
+            needs_catalog = who.name != committer.name or self._write_check.policy.require_signatures
+            if self.may_postpone_intake and not needs_catalog:
+                clone.postponed.add(clone.record_change)
+            else:
+                # The commit is saved. Reporting an error now would make the caller write it again.
+                with suppress(JournalError, OSError):
+                    clone.record_change()
         return {path: blob_name(data) for path, data in files.items() if data is not None}
 
     def stage(

@@ -1,9 +1,8 @@
 """Warnings that a new entry nearly duplicates an existing one, or repeats text that a hook showed."""
 
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer
@@ -27,49 +26,69 @@ class SimilarKeys(Answer, total=False):
     hint: str
 
 
-@contextmanager
-def search_similar_in_background(call: Call, content: str) -> Iterator[Future[list[Entry]]]:
-    """Searches for near-duplicates on another thread while the write runs. Never waits for the model."""
-    clone = call.clone
-    entries = call.entries
-    entry_filter = replace(call.listed(), is_flag=False)
-
-    def find() -> list[Entry]:
-        hits = clone.search.with_similar_words(content[:_QUERY_CHARACTERS], limit=2 * _MAX_SIMILAR).hits
-        if not hits:
-            return []
-        candidates = entries.select(replace(entry_filter, numbers=[hit.number for hit in hits]))
-        alike = are_near_duplicates(
-            content, [entry.record.content for entry in candidates], call.context.model.ready()
-        )
-        return [
-            entry
-            for entry, is_alike in zip(candidates, alike, strict=True)
-            if is_alike and not entry.successors
-        ]
-
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit(clone.catalog.in_one_generation, find)
-
-
-def similar_keys(call: Call, search: Future[list[Entry]], added: Entry) -> SimilarKeys:
+def similar_keys(call: Call, added: Entry) -> SimilarKeys:
     """Returns the `similar` and `hint` keys of a write's answer, if there are near-duplicates."""
-    excluded_ids = {added.id, *(link.to for link in added.record.links if link.type == "supersedes")}
     try:
-        similar = [entry for entry in search.result() if entry.id not in excluded_ids][:_MAX_SIMILAR]
+        similar = _duplicated_by(call, added)
     except (JournalError, OSError):
         # The entry is saved, so an error here would make the caller retry.
         return {}
     if not similar:
         return {}
+    query = added.record.content[:_QUERY_CHARACTERS]
     return {
-        "similar": [
-            listed_view(call, entry, added.record.content[:_QUERY_CHARACTERS], BRIEF_BYTES)
-            for entry in similar
-        ],
+        "similar": [listed_view(call, entry, query, BRIEF_BYTES) for entry in similar],
         "hint": "Very similar entries exist. Update this one with `supersedes` if it replaces one, or else "
         "update that one and delete this.",
     }
+
+
+def report_similar_later(call: Call, entry_id: int) -> None:
+    """Looks for near-duplicates after the call, and names them in the notices of the next answer."""
+    clone = call.clone
+
+    def report() -> None:
+        # It may have been changed or deleted since.
+        added = clone.all_entries.get(entry_id)
+        if (
+            added
+            and not (added.record.deleted or added.successors)
+            and (similar := _duplicated_by(call, added))
+        ):
+            clone.pending_notices.append(
+                f"Your new entry {entry_id} is very similar to {', '.join(str(entry.id) for entry in similar)}. "
+                "Update it with `supersedes` if it replaces one, or else update that one and delete yours."
+            )
+
+    clone.postponed.add(report)
+
+
+def find_similar(call: Call, content: str) -> list[Entry]:
+    """The current entries that nearly duplicate a text. Never waits for the model."""
+    clone = call.clone
+
+    def find_candidates() -> list[Entry]:
+        # After a write, one of the hits is the new entry itself.
+        hits = clone.search.with_similar_words(content[:_QUERY_CHARACTERS], limit=2 * _MAX_SIMILAR + 1).hits
+        return call.entries.select(
+            replace(call.listed(), is_flag=False, numbers=[hit.number for hit in hits])
+        )
+
+    candidates = [entry for entry in clone.catalog.in_one_generation(find_candidates) if not entry.successors]
+    texts = [entry.record.content for entry in candidates]
+    return list(compress(candidates, are_near_duplicates(content, texts, call.context.model.ready())))
+
+
+def _duplicated_by(call: Call, added: Entry) -> list[Entry]:
+    """The entries that a new one nearly duplicates, and does not supersede."""
+    excluded_ids = {added.id, *(link.to for link in added.record.links if link.type == "supersedes")}
+    return [
+        entry
+        for entry in find_similar(call, added.record.content)
+        # Of two entries that the caller wrote in quick succession, only the second is reported.
+        if entry.id not in excluded_ids
+        and not (entry.author == added.author and entry.timestamp > added.timestamp)
+    ][:_MAX_SIMILAR]
 
 
 def warn_if_copied_from_hook(call: Call, content: str, supersedes: int | None) -> None:

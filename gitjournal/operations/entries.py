@@ -34,7 +34,7 @@ from gitjournal.errors import Conflict, InvalidInput, JournalError, NotFound, di
 from gitjournal.messages import Argument, Message, Term
 from gitjournal.operations.duplicates import (
     SimilarKeys,
-    search_similar_in_background,
+    report_similar_later,
     similar_keys,
     warn_if_copied_from_hook,
 )
@@ -56,6 +56,7 @@ from gitjournal.records.record import Link, Record
 from gitjournal.records.text import excerpt, headline
 
 _REPLY_BYTES = 1_200
+_MIN_ENTRIES_TO_POSTPONE = 2_000
 
 
 _CONTENT = Arg(
@@ -130,14 +131,33 @@ def create_entry(
     )
     record = _add_supersedes_link(call, _apply_values(call, record, values), supersedes)
     record = todo.applied_to(call, with_initial_status(record))
-    with search_similar_in_background(call, content) as similar, call.writing() as writer:
+    postpones = _answers_before_indexing(call)
+    with call.writing() as writer:
+        writer.may_postpone_intake = postpones
         entry = writer.add(record, f"Add {entry_type.replace('_', ' ')}: {headline(content)}", author)
     if entry_type == vocabulary.FLAG_ENTRY_TYPE:
         call.notices.append(
             "This is saved as a note, and alerts nobody. To raise a flag, use pass_team_flag or `gitjournal flag`."
         )
     warn_if_copied_from_hook(call, content, supersedes)
-    return {"entry": whole_view(call, entry), "author": entry.author, **similar_keys(call, similar, entry)}
+    answer: Created = {"entry": whole_view(call, entry), "author": entry.author}
+    if postpones:
+        report_similar_later(call, entry.id)
+        return answer
+    return {**answer, **similar_keys(call, entry)}
+
+
+def _answers_before_indexing(call: Call) -> bool:
+    """Whether the caller is an agent that a later answer can reach, and the journal is large enough to gain."""
+    context = call.context
+    has_later_answers = (
+        context.long_running and context.settings.for_agent and not context.runs_for_other_process
+    )
+    return (
+        has_later_answers
+        and not call.personal
+        and call.clone.catalog.version().last_number >= _MIN_ENTRIES_TO_POSTPONE
+    )
 
 
 def _add_supersedes_link(call: Call, record: Record, old_id: int | None) -> Record:

@@ -14,7 +14,7 @@ from starlette.responses import Response
 from gitjournal.catalog.entries import Entry
 from gitjournal.errors import InvalidInput, JournalError, NotFound, disk_errors
 from gitjournal.messages import Message
-from gitjournal.operations.duplicates import search_similar_in_background
+from gitjournal.operations.duplicates import find_similar
 from gitjournal.operations.entries import create_entry, update_entry
 from gitjournal.operations.flags import pass_flag
 from gitjournal.operations.todos_and_handoffs import format_steps, hand_off
@@ -145,8 +145,8 @@ def _find_parent(visit: Visit, fields: Mapping[str, str]) -> Entry | None:
 def _find_similar(visit: Visit, draft: Draft) -> list[Entry]:
     similar: list[Entry] = []
     # A broken search index must not block writing.
-    with suppress(JournalError, OSError), search_similar_in_background(visit.call, draft.content) as search:
-        similar = search.result()
+    with suppress(JournalError, OSError):
+        similar = find_similar(visit.call, draft.content)
     # A finished to-do may need doing again, so it is not a duplicate.
     return [entry for entry in similar if entry.record.todo_status in (None, *vocabulary.UNFINISHED)][
         :_MAX_SIMILAR

@@ -128,3 +128,27 @@ def test_files_under_skips_folders_removed_during_the_walk(tmp_path):
     removed, kept = sorted(set(tmp_path.iterdir()) - {first.parent})
     disk.remove_tree(removed)
     assert list(files) == [kept / "object"]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="The last file is flushed without fsync there.")
+def test_every_file_is_flushed_before_the_first_is_replaced(tmp_path, monkeypatch):
+    files = [disk.NewFile(tmp_path / name, name.encode()) for name in "abc"]
+    flushed = set()
+
+    def flush(descriptor):
+        assert not any(file.path.exists() for file in files)
+        flushed.add(os.fstat(descriptor).st_ino)
+
+    monkeypatch.setattr(os, "fsync", flush)
+    disk.replace_all_flushed(files)
+
+    assert flushed == {file.path.stat().st_ino for file in files}
+
+
+def test_a_failure_before_the_flush_replaces_no_file(tmp_path):
+    (kept := tmp_path / "kept").write_bytes(b"old")
+    with pytest.raises(FileNotFoundError):
+        disk.replace_all_flushed(
+            [disk.NewFile(kept, b"new"), disk.NewFile(tmp_path / "missing/file", b"new")]
+        )
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
