@@ -1,38 +1,85 @@
 """A write, committed and flushed, and the search that finds it.
 
-Plain git commits in the same clone, without hooks, in batches that take turns with ours.
+Plain git commits in the same clone, without hooks, in batches that take turns with ours. A server takes a new entry
+in after it has answered, or else at the start of the next call, so the figures for calls in a row include that work.
 """
 
+import os
+import time
+from collections import defaultdict
 from statistics import median
 from unittest.mock import patch
 
 from gitjournal.git import index_file
+from gitjournal.records.paths import BINDING
 from tests.benchmarks.baselines import commit_with_git
-from tests.benchmarks.bench import ask
+from tests.benchmarks.bench import PATIENCE_SECONDS, SMALL, ask, has_whole_index
 from tests.benchmarks.figures import Figure, elapsed_ms
-from tests.harness import UnsyncedJournal
+from tests.harness import UnsyncedJournal, agent, eventually, git
 
 _BATCHES = 4
 _BATCH = 10
+_MAX_GROWTH = 3
 
 
 def measure(bench):
     alice = bench.member()
-    ours, briefed, found, plain = [], [], [], []
     with alice.warm_agent() as server:
-        for batch in range(_BATCHES):
-            for number in range(_BATCH):
-                ours.append(elapsed_ms(ask, server, "team_create_entry", content=bench.next_note().text))
-                briefed.append(elapsed_ms(ask, server, "get_briefing"))
-                found.append(elapsed_ms(_write_and_find, server, bench.next_note(), f"zq{batch}x{number}"))
-            plain += (elapsed_ms(commit_with_git, alice.path, bench.next_note().text) for _ in range(_BATCH))
-            # Takes in git's commits, which is no part of the next write.
-            ask(server, "team_search", query="warm")
-    baseline = ("`git add && git commit`", median(plain))
-    yield Figure("a write", median(ours), "ms", baseline, bench.target(baseline[1] / 2, baseline[1] / 5))
-    yield Figure("a write, then a search that finds it", median(found), "ms", baseline, bench.target(50))
-    yield Figure("`get_briefing` right after a write", median(briefed), "ms")
+        times = _median_times(bench, server)
+    with _agent_in_bound_checkout(bench) as server:
+        eventually(lambda: has_whole_index(server), PATIENCE_SECONDS)
+        assert ask(server, "team_create_entry", content="Warm")["entry"]["commit"]
+        time.sleep(2)
+        bound = _median_times(bench, server)
+    limit = None
+    if bench.entries > SMALL:
+        small = bench.of_size(SMALL)
+        with small.member().warm_agent() as server:
+            limit = _MAX_GROWTH * _median_times(small, server)["write"]
+    for name, run in (("a write", times), ("a write from a bound code checkout", bound)):
+        yield Figure(name, run["write"], "ms", _baseline(run), bench.target(run["git"] / 2, limit))
+    yield Figure("a write right after another", times["in a row"], "ms", _baseline(times))
+    yield Figure(
+        "a write, then a search that finds it", times["found"], "ms", _baseline(times), bench.target(50)
+    )
+    yield Figure("`get_briefing` right after a write", times["briefing"], "ms")
     yield index_file_figure(bench, alice.path)
+
+
+def _median_times(bench, server):
+    times = defaultdict(list)
+
+    def write():
+        return elapsed_ms(ask, server, "team_create_entry", content=bench.next_note().text)
+
+    for _ in range(_BATCHES):
+        for _ in range(_BATCH):
+            times["write"].append(write())
+            times["in a row"].append(write())
+            times["briefing"].append(elapsed_ms(ask, server, "get_briefing"))
+            marker = f"zq{time.time_ns()}"
+            times["found"].append(elapsed_ms(_write_and_find, server, bench.next_note(), marker))
+        # Lets the server finish its look for duplicates, which would slow git down.
+        time.sleep(0.5)
+        times["git"] += (
+            elapsed_ms(commit_with_git, bench.member().path, bench.next_note().text) for _ in range(_BATCH)
+        )
+        # Takes in git's commits, which is no part of the next write.
+        ask(server, "team_search", query="warm")
+    return {name: median(values) for name, values in times.items()}
+
+
+def _baseline(times):
+    return "`git add && git commit`", times["git"]
+
+
+def _agent_in_bound_checkout(bench):
+    code = bench.folder / "bound"
+    git(bench.folder, "init", "--quiet", code)
+    (code / BINDING).write_text(f"remote: {bench.remote}\n")
+    git(code, "add", BINDING)
+    git(code, "commit", "--quiet", "--message=Bind the journal")
+    return agent(env={"GITJOURNAL_SYNC": "off", "GITJOURNAL_MODEL": os.environ["GITJOURNAL_MODEL"]}, cwd=code)
 
 
 def index_file_figure(bench, clone):
