@@ -7,11 +7,12 @@ from dataclasses import replace
 from gitjournal.records.paths import derived_id
 from tests.benchmarks import journals
 from tests.benchmarks.bench import Member
-from tests.benchmarks.figures import Figure, elapsed_ms, medians_ms
+from tests.benchmarks.figures import Figure, elapsed_ms, median_ms, medians_ms
 from tests.harness import git, run
 
 _PUSHED = 100
 _ROUNDS = 5
+_PURGE_TIMES_THE_LOG = 60
 
 
 def measure(bench):
@@ -48,10 +49,12 @@ def measure(bench):
     for setting in signing[1::2]:
         git(manager.path, "config", *setting.split("=", 1))
     oldest = records[0]
+    log = median_ms(git, manager.path, "log", "--name-status", "--no-renames", rounds=3) / 1000
+    baseline, at_most = ("`git log --name-status`", log), bench.target(_PURGE_TIMES_THE_LOG * log)
     seconds = elapsed_ms(manager.run, "purge", oldest.id, "--yes", sync="auto") / 1000
     # Only the last commit, which leaves the tombstone, may touch its file.
     assert git(hooked, "rev-list", "main", "--", journals.path_of(oldest)) == git(hooked, "rev-parse", "main")
-    yield Figure("purge the oldest entry, through the hook", seconds, "s")
+    yield Figure("purge the oldest entry, through the hook", seconds, "s", baseline, at_most)
 
 
 def _commit_entries(bench, clone, options):

@@ -9,6 +9,7 @@ from tests.github.stand_in import job, stand_in
 from tests.harness import git, run
 
 _ROUNDS = 3
+_CHECK_TIMES_BY_HAND = 2.5
 
 
 def measure(bench):
@@ -52,6 +53,6 @@ def measure(bench):
         git(last, "commit", "--quiet", "--message=Add an entry")
         git(last, "push", "--quiet", "origin", "HEAD:topic")
         event = pull_request_event(base, git(last, "rev-parse", "HEAD"))
-        yield Figure(
-            "Action: check a new entry, with duplicates", seconds(event, "passed", mode="check"), "s"
-        )
+        check = seconds(event, "passed", mode="check")
+        at_most = bench.target(_CHECK_TIMES_BY_HAND * plain)
+        yield Figure("Action: check a new entry, with duplicates", check, "s", baseline, at_most)

@@ -9,14 +9,14 @@ from tests.exchange.samples import memory_journal
 from tests.harness import git
 
 _AUTHORS = 50
+_TIMES_THE_CLONE = 11
 
 
 def measure(bench):
     seconds, cpu, importer = _import(bench, "import", bench.notes)
     clone = elapsed_ms(git, bench.folder, "clone", "--quiet", importer.path, "imported-clone") / 1000
-    yield Figure(
-        f"import, {_AUTHORS} authors", seconds, "s", ("`git clone` of the result", clone), bench.target(20)
-    )
+    baseline, at_most = ("`git clone` of the result", clone), bench.target(_TIMES_THE_CLONE * clone)
+    yield Figure(f"import, {_AUTHORS} authors", seconds, "s", baseline, at_most)
     yield Figure("import, processor time", cpu, "s")
     if bench.entries == LARGE:
         small, small_cpu, _ = _import(bench, "small-import", bench.notes[-SMALL:])
@@ -38,7 +38,7 @@ def _import(bench, name, notes):
     links = [(row, row - 1, "references", None) for row in range(10, len(rows), 10)]
     source = memory_journal(bench.folder / f"{name}.db", rows, links)
     importer = Member(bench.folder / name)
-    importer.run("recent")
+    importer.run("init", importer.path)
     before = _children_seconds()
     # Given texts may hold what looks like a secret, and every one of them should count.
     seconds = elapsed_ms(importer.run, "import", source, "--allow-secret") / 1000
