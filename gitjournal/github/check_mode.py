@@ -1,5 +1,6 @@
 """`mode: check`: validates a pull request to a journal, and summarizes it for reviewers."""
 
+import codecs
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -29,6 +30,7 @@ from gitjournal.sync import review
 
 _MAX_LISTED = 50
 _MAX_DESCRIBED = 200
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def run_check(job: Job, report: Report) -> None:
@@ -176,7 +178,10 @@ def _find_duplicates(repository: Repository, working_commit: str, edits: list[Ed
     files = _record_files(repository, working_commit)
     # Purged text may have been pushed back.
     purged = purges_in(repository, [working_commit]).ids
-    sources = {path: fold(data.decode("utf-8", "replace")) for path, data in files.items()}
+    sources = {
+        path: fold(data.decode("utf-16" if data.startswith(_UTF_16_MARKS) else "utf-8", "replace"))
+        for path, data in files.items()
+    }
     record_at = cache(lambda path: try_parse_record(files[path], path))
 
     def is_superseded(entry_id: int) -> bool:

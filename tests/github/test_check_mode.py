@@ -67,6 +67,11 @@ def test_a_duplicate_is_found_among_many_entries_with_some_of_its_words(alice, c
     assert summary.count("is much like") == summary.count(f"is much like entry {original} ") == 1
 
 
+def test_a_duplicate_is_found_in_a_utf16_file(alice, check):
+    alice.commit({"entries/first.yaml": f"content: {QUEUE}".encode("utf-16")})
+    assert "is much like" in check({"entries/again.yaml": f"content: {QUEUE}"}).summary
+
+
 @pytest.mark.parametrize("ending", ["archived", "superseded", "purged"])
 def test_an_entry_that_no_longer_counts_is_no_duplicate(alice, check, ending):
     original = alice.add(QUEUE)
