@@ -90,7 +90,7 @@ class Intake:
                 indexed_head = None
                 reread_all = True
             to_reread = {path: change.new for path, change in objects.changes(indexed_head, head).items()}
-            for path in self._store_history(indexed_head, head):
+            for path in self._store_history(indexed_head, head, len(to_reread)):
                 if path not in to_reread:
                     to_reread[path] = objects.file_at(tree, path)
         update_ratings(
@@ -172,11 +172,11 @@ class Intake:
     def _column(self, query: str) -> list[str]:
         return [value for (value,) in self._database.execute(query)]
 
-    def _store_history(self, old: str | None, new: str | None) -> Iterable[str]:
+    def _store_history(self, old: str | None, new: str | None, changed_files: int) -> Iterable[str]:
         """Stores who added and changed each record after `old`, and returns their paths."""
         if old is None:
             self._progress("Reading history", 0, 0)
-        all_touches = list(history.touches(self._repository, old, new)) if new else []
+        all_touches = list(history.touches(self._repository, old, new, changed_files)) if new else []
         if new:
             policy_commits = [touch.commit for touch in all_touches if touch.path == MANIFEST]
             SignatureTrust(self._database, self._repository, self._progress).check_new_commits(

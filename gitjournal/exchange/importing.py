@@ -38,7 +38,7 @@ from gitjournal.records.record import Record, parse_record
 from gitjournal.records.text import quoted
 from gitjournal.records.yaml_files import BadFile
 
-BATCH_RECORDS = 1000
+BATCH_RECORDS = 2000
 # Each batch rewrites git's whole index, so a huge source takes larger ones.
 _MAX_BATCHES = 20
 # The pause between batches. It is much longer than a waiting writer's retry interval, so that writer gets the lock.

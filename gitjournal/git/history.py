@@ -23,8 +23,9 @@ _READ_LIMITS = (100, 2000, -1)
 # git would otherwise write to the pipe once for each commit.
 _BUFFERED = {"GIT_FLUSH": "0"}
 
-# For up to this many commits, reading them ourselves is quicker than starting git.
+# For up to this many commits and files, reading them ourselves is quicker than starting git.
 _MAX_LINEAR_COMMITS = 20
+_MAX_FILES_WITHOUT_GIT = 50
 
 
 class Touch(NamedTuple):
@@ -106,12 +107,15 @@ def commits_changing(repository: Repository, path: str, commit: str) -> Iterator
         ).split()
 
 
-def touches(repository: Repository, old: str | None, new: str) -> Iterator[Touch]:
+def touches(repository: Repository, old: str | None, new: str, changed_files: int = 0) -> Iterator[Touch]:
     """Each change that a commit after `old` made, parents first.
 
     A merge makes none, and neither does the boundary of a shallow clone, which seems to add every file.
+    `changed_files`, if the caller knows about how many there are, only selects the quicker way.
     """
-    if (linear_range := _short_linear_range(repository, old, new)) is not None:
+    if changed_files <= _MAX_FILES_WITHOUT_GIT and (
+        linear_range := _short_linear_range(repository, old, new)
+    ):
         for name in reversed(linear_range):
             data = repository.objects.commit(name)
             who, committer = data.author, (data.committer.name, data.committer.email)

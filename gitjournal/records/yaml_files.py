@@ -7,7 +7,6 @@ of two equal keys, and expand aliases without bound.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from io import StringIO
 from typing import Any
 
 import yaml
@@ -34,7 +33,11 @@ _NEEDS_ESCAPES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\uff
 # What YAML 1.2 readers take for a number, and PyYAML's resolver does not.
 _NUMBER = re.compile(r"[-+]?(\d++|0o[0-7]+|(\d++\.?\d*+|\.\d++)[eE][-+]?\d+)")
 _RESOLVER: Any = yaml.resolver.Resolver()
-_NO_WRAPPING = 2**31
+# libyaml would quote or escape these: tabs, control characters, emoji, trailing spaces and trailing blank lines.
+_NOT_FOR_LIBYAML = re.compile(
+    rf"{_NEEDS_ESCAPES.pattern}|[\t\ud800-\udfff\U00010000-\U0010ffff]| \n| $|\n\n$|^\n"
+)
+_NO_WRAPPING = 2**30
 
 
 class BadFile(Exception):
@@ -156,7 +159,7 @@ class _BlockEmitter(Emitter):
     """Writes text of several lines in block style wherever a block can hold it exactly.
 
     PyYAML gives up block style for a tab or a trailing space, though a block holds both exactly.
-    The C emitter is faster, but gives it up for an emoji too, and cannot be told otherwise.
+    libyaml is several times faster, but gives it up for an emoji too, and cannot be told otherwise.
     """
 
     def analyze_scalar(self, scalar: str) -> ScalarAnalysis:
@@ -167,13 +170,15 @@ class _BlockEmitter(Emitter):
 
 
 def write_yaml(fields: Mapping[str, Any]) -> bytes:
-    text = StringIO()
-    emitter: Any = _BlockEmitter(text, allow_unicode=True, width=_NO_WRAPPING)
-    start = (yaml.StreamStartEvent(), yaml.DocumentStartEvent(explicit=False))
-    end = (yaml.DocumentEndEvent(explicit=False), yaml.StreamEndEvent())
-    for event in (*start, *_events(fields), *end):
-        emitter.emit(event)
-    return text.getvalue().encode()
+    events = [
+        *(yaml.StreamStartEvent(), yaml.DocumentStartEvent(explicit=False)),
+        *_events(fields),
+        *(yaml.DocumentEndEvent(explicit=False), yaml.StreamEndEvent()),
+    ]
+    texts = (event.value for event in events if isinstance(event, yaml.ScalarEvent))
+    emitter = _BlockEmitter if any(map(_NOT_FOR_LIBYAML.search, texts)) else yaml.CBaseDumper
+    text: str = yaml.emit(events, Dumper=emitter, allow_unicode=True, width=_NO_WRAPPING)
+    return text.encode()
 
 
 def _events(value: Any) -> Iterator[yaml.Event]:
@@ -195,7 +200,7 @@ def _events(value: Any) -> Iterator[yaml.Event]:
         if _NEEDS_ESCAPES.search(value):
             style = '"'
         may_be_plain = isinstance(value, Bare) or _reads_as_text(value)
-        yield yaml.ScalarEvent(None, None, (may_be_plain, True), value, style=style)
+        yield yaml.ScalarEvent(None, None, (may_be_plain, True), str(value), style=style)
 
 
 def _reads_as_text(value: str) -> bool:

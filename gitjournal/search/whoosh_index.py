@@ -6,6 +6,7 @@ damage them at any moment, so `segments.Store` verifies them first.
 
 import threading
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from io import BytesIO
 from typing import Any
@@ -23,6 +24,7 @@ with warnings.catch_warnings():
     from whoosh.filedb.filestore import RamStorage
     from whoosh.filedb.structfile import StructFile
     from whoosh.reading import TermNotFound
+    from whoosh.system import pack_uint
 
 _FIELD = "text"
 
@@ -33,9 +35,19 @@ def write_index(documents: Iterable[list[str]], pause: Pause) -> dict[str, bytes
     index = storage.create_index(Schema(**{_FIELD: KEYWORD()}))
     # Scoring reads all postings of a term, so small or compressed blocks would only slow it down.
     writer = index.writer(codec=W3Codec(blocklimit=4096, compression=0), compound=False)
-    for terms in documents:
-        writer.add_document(**{_FIELD: terms})
+    postings = defaultdict(list)
+    for position, terms in enumerate(documents):
+        writer.add_document()
+        for term, count in Counter(terms).items():
+            postings[term].append((position, count))
         pause()
+    # Given the terms with each document, Whoosh would take twice as long to count and sort them.
+    rows = (
+        (_FIELD, encoded, position, float(count), pack_uint(count))
+        for encoded, found in sorted((term.encode(), found) for term, found in postings.items())
+        for position, count in found
+    )
+    writer.write_postings(None, rows, 0, None)
     writer.commit()
     return dict(storage.files)
 

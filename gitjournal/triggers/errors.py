@@ -52,6 +52,7 @@ _SUMMARIES = (
 )
 _SOURCE_MARKS = ("raise ", "throw ", "except ", "catch ", "return ", "print(", "assert ", "#", "//", ">")
 _QUOTATIONS = ("`([^`]+)`", '"([^"]+)"', r"(?<!\w)'(\w.{1,300}?)'(?!\w)")
+_QUOTE_OR_LABEL = ("`", '"', "'", "err", "exception", "fatal", "panic", "e:")
 # In a quotation these words suffice. In output, too many ordinary lines have them.
 _FAILURE_WORDS = (
     r"(?i)(?<![\w-])(?:failed|invalid|missing|denied|does not|is not|is locked|unsupported|unknown|too many|exceeded"
@@ -139,6 +140,9 @@ def quoted_errors(note: str) -> list[str]:
     """The errors that a note quotes or has on a line of their own, if they are distinctive enough to match by."""
     found = []
     for line in _plain(note).replace("\u201c", '"').replace("\u201d", '"').splitlines():
+        # Most lines of most notes have neither a quotation nor an error, and the rest of this loop is slow.
+        if not any(map(line.lower().__contains__, _QUOTE_OR_LABEL)):
+            continue
         quotes = [quote for pattern in _QUOTATIONS for quote in re.findall(pattern, line)]
         quotes = [quote for quote in quotes if _rank(quote) or re.search(_FAILURE_WORDS, quote)]
         if not quotes:

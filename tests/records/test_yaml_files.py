@@ -56,6 +56,15 @@ def test_unusual_characters_are_written_unescaped():
     assert written == "content: |-\n  Größe 🎉 \n  \tindented\n"
 
 
+@pytest.mark.parametrize(
+    "text", ["a\nb", "a\nb\n", "a \nb", "a\nb ", "a\n\n", "\na", " a\nb", "a\n\tb", "é\n中", "a\n🎉"]
+)
+def test_a_text_is_written_the_same_whatever_else_is_in_its_file(text):
+    alone, beside_an_emoji = (Record(author=author, content=text).to_yaml() for author in ("X", "🎉"))
+    assert b"content: |" in alone
+    assert alone == beside_an_emoji.replace("🎉".encode(), b"X", 1)
+
+
 @pytest.mark.parametrize("typed", ["no", "1.10", "12:30", "0123", "null", "2026-13-45"])
 def test_scalars_stay_as_typed(typed):
     assert parse_record(f"content: {typed}\n".encode()).content == typed
