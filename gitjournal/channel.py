@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SERVERS_FOLDER = "servers"
+_SERVER_SUFFIX = ".json"
 BACKGROUND_SUFFIX = ".background"
 # Two installations may have one version number and differ, and a reinstall may keep the path too.
 PROGRAM = f"{__version__} {os.path.dirname(__file__)} {os.stat(__file__).st_mtime_ns}"
@@ -81,7 +82,7 @@ class Card:
         return connection
 
 
-def all_cards(home: str, endings: str | tuple[str, ...] = ".json") -> list[Card]:
+def all_cards(home: str, endings: str | tuple[str, ...] = (_SERVER_SUFFIX, BACKGROUND_SUFFIX)) -> list[Card]:
     folder = os.path.join(home, SERVERS_FOLDER)
     cards = []
     for name in os.listdir(folder) if os.path.isdir(folder) else []:
@@ -94,8 +95,8 @@ def all_cards(home: str, endings: str | tuple[str, ...] = ".json") -> list[Card]
 
 
 def running_servers(home: str) -> list[Card]:
-    """The cards of this installation's servers."""
-    return [card for card in all_cards(home) if card.program == PROGRAM]
+    """The cards of this installation's MCP servers."""
+    return [card for card in all_cards(home, _SERVER_SUFFIX) if card.program == PROGRAM]
 
 
 def background_card_name() -> str:
@@ -155,7 +156,21 @@ def ask(
 
     The request includes `describe_caller`. Raises `NoAnswer` at the deadline, which is a `time.monotonic`.
     """
-    for connection in _connections_for(home, _project_of(request)):
+    project = _project_of(request)
+    servers = [card for card in running_servers(home) if card.serves(project)]
+    return ask_among(servers, request, deadline, use_answer) or ask_among(
+        all_cards(home, background_card_name()), request, deadline, use_answer
+    )
+
+
+def ask_among(
+    cards: list[Card],
+    request: "dict[str, Any]",
+    deadline: float,
+    use_answer: "Callable[[dict[str, Any]], None]",
+) -> bool:
+    """As `ask`, for the first of these servers that takes the request."""
+    for connection in _authenticated_connections(cards):
         try:
             send(connection, request, deadline)
             answer = receive(connection, deadline)
@@ -199,11 +214,6 @@ def _confirm(connection: _socket.socket) -> None:
         connection.recv(1)
     except OSError:
         pass
-
-
-def _connections_for(home: str, project: str) -> "Iterator[_socket.socket]":
-    yield from _authenticated_connections([card for card in running_servers(home) if card.serves(project)])
-    yield from _authenticated_connections(all_cards(home, background_card_name()))
 
 
 def _authenticated_connections(cards: list[Card]) -> "Iterator[_socket.socket]":

@@ -19,6 +19,7 @@ from typing import Any
 import click
 
 import gitjournal
+from gitjournal import channel
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext, Resources
 from gitjournal.cli.background import is_push_waiting
@@ -31,11 +32,14 @@ from gitjournal.errors import JournalError
 from gitjournal.git.locks import Busy, exclusively
 from gitjournal.git.repository import Repository
 from gitjournal.journal.settings import Settings
+from gitjournal.server.heap import use_one_heap
 from gitjournal.server.listener import SendAnswer, listening
 from gitjournal.server.warming import warm_gate, warm_history
 
 IDLE_SECONDS = 600.0
 _TICK_SECONDS = 0.5
+# About how long before this process runs its starter looked for a server.
+_START_SECONDS = 3.0
 # A command waits this long for what is still loading, and then works by itself.
 _LOADING_SECONDS = 1.0
 # Nothing is ever closed, so beyond this many journals and checkouts the process makes way for a new one.
@@ -52,7 +56,7 @@ class BackgroundServer:
             file: os.stat(file).st_mtime_ns  # noqa: PTH116
             for file in map(str, Path(gitjournal.__file__).parent.rglob("*.py"))
         }
-        self._asked_at = time.monotonic()
+        self._asked_at = time.time() - _START_SECONDS
         self._lock = threading.Lock()
         self._resources: dict[str | None, Resources] = {}
         """By the setting for the model."""
@@ -77,15 +81,8 @@ class BackgroundServer:
     def context_for(self, settings: Settings, purpose: str) -> CallContext:
         if not settings.background or _has_relative_model(settings):
             raise CannotServe
-        self._asked_at = time.monotonic()
-        with self._lock:
-            if settings.model not in self._resources:
-                self._resources[settings.model] = Resources(settings, long_running=True, is_passive=True)
-        context = CallContext(
-            replace(settings, push_later=None, after_sync=None),
-            resources=self._resources[settings.model],
-            runs_for_other_process=True,
-        )
+        self._asked_at = time.time()
+        context = self._context(settings)
         loaders = self._start_loading(context, purpose)
         if purpose in SERVED_COMMANDS:
             deadline = time.monotonic() + _LOADING_SECONDS
@@ -100,10 +97,22 @@ class BackgroundServer:
     def before_stop(self) -> None:
         """Does nothing, since this process writes nothing that must be pushed."""
 
+    def _context(self, settings: Settings) -> CallContext:
+        with self._lock:
+            if settings.model not in self._resources:
+                self._resources[settings.model] = Resources(settings, long_running=True, is_passive=True)
+        return CallContext(
+            replace(settings, push_later=None, after_sync=None),
+            resources=self._resources[settings.model],
+            runs_for_other_process=True,
+        )
+
     def _start_loading(self, context: CallContext, purpose: str) -> list[threading.Thread]:
         """Starts to load what this purpose needs, and returns the threads that a command must wait for."""
         model, root = context.model, context.checkout.root
         loaders = []
+        with self._lock:
+            self._checkouts.add(root)
         if Call(context).has_journal():
             clone = context.open_team()
             if is_push_waiting(clone):
@@ -118,7 +127,6 @@ class BackgroundServer:
         if purpose in _NEEDS_SEARCH:
             loaders.append(self._once(model, model.wait))
         if purpose in _NEEDS_HISTORY:
-            self._checkouts.add(root)
             self._once((model, root), lambda: warm_history(context))
         if purpose == PROMPT and context.settings.recall == "auto":
             self._once((model, "gate"), lambda: warm_gate(context))
@@ -141,9 +149,9 @@ class BackgroundServer:
         with suppress(JournalError, OSError, click.UsageError, CannotServe):
             is_command = purpose in SERVED_COMMANDS
             flags = given_options(parse_command(arguments)[1]) if is_command else parse_shared(arguments)
-            self.context_for(
-                gather_settings(flags, caller["variables"], Path(caller["folder"]), self.home), purpose
-            )
+            settings = gather_settings(flags, caller["variables"], Path(caller["folder"]), self.home)
+            if not _has_relative_model(settings):
+                self._start_loading(self._context(settings), purpose)
 
     def _handle(self, request: dict[str, Any], send: SendAnswer) -> None:
         def send_and_record(answer: Mapping[str, Any]) -> None:
@@ -155,14 +163,23 @@ class BackgroundServer:
 
     def _is_needed(self) -> bool:
         with self._lock:
-            journals = list(self._journals)
+            journals, checkouts = list(self._journals), list(self._checkouts)
         return (
-            time.monotonic() - self._asked_at < IDLE_SECONDS
-            and len(journals) + len(self._checkouts) <= _MAX_OPEN
+            0 <= time.time() - self._asked_at < IDLE_SECONDS
+            and len(journals) + len(checkouts) <= _MAX_OPEN
             and self._files.card.exists()
             and all(journal.is_present for journal in journals)
             and self._has_current_code()
+            and not (checkouts and self._is_replaced_in(checkouts))
         )
+
+    def _is_replaced_in(self, checkouts: list[Path]) -> bool:
+        """Whether an MCP server has started in each of these since the last request."""
+        with suppress(OSError):
+            servers = channel.running_servers(str(self.home))
+            new = [card for card in servers if Path(card.file).stat().st_mtime > self._asked_at]
+            return all(any(card.serves(str(root)) for card in new) for root in checkouts)
+        return False
 
     def _has_current_code(self) -> bool:
         try:
@@ -178,6 +195,7 @@ def _has_relative_model(settings: Settings) -> bool:
 
 
 if __name__ == "__main__":
+    use_one_heap()
     BackgroundServer(Path(sys.argv[1])).run(json.loads(os.environ.pop(FIRST_CALLER)))
     # Threads may still be loading a model, and Python's teardown would crash them.
     os._exit(0)

@@ -31,6 +31,7 @@ from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git.roots import project_root
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.settings import Settings
+from gitjournal.server import shared_transformer
 from gitjournal.server.listener import CallerGone, SendAnswer
 from gitjournal.sync.background import needs_fetch
 
@@ -100,7 +101,12 @@ def serve(host: Host, request: dict[str, Any], send: SendAnswer) -> None:
     """Answers under the caller's settings. Sending nothing leaves the request to another host, or to the caller."""
     try:
         with disk_errors():
-            (_serve_hook if "hook" in request else _serve_command)(host, request, send)
+            if shared_transformer.TEXT in request:
+                shared_transformer.lend(request, send)
+            elif "hook" in request:
+                _serve_hook(host, request, send)
+            else:
+                _serve_command(host, request, send)
     except (JournalError, click.ClickException, CannotServe, CallerGone):
         pass
     except Exception:  # noqa: BLE001 - the caller hits the same error, and reports it

@@ -82,21 +82,21 @@ class ModelCache:
         if not find_spec("onnxruntime") or not (may_download or folder.is_dir()):
             return None
         # Imported late, since only a server needs it.
-        from gitjournal.search.transformer import Transformer
+        from gitjournal.search.transformer import LoadedTransformer
 
         paths = [folder / file for file in _TRANSFORMER_FILES]
         with suppress(Exception):  # Missing and damaged files fail in many ways.
-            return Transformer(*paths)
+            return LoadedTransformer(*paths)
         if not may_download:
             return None
         self._root.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{folder}.lock"):
             with suppress(Exception):  # Another process may have downloaded it meanwhile.
-                return Transformer(*paths)
+                return LoadedTransformer(*paths)
             for file, source in fetch_files(_TRANSFORMER, _TRANSFORMER_FILES, _TRANSFORMER_REVISION).items():
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(source, folder / file)
-            return Transformer(*paths)
+            return LoadedTransformer(*paths)
 
     def folder_of(self, hub_name: str) -> Path:
         return self._root / hub_name.replace("/", "--")

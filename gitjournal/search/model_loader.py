@@ -95,6 +95,12 @@ class ModelLoader:
             else:
                 return self.transformer
 
+    def load_downloaded_transformer(self) -> "Transformer | None":
+        """Loads the transformer at once, or returns None if it would have to be downloaded."""
+        from gitjournal.search.model_download import ModelCache
+
+        return ModelCache(self._cache).load_transformer(may_download=False)
+
     def _load(self) -> None:
         name = self._status.name
         model = None

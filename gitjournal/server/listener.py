@@ -40,7 +40,7 @@ def listening(
     """Answers requests about a checkout, each on a thread of its own. Raises `OSError`."""
     servers = home / channel.SERVERS_FOLDER
     servers.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for other in channel.all_cards(str(home), (".json", channel.BACKGROUND_SUFFIX)):
+    for other in channel.all_cards(str(home)):
         if Path(other.file).name == card_name:
             _remove_files(other)
         else:

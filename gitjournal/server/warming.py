@@ -2,6 +2,8 @@
 
 from gitjournal.calls.context import CallContext
 from gitjournal.recall.files import commit_index
+from gitjournal.server import shared_transformer
+from gitjournal.server.heap import release_freed_memory
 
 
 def warm_history(context: CallContext) -> None:
@@ -12,7 +14,8 @@ def warm_history(context: CallContext) -> None:
 
 
 def warm_gate(context: CallContext) -> None:
-    """Loads the transformer, and so waits for the model and for any download."""
-    if context.settings.recall == "auto" and context.model.load_transformer():
+    """Sets up the transformer, and so waits for the model and for any download."""
+    if context.settings.recall == "auto" and shared_transformer.set_up(context.model, context.settings.home):
         # This caches the vectors of a small journal, so that the first prompt does not wait for them.
         context.open_team().search.recall("transformer", limit=1, for_hook=True)
+    release_freed_memory()

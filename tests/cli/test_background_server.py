@@ -174,6 +174,13 @@ def test_changed_code_is_never_answered_by_the_old_process(client, tmp_path):
     eventually(lambda: old not in processes(client))
 
 
+def test_it_ends_once_an_mcp_server_takes_its_place(client):
+    start(client)
+    eventually(lambda: served(client, "flags"))
+    with client.server():
+        eventually(lambda: not processes(client))
+
+
 def test_a_failed_start_is_not_repeated_by_the_next_hook(client, alice):
     start(client).kill()
     eventually(lambda: not processes(client))
