@@ -354,9 +354,7 @@ class _Purge:
 
     def _commit(self, parent: str, files: dict[str, bytes], lines: Iterable[str]) -> str:
         clone, objects = self._clone, self._repository.objects
-        tree = objects.put_tree(
-            objects.tree_of(parent), {path: objects.put_blob(data) for path, data in files.items()}
-        )
+        tree = objects.put_tree(objects.tree_of(parent), files)
         who = clone.identity.author(clone.author_name())
         return make_commit(clone, tree, (parent,), who, "\n".join(lines), self._call.notices)
 

@@ -28,6 +28,7 @@ _REJECTED_PUSH_SECONDS = 25.0
 _CLOSING_SECONDS = 4.0
 _FIRST_PUSH_SECONDS = 3.0
 _TICK_SECONDS = 0.25
+_ANSWER_SECONDS = 0.01
 _PACKING_SECONDS = 300.0
 _checked_for_due_push: WeakSet[Clone] = WeakSet()
 # Two seconds in total, including the time to stop git.
@@ -141,7 +142,10 @@ class BackgroundSync:
 
     def _run(self) -> None:
         while not self._closing and self._clone.repository.is_present:
-            self._is_requested |= self._wake.wait(_TICK_SECONDS)
+            if self._wake.wait(_TICK_SECONDS):
+                self._is_requested = True
+                # Python runs one thread at a time, so starting at once would hold up the write's answer.
+                time.sleep(_ANSWER_SECONDS)
             self._wake.clear()
             try:
                 if not self._closing:

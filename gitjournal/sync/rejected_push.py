@@ -106,7 +106,7 @@ class RejectedPush:
         """
         unused_id = new_id()
         tombstone = Record(id=unused_id, deleted=True).to_yaml()
-        files = {path_for(unused_id, None, is_flag=False): self._objects.put_blob(tombstone)}
+        files = {path_for(unused_id, None, is_flag=False): tombstone}
         author = self._current_author(commit)
         tree = self._objects.put_tree(self._objects.tree_of(self._tip), files)
         probe = make_commit(self._clone, tree, (self._tip,), author, _PROBE_SUBJECT, self._notices)

@@ -137,9 +137,9 @@ def sharing(clone: Clone, *, shared: bool, in_background: bool = False) -> Shari
     elif failure := last_failure(clone):
         cause = "the remote refuses the push" if is_refused(clone) else "sync is failing"
         why = f"{cause} ({failure['kind']})"
-    elif not has_unpushed(clone.repository) and not in_background:
+    elif not in_background and not has_unpushed(clone.repository):
         return {"shared": False, "sharing": "The remote rejected it, and it was set aside."}
-    elif in_background and pacing.is_holding(clone) and clone.settings.sync:
+    elif in_background and clone.settings.sync and pacing.is_holding(clone):
         why = "many teammates are writing, so it is pushed within a minute"
     elif (in_background or clone.settings.push_later) and clone.settings.sync:
         why = "it is being pushed in the background"
