@@ -84,12 +84,7 @@ def enable(
     # The setting goes first: the remote's hook checks the new branch against it.
     _sync(call)
     if existing is None:
-        files = {"README.md": _README, **extra_files}
-        remote.push(
-            _commit(
-                call, None, {path: objects.put_blob(data) for path, data in files.items()}, "Start review"
-            )
-        )
+        remote.push(_commit(call, None, {"README.md": _README, **extra_files}, "Start review"))
         _sync(call)
     return review
 
@@ -221,7 +216,7 @@ def _tombstones(clone: Clone, reviewed: str) -> dict[str, TreeFile]:
     return tombstones
 
 
-def _commit(call: Call, parent: str | None, files: Mapping[str, TreeFile], subject: str) -> str:
+def _commit(call: Call, parent: str | None, files: Mapping[str, TreeFile | bytes], subject: str) -> str:
     clone, objects = call.clone, call.clone.repository.objects
     tree = objects.put_tree(objects.tree_of(parent), files)
     who = clone.identity.author(clone.author_name())
