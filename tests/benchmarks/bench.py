@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -27,6 +28,15 @@ _SETTLING_SECONDS = 2
 def load_model():
     """The tests' model, which is downloaded once."""
     return ModelCache(MODEL_CACHE).load(FALLBACK_MODEL)
+
+
+def install_transformer():
+    """Puts the gate's transformer in the home, since nothing is downloaded while the model is a folder."""
+    cache = ModelCache(MODEL_CACHE)
+    if cache.load_transformer(may_download=True):
+        target = Path(os.environ["GITJOURNAL_HOME"], "models", cache.transformer_folder.name)
+        if not target.exists():
+            shutil.copytree(cache.transformer_folder, target)
 
 
 def seal(folder, cache):

@@ -12,6 +12,7 @@ import sysconfig
 import time
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 from gitjournal.channel import BACKGROUND_SUFFIX, SERVERS_FOLDER
 from tests.benchmarks.bench import install_transformer
@@ -24,7 +25,7 @@ _THINKING_SECONDS = 2
 
 def measure(bench):
     alice, sessions = bench.member(), count()
-    install_transformer(bench)
+    install_transformer()
     program = shutil.which("gitjournal", path=sysconfig.get_path("scripts"))
     variables = os.environ | {"GITJOURNAL_TEAM": str(alice.path), "GITJOURNAL_SYNC": "off"}
     variables |= {"GITJOURNAL_BACKGROUND": "on", "CI": ""}
@@ -47,7 +48,13 @@ def measure(bench):
     alice.run("search", "warm")
     for name, work, baseline_name, baseline, times in (
         ("`gitjournal flags`", partial(run, "flags"), "`python` and `git status`", python_and_git, 2),
-        ("`gitjournal search`", partial(run, "search", "leak"), "`python` and `git status`", python_and_git, 5),
+        (
+            "`gitjournal search`",
+            partial(run, "search", "leak"),
+            "`python` and `git status`",
+            python_and_git,
+            5,
+        ),
         ("a prompt's hook", prompt, '`python -c "import json"`', python, None),
     ):
         try:
@@ -55,13 +62,15 @@ def measure(bench):
             time.sleep(_THINKING_SECONDS)
             ours, plain = medians_ms(work, baseline, rounds=_ROUNDS)
         finally:
-            _end_process(bench)
+            _end_process()
         yield Figure(f"{name}, the first time", first, "ms", (baseline_name, plain))
-        yield Figure(f"{name}, afterwards", ours, "ms", (baseline_name, plain), bench.target(times and times * plain))
+        yield Figure(
+            f"{name}, afterwards", ours, "ms", (baseline_name, plain), bench.target(times and times * plain)
+        )
 
 
-def _end_process(bench):
+def _end_process():
     """It ends when its card is gone."""
-    for card in (bench.folder / "home" / SERVERS_FOLDER).glob(f"*{BACKGROUND_SUFFIX}"):
+    for card in Path(os.environ["GITJOURNAL_HOME"], SERVERS_FOLDER).glob(f"*{BACKGROUND_SUFFIX}"):
         card.unlink()
     time.sleep(_THINKING_SECONDS)

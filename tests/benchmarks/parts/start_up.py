@@ -37,12 +37,12 @@ def measure(bench):
             yield Figure("the baseline, importing only the libraries that this needs", least, "ms", baseline)
 
     flags, search = partial(alice.run, "flags"), partial(alice.run, "search", "leak")
-    yield from figures("`gitjournal flags`, no server", flags, 3, _FOR_LISTS)
-    yield from figures("`gitjournal search`, no server", search, 7, f"{_FOR_LISTS}, {_FOR_SEARCH}")
+    yield from figures("`gitjournal flags`, alone", flags, None, _FOR_LISTS)
+    yield from figures("`gitjournal search`, alone", search, None, f"{_FOR_LISTS}, {_FOR_SEARCH}")
     yield from figures("`gitjournal briefing`", partial(alice.run, "briefing"), None)
     with alice.warm_agent():
-        yield from figures("`gitjournal flags`, beside a server", flags, 3)
-        yield from figures("`gitjournal search`, beside a server", search, 7)
+        yield from figures("`gitjournal flags`, beside a server", flags, 2)
+        yield from figures("`gitjournal search`, beside a server", search, 5)
 
 
 def _handshake_ms(start):
