@@ -1,1 +1,1 @@
-"""The GitHub Action, and pull requests for review. Only `api` imports PyGithub, and it is imported late."""
+"""The GitHub Action, and pull requests for review. Only `api` imports PyGithub, which is slow to load."""

@@ -5,7 +5,6 @@ Request paths never come from a response, and a redirect is never sent the token
 
 import json
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -18,8 +17,7 @@ from urllib.request import Request, urlopen
 from github import Auth, Github, GithubException, RateLimitExceededException, UnknownObjectException
 from urllib3 import Retry
 
-from gitjournal.errors import Misconfigured
-from gitjournal.github.hosts import ApiFailure, Author, Failure
+from gitjournal.errors import Misconfigured, SyncFailed
 from gitjournal.records.text import excerpt
 
 TIMEOUT_SECONDS = 10
@@ -44,9 +42,23 @@ _RETRY = Retry(
 )
 
 
-class Comment(NamedTuple):
-    id: int
-    body: str
+class ApiFailure(SyncFailed):
+    """A request to the host's API failed."""
+
+
+class Author(NamedTuple):
+    name: str | None = None
+    email: str | None = None
+    login: str | None = None
+
+
+class Failure(NamedTuple):
+    job: str
+    steps: tuple[str, ...] = ()
+    job_id: int | None = None
+    """None while the job is running, since it has no log yet."""
+    started: datetime | None = None
+    """When the first failed step started."""
 
 
 class Api:
@@ -104,21 +116,18 @@ class Api:
             if self._token:
                 request.add_unredirected_header("Authorization", f"token {self._token}")
             deadline = time.monotonic() + _MAX_LOG_SECONDS
-            chunks: deque[bytes] = deque()
-            size = 0
+            tail = bytearray()
             try:
                 with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
                     while chunk := response.read1(64 * 1024):
                         if time.monotonic() > deadline:
                             raise TimeoutError
-                        chunks.append(chunk)
-                        size += len(chunk)
-                        while size > _MAX_LOG_BYTES:
-                            size -= len(chunks.popleft())
+                        tail += chunk
+                        del tail[:-_MAX_LOG_BYTES]
             except HTTPError as error:
                 error.close()
                 raise GithubException(error.code) from None
-            return b"".join(chunks).decode("utf-8-sig", "replace")
+            return tail.decode("utf-8-sig", "replace")
 
     def timed_out_jobs(self, run_id: int) -> list[Failure]:
         """Lists the jobs that ran past `timeout-minutes`. Only an annotation tells them from other cancelled ones."""
@@ -152,10 +161,8 @@ class Api:
                 with suppress(UnknownObjectException):
                     # The API returns a list if the name is a prefix of other refs.
                     response = self._request("GET", f"/git/{quote(ref)}")
-                    if any(
-                        item["ref"] == ref
-                        for item in (response if isinstance(response, list) else [response])
-                    ):
+                    found = response if isinstance(response, list) else [response]
+                    if any(item["ref"] == ref for item in found):
                         return True
         return False
 
@@ -216,34 +223,30 @@ class Api:
                 and response.get("owner", {}).get("visibility", "public") == "public"
             )
 
-    def find_own_comment(self, number: int, marker: str) -> Comment | None:
-        """Finds our comment by its marker. Anyone can type one, so the author must be a bot or the token's owner."""
-        with self._translate_errors("list the comments", "pull-requests: write"):
-            for comment in self._pages(f"/issues/{number}/comments"):
-                if (comment["body"] or "").startswith(marker) and self._is_own_account(comment["user"] or {}):
-                    return Comment(comment["id"], comment["body"])
-        return None
-
-    def add_comment(self, number: int, body: str) -> None:
+    def set_comment(self, number: int, marker: str, text: str | None) -> None:
+        """Adds or updates our comment that starts with `marker`, or removes it if there is no text."""
+        body, path = f"{marker}\n\n{text}", f"/issues/{number}/comments"
         with self._translate_errors("comment", "pull-requests: write"):
-            self._request("POST", f"/issues/{number}/comments", body=body)
-
-    def edit_comment(self, comment: Comment, body: str) -> None:
-        with self._translate_errors("update the comment", "pull-requests: write"):
-            self._request("PATCH", f"/issues/comments/{comment.id}", body=body)
-
-    def remove_comment(self, comment: Comment) -> None:
-        with self._translate_errors("remove the comment", "pull-requests: write"):
-            self._request("DELETE", f"/issues/comments/{comment.id}")
+            own = next((comment for comment in self._pages(path) if self._is_own(comment, marker)), None)
+            if own is None:
+                if text:
+                    self._request("POST", path, body=body)
+            elif not text:
+                self._request("DELETE", f"/issues/comments/{own['id']}")
+            elif own["body"] != body:
+                self._request("PATCH", f"/issues/comments/{own['id']}", body=body)
 
     def open_pull_request(self, head: str, base: str, title: str, body: str) -> str:
         """Opens a pull request, and returns its address."""
         with self._translate_errors("open the pull request", "pull-requests: write"):
-            return str(
-                self._request("POST", "/pulls", head=head, base=base, title=title, body=body)["html_url"]
-            )
+            opened = self._request("POST", "/pulls", head=head, base=base, title=title, body=body)
+            return str(opened["html_url"])
 
-    def _is_own_account(self, user: dict[str, Any]) -> bool:
+    def _is_own(self, comment: dict[str, Any], marker: str) -> bool:
+        """Anyone can type a marker, so the author must also be a bot or the token's owner."""
+        if not (comment["body"] or "").startswith(marker):
+            return False
+        user = comment["user"] or {}
         if user.get("type") == "Bot" or user.get("login") == _GITEA_BOT:
             return True
         status, _, answer = self._github.requester.requestJson("GET", "/user")
@@ -287,9 +290,8 @@ class Api:
             raise self._record_outage(purpose, f"{self._host} did not answer as GitHub's API does") from None
 
     def _record_outage(self, purpose: str, cause: str) -> ApiFailure:
-        self._outage = ApiFailure(
-            f"Could not {purpose}: {cause}.", "Check GITHUB_API_URL, or try again later."
-        )
+        hint = "Check GITHUB_API_URL, or try again later."
+        self._outage = ApiFailure(f"Could not {purpose}: {cause}.", hint)
         return self._outage
 
 

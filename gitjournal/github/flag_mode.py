@@ -4,21 +4,20 @@ The run is the current one, or the one that a `workflow_run` event names. Its fl
 `series` identifies the repository, workflow and branch. The rest describes the last run that changed the flag.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from functools import cache
 from itertools import takewhile
 from typing import NamedTuple
 
 from gitjournal.errors import InvalidInput
 from gitjournal.git.committing import commit_safe
-from gitjournal.git.objects import Objects, TreeFile
+from gitjournal.git.objects import Objects
 from gitjournal.git.remote import FailureKind, RemoteFailure
 from gitjournal.git.repository import Repository, is_local, normalize_remote_url
 from gitjournal.github import markdown
-from gitjournal.github.hosts import Author, Failure
+from gitjournal.github.api import Author, Failure
 from gitjournal.github.job import Job, Report, whole_number
 from gitjournal.github.job_errors import KNOWN_PREFIX, describe_error
 from gitjournal.github.scratch import ACTION_AUTHOR, commit_records, decide_and_push, read_manifest_at
@@ -33,21 +32,13 @@ _MAX_FAILURES = 30
 _FAILURE_PREFIX = "- "
 _COMMIT_PREFIX = "Commit "
 
-
-class Verdict(StrEnum):
-    """How a run ended. With several jobs' verdicts, the first in this order wins."""
-
-    FAILED = "failure"
-    UNDECIDED = "cancelled"
-    PASSED = "success"
-    NOT_RUN = "skipped"
-
-
+_FAILED, _UNDECIDED, _PASSED = "failure", "cancelled", "success"
+# How a run ended, by the host's status. Of several jobs' verdicts, the first in this order wins.
 _VERDICTS = {
-    **dict.fromkeys(("failure", "timed_out", "startup_failure"), Verdict.FAILED),
-    **dict.fromkeys(("cancelled", "action_required", "stale"), Verdict.UNDECIDED),
-    "success": Verdict.PASSED,
-    **dict.fromkeys(("skipped", "neutral"), Verdict.NOT_RUN),
+    **dict.fromkeys(("failure", "timed_out", "startup_failure"), _FAILED),
+    **dict.fromkeys(("cancelled", "action_required", "stale"), _UNDECIDED),
+    "success": _PASSED,
+    **dict.fromkeys(("skipped", "neutral"), "skipped"),
 }
 
 
@@ -66,11 +57,6 @@ class Run:
     author: Author
     failures: tuple[Failure, ...] = ()
     error_lines: Sequence[str] = ()
-
-    @property
-    def is_in_merge_queue(self) -> bool:
-        """Tests the branch name, since `merge_group`, `push` and `workflow_run` events all include it."""
-        return self.branch.startswith("gh-readonly-queue/")
 
     @property
     def is_from_fork(self) -> bool:
@@ -122,33 +108,34 @@ def run_flag(job: Job, report: Report) -> None:
 def _report_run(job: Job, report: Report) -> Decision:
     verdict = _read_verdict(job)
     run = _run_from_event(job) if job.event_value("workflow_run.id") else _current_run(job)
-    if run.is_in_merge_queue and verdict is not Verdict.PASSED:
+    # By the branch's name, since `merge_group`, `push` and `workflow_run` events all include it.
+    if run.branch.startswith("gh-readonly-queue/") and verdict != _PASSED:
         return Decision(
             "unchanged", "A merge queue's branch is used once, so no later run could resolve a flag."
         )
-    if verdict is Verdict.UNDECIDED:
-        with job.api() as api, report.warn_on_api_failure():
-            if timed_out := api.timed_out_jobs(run.id):
-                verdict, run = Verdict.FAILED, replace(run, failures=tuple(timed_out))
-    if verdict not in (Verdict.FAILED, Verdict.PASSED):
+    if verdict == _UNDECIDED:
+        with report.warn_on_api_failure():
+            if timed_out := job.api().timed_out_jobs(run.id):
+                verdict, run = _FAILED, replace(run, failures=tuple(timed_out))
+    if verdict not in (_FAILED, _PASSED):
         return Decision("unchanged", "The run neither failed nor passed.")
-    if verdict is Verdict.FAILED:
+    if verdict == _FAILED:
         if run.is_from_fork and not job.is_restricted and not _is_by_teammate(job, report):
             return Decision(
                 "unchanged", "A fork's run raises a flag only if it is by someone with write access."
             )
-        with job.api() as api:
+        api = job.api()
+        with report.warn_on_api_failure():
+            # A green run leaves no trace in the journal, so only the host knows of it.
+            if run.workflow_file and api.has_later_success(
+                run.workflow_file, run.branch, run.head_repository, run.id
+            ):
+                return _LATER_RUN_REPORTED
+        with report.warn_on_api_failure():
+            run = replace(run, failures=(*run.failures, *api.failures(run.id)))
+        if not run.author.login and not job.input("target"):
             with report.warn_on_api_failure():
-                # A green run leaves no trace in the journal, so only the host knows of it.
-                if run.workflow_file and api.has_later_success(
-                    run.workflow_file, run.branch, run.head_repository, run.id
-                ):
-                    return _LATER_RUN_REPORTED
-            with report.warn_on_api_failure():
-                run = replace(run, failures=(*run.failures, *api.failures(run.id)))
-            if not run.author.login and not job.input("target"):
-                with report.warn_on_api_failure():
-                    run = replace(run, author=api.commit_author(run.commit))
+                run = replace(run, author=api.commit_author(run.commit))
         run = replace(run, error_lines=describe_error(job, report, run.commit, run.failures))
     has_read_journal = False
     try:
@@ -169,8 +156,8 @@ def _report_run(job: Job, report: Report) -> Decision:
 
 def _is_by_teammate(job: Job, report: Report) -> bool:
     """Check for write access. Anyone can fork, and a flag puts the run's text in the team's briefing."""
-    with job.api() as api, report.warn_on_api_failure():
-        return bool(login := _actor(job)) and api.may_write(login)
+    with report.warn_on_api_failure():
+        return bool(login := _actor(job)) and job.api().may_write(login)
     return False
 
 
@@ -178,14 +165,14 @@ def _actor(job: Job) -> str:
     return job.event_value("pull_request.user.login") or job.event_value("workflow_run.actor.login") or ""
 
 
-def _push_decision(job: Job, report: Report, repository: Repository, run: Run, verdict: Verdict) -> Decision:
+def _push_decision(job: Job, report: Report, repository: Repository, run: Run, verdict: str) -> Decision:
     """Decides what the run does to the flags, then commits and pushes that."""
-    author = commit_safe(job.settings.author or "") or ACTION_AUTHOR
+    author, objects = commit_safe(job.settings.author or "") or ACTION_AUTHOR, repository.objects
 
     @cache
     def exists(branch: str) -> bool | None:
-        with job.api() as api, report.warn_on_api_failure():
-            return api.has_branch_or_tag(branch)
+        with report.warn_on_api_failure():
+            return job.api().has_branch_or_tag(branch)
         return None
 
     def is_deleted(branch: str) -> bool:
@@ -194,10 +181,11 @@ def _push_decision(job: Job, report: Report, repository: Repository, run: Run, v
 
     def decide(head: str) -> tuple[tuple[Decision, str], str | None]:
         manifest = read_manifest_at(repository, head)
-        flags = sorted(_iter_flags(repository.objects, head, str(_series_id(run))), key=lambda flag: flag[:3])
-        if verdict is Verdict.PASSED:
+        files = _undated_flags(objects, head)
+        flags = sorted(_series_flags(files, run), key=lambda flag: flag[:3])
+        if verdict == _PASSED:
             decision = _decide_on_success(flags, run, author)
-            decision = _resolve_deleted_branches(decision, repository.objects, head, run, author, is_deleted)
+            decision = _resolve_deleted_branches(decision, files, run, author, is_deleted)
         else:
             new_flag = Record(
                 author=author,
@@ -205,8 +193,7 @@ def _push_decision(job: Job, report: Report, repository: Repository, run: Run, v
                 target_user=_choose_target(job, run, manifest),
                 repository=None if is_local(job.repository_url) else normalize_remote_url(job.repository_url),
             )
-            path = _new_flag_path(repository.objects, head, run)
-            decision = _decide_on_failure(flags, run, new_flag, path)
+            decision = _decide_on_failure(flags, run, new_flag, _new_flag_path(files, run))
         if not decision.records:
             return (decision, manifest.name), None
         commit = commit_records(repository, head, decision.records, decision.subject, author, report)
@@ -246,7 +233,7 @@ def _find_member(author: Author, manifest: Manifest) -> str | None:
     return None
 
 
-def _read_verdict(job: Job) -> Verdict:
+def _read_verdict(job: Job) -> str:
     """Reads how the run ended from `status`, which may list several jobs' results, or from the event."""
     words = fields.words(job.input("status") or job.event_value("workflow_run.conclusion") or "")
     if not words:
@@ -254,8 +241,8 @@ def _read_verdict(job: Job) -> Verdict:
             "`status` is needed, except on a completed `workflow_run`.",
             "In a last job, give `status: ${{ join(needs.*.result) }}`.",
         )
-    job_verdicts = {_VERDICTS[vocabulary.choose("status", word, list(_VERDICTS))] for word in words}
-    return next(verdict for verdict in Verdict if verdict in job_verdicts)
+    statuses = {vocabulary.choose("status", word, list(_VERDICTS)) for word in words}
+    return next(verdict for status, verdict in _VERDICTS.items() if status in statuses)
 
 
 def _run_from_event(job: Job) -> Run:
@@ -309,10 +296,9 @@ def _run_url(job: Job, run_id: int) -> str:
     return f"{job.server}/{job.repository}/actions/runs/{run_id}"
 
 
-def _new_flag_path(objects: Objects, head: str, run: Run) -> str | None:
+def _new_flag_path(paths: Collection[str], run: Run) -> str | None:
     """The path for this run's flag, or None if it has a file already."""
     flag_id = derived_id(f"{_series_id(run)} {run.id} {run.attempt}")
-    paths = _undated_flags(objects, head)
     if flag_id in map(id_of_path, paths):
         return None
     # The path has no date: a job is not told its run's date, and each report of a run must use the same path.
@@ -336,16 +322,13 @@ def _decide_on_failure(flags: Sequence[CiFlag], run: Run, new_flag: Record, path
             target_user=flag.record.target_user if is_same_run else new_flag.target_user,
             link=run.url,
             content=_flag_text(run, earlier_lines),
-            unknown={**flag.record.unknown, "ci": _ci_field(run, "failure")},
+            unknown={**flag.record.unknown, "ci": _ci_field(run, _FAILED)},
         )
-        if record.to_yaml() == flag.record.to_yaml() or (
-            is_same_run and record.content == flag.record.content
-        ):
-            return Decision("unchanged", "The open flag already describes this run.", id_of_path(flag.path))
+        flag_id = id_of_path(flag.path)
+        if is_same_run and record.content == flag.record.content:
+            return Decision("unchanged", "The open flag already describes this run.", flag_id)
         reason = "The open flag now describes this run."
-        return Decision(
-            "updated", reason, id_of_path(flag.path), {flag.path: record}, f"Update flag: {subject}"
-        )
+        return Decision("updated", reason, flag_id, {flag.path: record}, f"Update flag: {subject}")
     if path is None or (flags and flags[-1].order == order and not flags[-1].is_green):
         return Decision("unchanged", "Someone has already closed the flag for this run.")
     record = replace(
@@ -355,7 +338,7 @@ def _decide_on_failure(flags: Sequence[CiFlag], run: Run, new_flag: Record, path
         link=run.url,
         tags=("ci",),
         content=_flag_text(run, []),
-        unknown={"ci": _ci_field(run, "failure")},
+        unknown={"ci": _ci_field(run, _FAILED)},
     )
     subject = f"Flag {new_flag.flag_type}{f' for {new_flag.target_user}' if new_flag.target_user else ''}: {subject}"
     return Decision("flagged", "A flag was passed.", id_of_path(path), {path: record}, subject)
@@ -376,7 +359,7 @@ def _decide_on_success(flags: Sequence[CiFlag], run: Run, author: str) -> Decisi
         flag.path: replace(
             flag.record,
             resolutions=(resolution,),
-            unknown={**flag.record.unknown, "ci": _ci_field(run, "success")},
+            unknown={**flag.record.unknown, "ci": _ci_field(run, _PASSED)},
         )
         for flag in open_flags
     }
@@ -385,22 +368,15 @@ def _decide_on_success(flags: Sequence[CiFlag], run: Run, author: str) -> Decisi
 
 
 def _resolve_deleted_branches(
-    decision: Decision, objects: Objects, head: str, run: Run, author: str, is_deleted: Callable[[str], bool]
+    decision: Decision, files: Mapping[str, bytes], run: Run, author: str, is_deleted: Callable[[str], bool]
 ) -> Decision:
     """Also resolves the repository's open flags whose branch or tag is gone, since no run there can pass now."""
     records = {}
-    for path, file in _undated_flags(objects, head).items():
-        data = objects.content(file) or b""
-        if (
-            b"status: failure" not in data
-            or not (record := try_parse_record(data, path))
-            or record.resolutions
-        ):
-            continue
+    for path, record in _flags_containing(files, "status: failure"):
         match record.unknown.get("ci"):
-            case {"repository": run.repository, "branch": str(branch)} if branch != run.branch and is_deleted(
-                branch
-            ):
+            case {"repository": run.repository, "branch": str(branch)} if branch != run.branch:
+                if record.resolutions or not is_deleted(branch):
+                    continue
                 resolution = Resolution(author, times.now(), f"{excerpt(branch)} was deleted.")
                 records[path] = replace(record, resolutions=(resolution,))
     if not records:
@@ -413,42 +389,36 @@ def _resolve_deleted_branches(
     )
 
 
-def _undated_flags(objects: Objects, head: str) -> dict[str, TreeFile | None]:
+def _undated_flags(objects: Objects, head: str) -> dict[str, bytes]:
     folder = objects.folder_at(objects.folder_at(objects.tree_of(head), FLAGS), UNDATED)
-    return {
-        f"{FLAGS}/{UNDATED}/{name}": file for name, (_, file) in objects.tree_changes(None, folder).items()
-    }
+    files = objects.tree_changes(None, folder)
+    return {f"{FLAGS}/{UNDATED}/{name}": objects.content(file) or b"" for name, (_, file) in files.items()}
 
 
-def _iter_flags(objects: Objects, head: str, series: str) -> Iterator[CiFlag]:
-    """Yield the flags of one workflow and branch."""
-    for path, file in _undated_flags(objects, head).items():
-        data = objects.content(file)
-        # Searching the bytes avoids parsing every CI flag.
-        if (
-            data
-            and series.encode() in data
-            and (record := try_parse_record(data, path))
-            and not record.deleted
-        ):
-            with suppress(LookupError, TypeError, ValueError):
-                ci_field = record.unknown["ci"]
-                if ci_field["series"] == series:
-                    order = (fields.whole_number(ci_field["run"]), fields.whole_number(ci_field["attempt"]))
-                    yield CiFlag(order, ci_field["status"] == "success", path, record)
+def _flags_containing(files: Mapping[str, bytes], text: str) -> Iterator[tuple[str, Record]]:
+    """Searching the bytes avoids parsing every CI flag."""
+    for path, data in files.items():
+        if text.encode() in data and (record := try_parse_record(data, path)) and not record.deleted:
+            yield path, record
+
+
+def _series_flags(files: Mapping[str, bytes], run: Run) -> Iterator[CiFlag]:
+    """The flags of the run's workflow and branch."""
+    series = str(_series_id(run))
+    for path, record in _flags_containing(files, series):
+        with suppress(LookupError, TypeError, ValueError):
+            ci_field = record.unknown["ci"]
+            if ci_field["series"] == series:
+                order = (fields.whole_number(ci_field["run"]), fields.whole_number(ci_field["attempt"]))
+                yield CiFlag(order, ci_field["status"] == _PASSED, path, record)
 
 
 def _series_id(run: Run) -> int:
     return derived_id("\n".join([run.repository.lower(), run.workflow, run.place]))
 
 
-def _ci_field(run: Run, status: str) -> dict[str, int | str]:
-    ci_field: dict[str, int | str] = {
-        "series": _series_id(run),
-        "run": run.id,
-        "attempt": run.attempt,
-        "status": status,
-    }
+def _ci_field(run: Run, status: str) -> dict[str, object]:
+    ci_field = {"series": _series_id(run), "run": run.id, "attempt": run.attempt, "status": status}
     # A name that `excerpt` would change may hold a secret.
     if not run.is_from_fork and excerpt(run.branch, 255) == run.branch:
         ci_field |= {"repository": run.repository, "branch": run.branch}
@@ -465,16 +435,7 @@ def _flag_text(run: Run, earlier_lines: list[str]) -> str:
     earlier_error = earlier_lines[len(earlier_jobs) + 2 :]
     failure_lines = sorted(failures.union(line for line in earlier_jobs if line.startswith(_FAILURE_PREFIX)))
     commit = f"{_COMMIT_PREFIX}{run.commit[:7]}" + (f": {headline(run.subject, 100)}" if run.subject else "")
-    return "\n".join(
-        [
-            f"{excerpt(run.workflow, 200)} failed on {excerpt(run.place, 255)} in {run.repository}.",
-            *failure_lines[:_MAX_FAILURES],
-            *(
-                [f"and {len(failure_lines) - _MAX_FAILURES} more jobs"]
-                if failure_lines[_MAX_FAILURES:]
-                else []
-            ),
-            commit,
-            *(earlier_error or run.error_lines),
-        ]
-    )
+    if len(failure_lines) > _MAX_FAILURES:
+        failure_lines[_MAX_FAILURES:] = [f"and {len(failure_lines) - _MAX_FAILURES} more jobs"]
+    heading = f"{excerpt(run.workflow, 200)} failed on {excerpt(run.place, 255)} in {run.repository}."
+    return "\n".join([heading, *failure_lines, commit, *(earlier_error or run.error_lines)])

@@ -1,11 +1,8 @@
-"""Git hosts: parsing repository addresses, and the types of the API, which can be imported without PyGithub."""
+"""Parses the addresses of git hosts and of their repositories."""
 
 import re
-from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
-
-from gitjournal.errors import SyncFailed
 
 GITHUB_API = "https://api.github.com"
 
@@ -16,25 +13,6 @@ _ADDRESS = re.compile(
     r"(?P<name>[\w.-]+/[\w.-]+?)(?:\.git)?/?",
     re.ASCII,
 )
-
-
-class ApiFailure(SyncFailed):
-    """A request to the host's API failed."""
-
-
-class Author(NamedTuple):
-    name: str | None = None
-    email: str | None = None
-    login: str | None = None
-
-
-class Failure(NamedTuple):
-    job: str
-    steps: tuple[str, ...] = ()
-    job_id: int | None = None
-    """None while the job is running, since it has no log yet."""
-    started: datetime | None = None
-    """When the first failed step started."""
 
 
 class HostedRepository(NamedTuple):

@@ -2,25 +2,23 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from gitjournal.errors import InvalidInput, Misconfigured
 from gitjournal.git.cloning import scratch_clone
 from gitjournal.git.command import Timeouts, without_credentials
 from gitjournal.git.remote import SignIn, list_branches
 from gitjournal.git.repository import Repository, absolute_remote
-from gitjournal.github.hosts import GITHUB_API, ApiFailure
+from gitjournal.github.api import Api, ApiFailure
+from gitjournal.github.hosts import GITHUB_API, parse_repository_url
 from gitjournal.journal.settings import Settings
 from gitjournal.records.paths import JOURNAL_BRANCH
 from gitjournal.records.record import Record
 from gitjournal.records.secret_scan import redact
 from gitjournal.records.text import excerpt
-
-if TYPE_CHECKING:
-    from gitjournal.github.api import Api
 
 PostFlags = Callable[[Sequence[str], str, Mapping[int, Record]], list[str]]
 """Posts flags, given URLs, the journal's name and flags by id. Returns an error for each URL that failed."""
@@ -48,16 +46,16 @@ class Job:
 
     @classmethod
     def read(cls, settings: Settings, variables: Mapping[str, str], post_flags: PostFlags) -> Self:
-        non_empty_variables = {name: value.strip() for name, value in variables.items() if value.strip()}
+        non_empty = {name: value.strip() for name, value in variables.items() if value.strip()}
         event = {}
-        if path := non_empty_variables.get("GITHUB_EVENT_PATH"):
+        if path := non_empty.get("GITHUB_EVENT_PATH"):
             try:
                 event = dict(json.loads(Path(path).read_bytes()))
             except (ValueError, TypeError):
                 raise InvalidInput(
                     "The file at GITHUB_EVENT_PATH is not a JSON object.", _WORKFLOW_HINT
                 ) from None
-        return cls(settings, non_empty_variables, event, post_flags)
+        return cls(settings, non_empty, event, post_flags)
 
     def input(self, name: str) -> str | None:
         return self.variables.get(f"INPUT_{name.upper().replace('-', '_')}")
@@ -98,21 +96,19 @@ class Job:
         return absolute_remote(url, self.settings.folder)
 
     @property
-    def own_token(self) -> str | None:
-        """The token for the repository that runs the workflow."""
-        return self.variables.get("GITHUB_TOKEN") or self.input("token")
-
-    @property
-    def journal_token(self) -> str | None:
-        return self.input("token") or self.own_token
+    def journal_on_server(self) -> str | None:
+        """The journal's `owner/repo`, if it is on the server that runs the workflow."""
+        journal = parse_repository_url(self.journal_url)
+        return journal.name if journal and journal.is_on(self.server) else None
 
     @property
     def own_sign_in(self) -> SignIn:
-        return SignIn(self.server, self.own_token)
+        """For the repository that runs the workflow."""
+        return SignIn(self.server, self.variables.get("GITHUB_TOKEN") or self.input("token"))
 
     @property
     def journal_sign_in(self) -> SignIn:
-        return SignIn(self.server, self.journal_token)
+        return SignIn(self.server, self.input("token") or self.own_sign_in.token)
 
     @property
     def is_restricted(self) -> bool:
@@ -138,15 +134,11 @@ class Job:
             )
         return PullRequest(whole_number("The pull request's number", number), author, base, head)
 
-    @contextmanager
-    def api(self, repository: str | None = None) -> Iterator["Api"]:
-        """Opens the API of the workflow's repository, or of `repository` with the journal's token."""
-        from gitjournal.github.api import Api
-
+    def api(self, repository: str | None = None) -> Api:
+        """The API of the workflow's repository, or of `repository` with the journal's token."""
+        sign_in = self.journal_sign_in if repository else self.own_sign_in
         url = self.variables.get("GITHUB_API_URL", GITHUB_API)
-        token = self.journal_token if repository else self.own_token
-        with closing(Api(url, token, repository or self.repository)) as api:
-            yield api
+        return Api(url, sign_in.token, repository or self.repository)
 
     @contextmanager
     def journal(self) -> Iterator[Repository]:
@@ -217,14 +209,5 @@ def set_comment(job: Job, report: Report, mode: str, text: str | None, number: i
 
     A failure is only a warning, since the step's summary says the same.
     """
-    marker, number = f"<!-- gitjournal {mode} -->", number or job.pull_request.number
-    body = f"{marker}\n\n{text}"
-    with report.warn_on_api_failure(), job.api() as api:
-        comment = api.find_own_comment(number, marker)
-        if comment is None:
-            if text:
-                api.add_comment(number, body)
-        elif not text:
-            api.remove_comment(comment)
-        elif comment.body != body:
-            api.edit_comment(comment, body)
+    with report.warn_on_api_failure():
+        job.api().set_comment(number or job.pull_request.number, f"<!-- gitjournal {mode} -->", text)

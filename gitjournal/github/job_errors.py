@@ -14,7 +14,7 @@ from gitjournal.catalog.entries import Entry
 from gitjournal.errors import JournalError
 from gitjournal.git.cloning import ScratchRemote, check_out, scratch_clone
 from gitjournal.git.remote import RemoteFailure
-from gitjournal.github.hosts import ApiFailure, Failure, parse_repository_url
+from gitjournal.github.api import ApiFailure, Failure
 from gitjournal.github.job import Job, Report
 from gitjournal.github.scratch import fetch_journal, open_for_reading
 from gitjournal.operations.guard import as_agent
@@ -47,33 +47,28 @@ def describe_error(job: Job, report: Report, commit: str, failures: Sequence[Fai
     if not finished or _would_publish_log(job):
         return []
     for failure in finished:
-        with job.api() as api, report.warn_on_api_failure():
-            output = _failed_step_output(api.job_log(failure.job_id or 0), failure.started)
-            for token in filter(None, (job.own_token, job.journal_token)):
+        with report.warn_on_api_failure():
+            output = _failed_step_output(job.api().job_log(failure.job_id or 0), failure.started)
+            for token in filter(None, (job.own_sign_in.token, job.journal_sign_in.token)):
                 output = output.replace(token, REDACTED)
             # Secrets are masked before lines are chosen, since a key spans several.
             output = error_text("", redact(output), True)
             if lines := error_lines(output)[:_MAX_LINES] or output.strip().splitlines()[-_MAX_LINES:]:
-                return [
-                    _FENCE,
-                    *map(_one_line, lines),
-                    _FENCE,
-                    *_look_up(job, report, commit, Action(output=output)),
-                ]
+                known_fixes = _look_up(job, report, commit, Action(output=output))
+                return [_FENCE, *map(_one_line, lines), _FENCE, *known_fixes]
     return []
 
 
 def _would_publish_log(job: Job) -> bool:
     """Whether the journal is known to be public, while this repository may be private."""
-    journal = parse_repository_url(job.journal_url)
+    journal = job.journal_on_server
     if (
-        job.event_value("repository.private") == "False"
-        or not (journal and journal.is_on(job.server))
-        or journal.name.lower() == job.repository.lower()
+        journal
+        and journal.lower() != job.repository.lower()
+        and job.event_value("repository.private") != "False"
     ):
-        return False
-    with suppress(ApiFailure), job.api(journal.name) as api:
-        return api.is_public()
+        with suppress(ApiFailure):
+            return job.api(journal).is_public()
     return False
 
 
@@ -132,9 +127,8 @@ def _look_up(job: Job, report: Report, commit: str, action: Action) -> list[str]
             # The code's history identifies a repository that teammates know by another address.
             if list(call.clone.triggers.matches(action)):
                 with suppress(RemoteFailure):
-                    check_out(
-                        code, ScratchRemote(code, job.own_sign_in).fetch_commit(commit, with_history=True)
-                    )
+                    remote = ScratchRemote(code, job.own_sign_in)
+                    check_out(code, remote.fetch_commit(commit, with_history=True))
             return list(_known_fixes(as_agent(call), action, job.repository))
     except JournalError as error:
         report.warn(f"The error was not looked up in the journal. {error}")

@@ -68,13 +68,9 @@ def edit_verb(edit: Edit) -> str:
 
 
 def format_record_name(entry_id: int, record: Record, author: str | None) -> str:
-    kind = (
-        f"{span(record.flag_type)} flag"
-        if record.flag_type
-        else span(record.label)
-        if record.label
-        else "entry"
-    )
+    kind = span(record.label) if record.label else "entry"
+    if record.flag_type:
+        kind = f"{span(record.flag_type)} flag"
     return f"{kind} {entry_id}{f' by {span(author)}' if author else ''}"
 
 

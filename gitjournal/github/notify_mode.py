@@ -37,11 +37,9 @@ def run_notify(job: Job, report: Report) -> None:
     problems = job.post_flags(job.notify_urls, name, flags)
     # Fail only if every address failed, since a rerun would repeat the messages that were delivered.
     has_posted = len(problems) < len(job.notify_urls)
+    report_problem = report.warn if has_posted else report.fail
     for problem in problems:
-        if has_posted:
-            report.warn(problem)
-        else:
-            report.fail(problem)
+        report_problem(problem)
     report.outputs["result"] = "posted" if has_posted else "failed"
     if has_posted:
         report.summary = f"### Team journal\n\nPosted {markdown.pluralize(len(flags), 'flag', 'flags')}."
@@ -73,5 +71,4 @@ def _was_posted(job: Job) -> bool:
     if attempt == 1:
         return False
     run_id = whole_number("GITHUB_RUN_ID", job.required("GITHUB_RUN_ID"))
-    with job.api() as api:
-        return any(api.has_passed(run_id, earlier) for earlier in range(1, attempt))
+    return any(job.api().has_passed(run_id, earlier) for earlier in range(1, attempt))

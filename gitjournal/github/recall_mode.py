@@ -12,8 +12,9 @@ from gitjournal.errors import PermissionDenied
 from gitjournal.git import code_diff, history
 from gitjournal.git.cloning import ScratchRemote, check_out
 from gitjournal.git.remote import FailureKind, RemoteFailure
+from gitjournal.git.repository import Repository
 from gitjournal.github import markdown
-from gitjournal.github.hosts import ApiFailure, parse_repository_url
+from gitjournal.github.api import ApiFailure
 from gitjournal.github.job import Job, Report, set_comment
 from gitjournal.github.scratch import code_clone, fetch_journal, open_for_reading
 from gitjournal.operations.guard import Lesson, find_lessons
@@ -52,20 +53,13 @@ def run_recall(job: Job, report: Report) -> None:
 
 def _refuse_wider_audience(job: Job) -> None:
     """Refuses to recall where more people may read the comment than may read the journal."""
-    journal = parse_repository_url(job.journal_url)
-    name = journal.name if journal and journal.is_on(job.server) else None
-    if (name or "").lower() == job.repository.lower() or job.event_value("repository.private") == "True":
+    journal, is_private = job.journal_on_server, job.event_value("repository.private")
+    if (journal or "").lower() == job.repository.lower() or is_private == "True":
         return
     cause = ""
     try:
-        if job.event_value("repository.private") is None:
-            with job.api() as api:
-                if api.is_private():
-                    return
-        if name:
-            with job.api(name) as api:
-                if api.is_public():
-                    return
+        if (is_private is None and job.api().is_private()) or (journal and job.api(journal).is_public()):
+            return
     except ApiFailure as failure:
         cause = f" {failure.message}"
     raise PermissionDenied(
@@ -76,54 +70,30 @@ def _refuse_wider_audience(job: Job) -> None:
 
 def _comment_text(job: Job, report: Report, base: str, head: str) -> str | None:
     """Writes the comment for the changes from `base` to `head`, if any, and fails the step for each block."""
-    with job.journal() as journal:
-        working_commit = fetch_journal(job, journal)
-        with (
-            code_clone(job, base, head) as code,
-            open_for_reading(job.settings, journal, working_commit, code.root) as call_at_head,
-        ):
-            merge_base = next(iter(history.merge_bases(code, base, [head])), base)
-            paths = list(code.objects.changes(merge_base, head))
-            check_out(code, head)
-            lessons = find_lessons(
-                call_at_head, code_diff.between(call_at_head.context.checkout, merge_base, head)
-            )
-            lesson_blocks = [_report_lesson(call_at_head, report, lesson) for lesson in lessons]
-            deliverable = call_at_head.entries.without_stopped(call_at_head.listed())
-            candidates = citing(call_at_head, paths, deliverable, _MAX_CANDIDATES, stale_only=True)
-            statuses = [
-                (entry, citation, check.status)
-                for entry in candidates
-                for citation in entry.record.citations
-                if (check := call_at_head.citations.check(citation)).is_stale(entry.record.content)
-            ]
-            related = _find_related(call_at_head, paths, len(candidates[:_MAX_STALE]) + _MAX_RELATED)
-            check_out(code, merge_base)
-            call_at_base = Call(call_at_head.context)
-            stale_notes_by_id: dict[int, list[str]] = {}
-            for entry, citation, status in statuses:
-                at_base = call_at_base.citations.check(citation)
-                if at_base.status is not Status.UNKNOWN and not at_base.is_stale(entry.record.content):
-                    stale_notes_by_id.setdefault(entry.id, []).append(
-                        f"{_format_citation(citation)} is {status}"
-                    )
-            made_stale = [
-                (entry, stale_notes_by_id[entry.id]) for entry in candidates if entry.id in stale_notes_by_id
-            ]
-            shown_ids = {*stale_notes_by_id, *(lesson.entry.id for lesson in lessons)}
-            related = [(entry, notes) for entry, notes in related if entry.id not in shown_ids]
-            check_out(code, head)
-            # The branches only add detail to the comment.
-            with suppress(RemoteFailure):
-                commented_entries = (*made_stale[:_MAX_STALE], *related[:_MAX_RELATED])
-                ScratchRemote(code, job.own_sign_in).track(
-                    set(_branch_names(entry for entry, _ in commented_entries))
-                )
-            call_with_branches = Call(call_at_head.context)
-            stale_blocks, related_blocks = (
-                [_describe_entry(call_with_branches, entry, notes) for entry, notes in group]
-                for group in (made_stale, related)
-            )
+    with (
+        job.journal() as journal,
+        code_clone(job, base, head) as code,
+        open_for_reading(job.settings, journal, fetch_journal(job, journal), code.root) as call,
+    ):
+        merge_base = next(iter(history.merge_bases(code, base, [head])), base)
+        paths = list(code.objects.changes(merge_base, head))
+        check_out(code, head)
+        lessons = find_lessons(call, code_diff.between(call.context.checkout, merge_base, head))
+        lesson_blocks = [_report_lesson(call, report, lesson) for lesson in lessons]
+        deliverable = call.entries.without_stopped(call.listed())
+        candidates = citing(call, paths, deliverable, _MAX_CANDIDATES, stale_only=True)
+        related = _find_related(call, paths, len(candidates[:_MAX_STALE]) + _MAX_RELATED)
+        made_stale = _find_made_stale(call, code, merge_base, candidates)
+        shown_ids = {*(entry.id for entry, _ in made_stale), *(lesson.entry.id for lesson in lessons)}
+        related = [(entry, notes) for entry, notes in related if entry.id not in shown_ids]
+        check_out(code, head)
+        # The branches only add detail to the comment.
+        with suppress(RemoteFailure):
+            shown = (entry for entry, _ in (*made_stale[:_MAX_STALE], *related[:_MAX_RELATED]))
+            ScratchRemote(code, job.own_sign_in).track(set(_branch_names(shown)))
+        call_with_branches = Call(call.context)
+        stale_blocks = [_describe_entry(call_with_branches, entry, notes) for entry, notes in made_stale]
+        related_blocks = [_describe_entry(call_with_branches, entry, notes) for entry, notes in related]
     if not (lesson_blocks or stale_blocks or related_blocks):
         return None
     parts = ["### Team journal"]
@@ -141,6 +111,26 @@ def _comment_text(job: Job, report: Report, base: str, head: str) -> str | None:
         if len(related_blocks) > _MAX_RELATED:
             parts.append("`gitjournal recall` on this branch gives more.")
     return markdown.join_within_limit(parts)
+
+
+def _find_made_stale(
+    call: Call, code: Repository, base: str, candidates: list[Entry]
+) -> list[tuple[Entry, list[str]]]:
+    """The entries with citations that are stale now and were not at `base`, which this checks out."""
+    stale = [
+        (entry, citation, _citation_status(call, citation))
+        for entry in candidates
+        for citation in entry.record.citations
+        if call.citations.check(citation).is_stale(entry.record.content)
+    ]
+    check_out(code, base)
+    call_at_base = Call(call.context)
+    made_stale: dict[int, tuple[Entry, list[str]]] = {}
+    for entry, citation, note in stale:
+        at_base = call_at_base.citations.check(citation)
+        if at_base.status is not Status.UNKNOWN and not at_base.is_stale(entry.record.content):
+            made_stale.setdefault(entry.id, (entry, []))[1].append(note)
+    return list(made_stale.values())
 
 
 def _report_lesson(call: Call, report: Report, lesson: Lesson) -> str:
@@ -183,11 +173,8 @@ def _find_related(call: Call, paths: list[str], count: int) -> list[tuple[Entry,
 
 
 def _citation_status(call: Call, citation: Citation) -> str:
-    return f"{_format_citation(citation)} is {call.citations.check(citation).status}"
-
-
-def _format_citation(citation: Citation) -> str:
-    return markdown.span(":".join(filter(None, [citation.shown_path, lines_text(citation.lines)])))
+    place = markdown.span(":".join(filter(None, [citation.shown_path, lines_text(citation.lines)])))
+    return f"{place} is {call.citations.check(citation).status}"
 
 
 def _describe_entry(call: Call, entry: Entry, notes: list[str]) -> str:

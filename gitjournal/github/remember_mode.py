@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from gitjournal.codebase.citations.citing import cite
 from gitjournal.codebase.citations.project import Project
-from gitjournal.errors import InvalidInput, PermissionDenied, SecretDetected
+from gitjournal.errors import InvalidInput, JournalError, PermissionDenied, SecretDetected
 from gitjournal.git import history
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.cloning import check_out
@@ -25,23 +25,13 @@ from gitjournal.github import markdown
 from gitjournal.github.job import Job, Report, set_comment, whole_number
 from gitjournal.github.scratch import code_clone, commit_records, decide_and_push, read_manifest_at
 from gitjournal.records import limits, permissions, times, vocabulary
-from gitjournal.records.citation import Citation, Lines, lines_text
+from gitjournal.records.citation import Citation, lines_text
 from gitjournal.records.file_check import refuse_secrets
 from gitjournal.records.manifest import Manifest
 from gitjournal.records.paths import avoid_blocking_files, derived_id, id_of_path, is_record_path, path_for
 from gitjournal.records.record import Record, try_parse_record
 from gitjournal.records.remember import Paragraph, read_comment, read_paragraphs
 from gitjournal.records.text import headline
-
-
-@dataclass(frozen=True)
-class _ReviewedCode:
-    path: str
-    lines: Lines | None
-    commit: str
-    """The pull request's head when the comment was made."""
-    is_removed: bool
-    """Whether the lines are on the old side of the diff."""
 
 
 @dataclass(frozen=True)
@@ -60,24 +50,15 @@ class _Comment:
     editor: str
     """Who made this version, which may be a maintainer and not the commenter."""
     is_by_bot: bool
-    code: _ReviewedCode | None
 
     @property
     def api_path(self) -> str:
-        folder = {
-            "conversation": "issues/comments",
-            "code": "pulls/comments",
-            "review": f"pulls/{self.number}/reviews",
-        }
-        return f"/{folder[self.kind]}/{self.id}"
-
-    @property
-    def to_remember(self) -> str | None:
-        """The text after `/remember`, or None if it does not start with that."""
-        return read_comment(self.body)
+        if self.kind == "review":
+            return f"/pulls/{self.number}/reviews/{self.id}"
+        return f"/{'pulls' if self.kind == 'code' else 'issues'}/comments/{self.id}"
 
 
-def _read_comment(job: Job) -> _Comment | None:
+def _event_comment(job: Job) -> _Comment | None:
     """Return the event's comment, or None if it was deleted or is not on a pull request."""
     key = next((key for key in ("comment", "review") if job.event.get(key)), None)
     if key is None:
@@ -102,25 +83,7 @@ def _read_comment(job: Job) -> _Comment | None:
         login=login,
         editor=job.event_value("sender.login") or login,
         is_by_bot="Bot" in (job.event_value(f"{key}.user.type"), job.event_value("sender.type")),
-        code=_reviewed_code(job),
     )
-
-
-def _reviewed_code(job: Job) -> _ReviewedCode | None:
-    """Reads the `original_*` keys, since the others are null or move once the pull request gains commits."""
-    path = job.event_value("comment.path")
-    commit = job.event_value("comment.original_commit_id")
-    start = job.event_value("comment.original_start_line")
-    end = job.event_value("comment.original_line")
-    side = job.event_value("comment.side")
-    if not (path and commit):
-        return None
-    if not end or job.event_value("comment.subject_type") == "file":
-        return _ReviewedCode(path, None, commit, is_removed=False)
-    # If the range starts on the other side of the diff, its start is in another version, so cite only its end.
-    first = start if start and job.event_value("comment.start_side") in (None, side) else end
-    lines = (whole_number("The first line", first), whole_number("The last line", end))
-    return _ReviewedCode(path, lines, commit, is_removed=side == "LEFT")
 
 
 class _Outcome(NamedTuple):
@@ -130,25 +93,23 @@ class _Outcome(NamedTuple):
     entry_id: int | None = None
 
 
+_NO_WRITE_ACCESS = _Outcome("ignored", "Only people with write access can use `/remember`.")
+
+
 def run_remember(job: Job, report: Report) -> None:
     if job.event.get("pull_request") and not (job.event.get("comment") or job.event.get("review")):
         outcome = _remember_merged(job, report)
-    elif (comment := _read_comment(job)) is None or comment.to_remember is None:
+    elif (comment := _event_comment(job)) is None or read_comment(comment.body) is None:
         outcome = _Outcome("ignored", "This is not a `/remember` on a pull request.")
-    elif not _has_write_access(job, comment):
-        outcome = _Outcome("ignored", "Only people with write access can use `/remember`.")
+    # The host is asked, since an event's `author_association` is also MEMBER for someone who may only read.
+    elif comment.is_by_bot or not all(map(job.api().may_write, {comment.login, comment.editor})):
+        outcome = _NO_WRITE_ACCESS
     else:
-        citations = cache(partial(_cite_reviewed_code, job, report, comment))
+        citations = cache(partial(_cite_reviewed_code, job, report))
         outcome = _remember(job, report, partial(_decide, job, report, comment, citations))
         _acknowledge(job, report, comment, outcome)
     report.outputs = {"result": outcome.result, "entry-id": str(outcome.entry_id or "")}
     report.summary = f"### Team journal\n\n{outcome.reason}"
-
-
-def _has_write_access(job: Job, comment: _Comment) -> bool:
-    """Asks the host, since an event's `author_association` is also MEMBER for someone who may only read."""
-    with job.api() as api:
-        return not comment.is_by_bot and all(map(api.may_write, {comment.login, comment.editor}))
 
 
 def _remember(
@@ -165,13 +126,13 @@ def _remember(
             "token. Say it in the pull request's conversation instead."
         )
         return _Outcome("read-only", "The token may not write to the journal.")
-    except _Refused as refusal:
-        report.warn(str(refusal))
-        return _Outcome("refused", f"A `/remember` was not saved: {markdown.span(refusal, 500)}")
 
 
-class _Refused(Exception):
-    """An error that the commenter can fix. It gets a reply and does not fail the job."""
+def _report_refusal(report: Report, error: JournalError, secret_advice: str) -> str:
+    """Warns of an error that the writer can fix, and returns the reply to them. It does not fail the job."""
+    text = f"{error.message} {secret_advice}" if isinstance(error, SecretDetected) else str(error)
+    report.warn(text)
+    return f"A `/remember` was not saved: {markdown.span(text, 500)}"
 
 
 def _decide(
@@ -182,7 +143,7 @@ def _decide(
     journal: Repository,
     head: str,
 ) -> tuple[_Outcome, str | None]:
-    manifest, text = read_manifest_at(journal, head), comment.to_remember or ""
+    manifest, text = read_manifest_at(journal, head), read_comment(comment.body) or ""
     entry_id = derived_id(f"{job.server} {comment.api_path}")
     source = {"url": comment.url or "", "digest": derived_id(text)}
     path = _record_paths(journal, head).get(entry_id)
@@ -193,9 +154,8 @@ def _decide(
     saved_source = existing.unknown.get("comment") if existing else None
     if isinstance(saved_source, dict) and str(saved_source.get("digest")) == str(source["digest"]):
         return _Outcome("unchanged", f"This is already remembered as entry {entry_id}.", entry_id), None
-    with job.api() as api:
-        if api.comment_body(comment.api_path) != comment.body:
-            return _Outcome("unchanged", "The comment has since been edited or deleted."), None
+    if job.api().comment_body(comment.api_path) != comment.body:
+        return _Outcome("unchanged", "The comment has since been edited or deleted."), None
     timestamp = _timestamp(comment)
     record = existing or Record(
         id=entry_id,
@@ -211,10 +171,9 @@ def _decide(
     path = path or avoid_blocking_files(path_for(entry_id, timestamp, is_flag=False), is_file)
     try:
         _check_allowed(manifest, (comment.login, comment.editor), path, old_data, record)
-    except SecretDetected as error:
-        raise _Refused(f"{error.message} Take it out of the comment, and revoke it.") from None
-    except (InvalidInput, PermissionDenied) as error:
-        raise _Refused(str(error)) from None
+    except (InvalidInput, PermissionDenied, SecretDetected) as error:
+        reply = _report_refusal(report, error, "Take it out of the comment, and revoke it.")
+        return _Outcome("refused", reply), None
     subject = f"{'Edit' if existing else 'Add'} {record.kind.replace('_', ' ')}: {headline(text, 80)}"
     commit = commit_records(
         journal, head, {path: record}, subject, _author_name(manifest, comment.editor), report
@@ -258,21 +217,31 @@ def _timestamp(comment: _Comment) -> str:
     return times.now()
 
 
-def _cite_reviewed_code(job: Job, report: Report, comment: _Comment) -> tuple[Citation, ...]:
-    """Cite the code as the commenter saw it. If that fails, warn and return no citations."""
-    if not (code := comment.code):
+def _cite_reviewed_code(job: Job, report: Report) -> tuple[Citation, ...]:
+    """Cites the code as the commenter saw it. If that fails, warns and returns no citations."""
+    # The `original_*` keys, since the others are null or move once the pull request gains commits.
+    path, head, start, end, side = (
+        job.event_value(f"comment.{key}")
+        for key in ("path", "original_commit_id", "original_start_line", "original_line", "side")
+    )
+    if not (path and head):
         return ()
-    base = job.pull_request.base if code.is_removed else code.commit
+    lines = None
+    if end and job.event_value("comment.subject_type") != "file":
+        # If the range starts on the other side of the diff, its start is in another version, so cite only its end.
+        first = start if start and job.event_value("comment.start_side") in (None, side) else end
+        lines = (whole_number("The first line", first), whole_number("The last line", end))
+    base = job.pull_request.base if lines and side == "LEFT" else head
     try:
-        with code_clone(job, base, code.commit) as clone:
-            commit = next(iter(history.merge_bases(clone, base, [code.commit])), base)
+        with code_clone(job, base, head) as clone:
+            commit = next(iter(history.merge_bases(clone, base, [head])), base)
             check_out(clone, commit)
             project = Project(Checkout.around(clone.root), commit)
             # Blank lines cannot be cited, so fall back to citing the whole file.
             with suppress(InvalidInput):
-                if code.lines:
-                    return cite(project, clone.root, [f"{code.path}:{lines_text(code.lines)}"])
-            return cite(project, clone.root, [code.path])
+                if lines:
+                    return cite(project, clone.root, [f"{path}:{lines_text(lines)}"])
+            return cite(project, clone.root, [path])
     except (InvalidInput, RemoteFailure) as error:
         report.warn(f"The entry cites no code. {error.message}")
         return ()
@@ -286,8 +255,8 @@ def _acknowledge(job: Job, report: Report, comment: _Comment, outcome: _Outcome)
     if outcome.entry_id and comment.kind == "review":
         reply = f"A review's `/remember` is saved as entry {outcome.entry_id}."
     elif outcome.entry_id:
-        with report.warn_on_api_failure(), job.api() as api:
-            api.react(comment.api_path)
+        with report.warn_on_api_failure():
+            job.api().react(comment.api_path)
     set_comment(job, report, f"remember {comment.kind} {comment.id}", reply, comment.number)
 
 
@@ -305,17 +274,15 @@ def _remember_merged(job: Job, report: Report) -> _Outcome:
     # A bot, such as a cloud agent, has no permission of its own, so whoever merged answers for its text.
     is_by_bot = job.event_value("pull_request.user.type") == "Bot"
     login = job.event_value("pull_request.merged_by.login") if is_by_bot else job.pull_request.author
-    with job.api() as api:
-        if not (login and api.may_write(login)):
-            return _Outcome("ignored", "Only people with write access can use `/remember`.")
+    if not (login and job.api().may_write(login)):
+        return _NO_WRITE_ACCESS
     return _remember(job, report, partial(_decide_merged, job, report, login, proposed))
 
 
 def _read_proposed(job: Job, report: Report) -> dict[int, _Proposed]:
     """The paragraphs by their entry's id. Of two with one id or text, the description's or the newer counts."""
     request = job.pull_request
-    with job.api() as api:
-        messages = api.commit_messages(request.number)
+    messages = job.api().commit_messages(request.number)
     if whole_number("The number of commits", job.event_value("pull_request.commits") or "0") > len(messages):
         report.warn(f"The host lists only {len(messages)} commits, so the others' messages were not read.")
     # GitHub lists the oldest commit first, and Gitea the newest.
@@ -375,24 +342,17 @@ def _decide_merged(
                 path = avoid_blocking_files(path_for(entry_id, record.timestamp, is_flag=False), is_file)
                 _check_allowed(manifest, [login], path, None, record)
                 records[path] = record
-            except SecretDetected as error:
-                refusals.append(f"{error.message} Revoke it.")
-            except (InvalidInput, PermissionDenied) as error:
-                refusals.append(str(error))
-    for refusal in refusals:
-        report.warn(refusal)
-    problems = "\n\n".join(
-        f"A `/remember` was not saved: {markdown.span(text, 500)}" for text in refusals[:20]
-    )
+            except (InvalidInput, PermissionDenied, SecretDetected) as error:
+                refusals.append(_report_refusal(report, error, "Revoke it."))
+    problems = "\n\n".join(refusals[:20])
     set_comment(job, report, "remember merged", problems)
     if not records:
         return _Outcome("refused", problems), None
     ids = [id_of_path(path) for path in records]
     subject = f"Add the notes of pull request {request.number}"
     reason = f"Remembered as {', '.join(f'entry {entry_id}' for entry_id in ids)}.\n\n{problems}"
-    return _Outcome("remembered", reason, ids[0]), commit_records(
-        journal, head, records, subject, author, report
-    )
+    commit = commit_records(journal, head, records, subject, author, report)
+    return _Outcome("remembered", reason, ids[0]), commit
 
 
 def _locate(job: Job, report: Report, code: Repository | None, proposed: _Proposed) -> Record:

@@ -138,11 +138,8 @@ def enable(
 @operation("review_disable", None, Effect.SYNCS)
 def disable(call: Call) -> ReviewDisabled:
     """Turn review off. No entry changes, and the reviewed branch stays on the remote."""
-    previous_settings = review.disable(call)
-    return {
-        "changed": previous_settings is not None,
-        "branch": previous_settings.branch if previous_settings else None,
-    }
+    previous = review.disable(call)
+    return {"changed": previous is not None, "branch": previous.branch if previous else None}
 
 
 @operation("review_list", None)
@@ -197,10 +194,7 @@ def _open_pull_request(call: Call, proposal: Proposal) -> str | None:
 
 def _compare_url(call: Call, proposal: Proposal) -> str | None:
     repository, api_url = parse_repository_url(_remote_url(call)), call.context.settings.github_api_url
-    servers = list(_KNOWN_SERVERS)
-    if api_url:
-        servers.append(server_url_from_api(api_url))
-    for server in servers:
+    for server in (*_KNOWN_SERVERS, server_url_from_api(api_url or GITHUB_API)):
         if repository and repository.is_on(server):
             return f"{server}/{repository.name}/compare/{proposal.base}...{proposal.branch}"
     return None

@@ -187,8 +187,9 @@ def test_without_the_engine_the_tool_says_so(execute, monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads the table of processes in /proc.")
 def test_a_busy_engine_ends_when_its_parent_is_killed():
-    program = """from gitjournal.registry.code_mode.execution import Binding, run_script
-run_script("mj.a.b(); for (;;) {}", [Binding("b", "a", ["b"], [], True)], lambda *call: print(flush=True), 600_000)"""
+    program = """from gitjournal.registry.code_mode.execution import run_script
+tool = {"name": "b", "group": "a", "names": ["b"], "parameters": []}
+run_script("mj.a.b(); for (;;) {}", [tool], lambda *call: print(flush=True), 600_000)"""
 
     def state(pid):
         try:

@@ -12,7 +12,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO, Annotated, Any, NotRequired, cast
 
@@ -53,11 +52,14 @@ _KEPT_VARIABLES = ("SYSTEMROOT", "LD_LIBRARY_PATH")
 # A second process, which kills the engine if we die.
 # A busy engine holds the interpreter's lock, so no thread beside it could notice that we have died.
 _ORPHAN_KILLER = "import os, sys\ntry: sys.stdin.read()\nfinally: os.kill(int(sys.argv[1]), 9)"
+_CODE_HELP = "May use await. Gives what it returns, or its last expression."
 _CODE_CHARACTERS = 50 * 1024
 _RESULT_BYTES = 100 * 1024
 _MAX_MS = 30_000
 _MAX_NOTICES = 20
 _MAX_FAILURES = 3
+
+_Json = dict[str, Any]
 
 
 def method_names(tool: Operation[Answer]) -> list[str]:
@@ -72,35 +74,12 @@ def _camel_case(name: str) -> str:
     return first + "".join(word.title() for word in others)
 
 
-@dataclass(frozen=True)
-class Binding:
-    """A tool as the script sees it."""
-
-    name: str
-    group: str
-    names: list[str]
-    parameters: list[str]
-    allowed: bool
-    """Whether the script may call it. Only for `mj.help()`. Each call is checked in this process."""
-
-
-@dataclass
-class Outcome:
-    """How a script ended: its result or its error, and what it logged."""
-
-    result_json: str = "null"
-    error: str | None = "The JavaScript engine stopped without an answer"
-    logs: list[str] = field(default_factory=list)
-
-
 def run_script(
-    code: str,
-    tools: list[Binding],
-    call_tool: Callable[[str, dict[str, Any]], dict[str, Any]],
-    milliseconds: int,
-) -> Outcome:
-    """Runs a script for at most `milliseconds`. A tool that is under way at the deadline is left to finish."""
-    outcome = Outcome()
+    code: str, tools: list[_Json], call_tool: Callable[[str, _Json], _Json], milliseconds: int
+) -> tuple[str, str | None, list[str]]:
+    """Returns a script's result as JSON, its error and its log. A tool under way at the deadline is left to finish."""
+    job = {"code": code, "tools": tools}
+    logs: list[str] = []
     timed_out = threading.Event()
     with _start_engine() as engine:
         requests, replies = cast(IO[bytes], engine.stdout), cast(IO[bytes], engine.stdin)
@@ -111,7 +90,6 @@ def run_script(
 
         deadline = threading.Timer(milliseconds / 1000, stop)
         deadline.daemon = True
-        job = {"code": code, "tools": list(map(asdict, tools))}
         _send(replies, job | {"memory_bytes": _MEMORY_MIB << 20, "log_characters": _LOG_CHARACTERS})
         try:
             for line in requests:
@@ -120,21 +98,21 @@ def run_script(
                     case {"ready": True}:
                         deadline.start()
                     case {"log": text}:
-                        outcome.logs.append(text)
+                        logs.append(text)
                     case {"tool": name, "arguments": arguments} if not timed_out.is_set():
                         _send(replies, call_tool(name, arguments))
                     case {"result": result}:
-                        return Outcome(result, None, outcome.logs)
+                        return result, None, logs
                     case {"error": error}:
-                        return Outcome(error=error, logs=outcome.logs)
+                        return "", error, logs
         finally:
             deadline.cancel()
     if timed_out.is_set():
-        outcome.error = f"It was stopped at its time limit of {milliseconds:,} ms"
-    return outcome
+        return "", f"It was stopped at its time limit of {milliseconds:,} ms", logs
+    return "", "The JavaScript engine stopped without an answer", logs
 
 
-def _send(pipe: IO[bytes], message: dict[str, Any]) -> None:
+def _send(pipe: IO[bytes], message: _Json) -> None:
     # If the engine has gone, the end of its output says so.
     with suppress(OSError):
         pipe.write(json.dumps(message).encode() + b"\n")
@@ -149,10 +127,9 @@ def _start_engine() -> Iterator["subprocess.Popen[bytes]"]:
             "Code Mode needs the JavaScript engine jsbox, which is not installed. Some platforms have no build of it.",
             "Call the other tools directly. With Rust installed, `pip install jsbox==0.1.3` can build it.",
         )
+    script, packages = Path(__file__).with_name("engine.py"), Path(jsbox.origin).parents[1]
     with (
-        _start_python(
-            str(Path(__file__).with_name("engine.py")), str(Path(jsbox.origin).parents[1])
-        ) as engine,
+        _start_python(str(script), str(packages)) as engine,
         _start_python("-c", _ORPHAN_KILLER, str(engine.pid)),
     ):
         yield engine
@@ -192,7 +169,7 @@ class _ScriptFailed(InvalidInput):
         )
         self._details = details
 
-    def answer(self) -> dict[str, Any]:
+    def answer(self) -> _Json:
         return {**super().answer(), **self._details}
 
 
@@ -202,98 +179,80 @@ def code_mode_tool(tools: Mapping[str, Operation[Answer]]) -> Operation[Executed
     @operation("mj_execute_code", "codemode", Effect.CALLS_OTHER_TOOLS, Scope.NEITHER)
     def execute_code(
         call: Call,
-        code: Annotated[
-            str,
-            Arg(
-                "May use await. Gives what it returns, or its last expression.",
-                maximum=_CODE_CHARACTERS,
-                is_prose=True,
-            ),
-        ],
+        code: Annotated[str, Arg(_CODE_HELP, maximum=_CODE_CHARACTERS, is_prose=True)],
         timeout: Annotated[int, Arg("In milliseconds.", minimum=1, maximum=_MAX_MS)] = _MAX_MS,
         readonly: Annotated[bool, Arg("Refuse every tool that writes.")] = False,
     ) -> Executed:
         """Run JavaScript that calls these tools, to do many steps in one call or trim a long answer:
         `(await mj.team.find({query: "auth"})).entries.map(e => e.id)`. `mj.help()` lists the methods.
         No files or network."""
-        return _execute(call, code, timeout, _Tools(tools, call, readonly))
+        return _Script(tools, call, readonly).execute(code, timeout)
 
     return execute_code
 
 
-def _execute(call: Call, code: str, timeout: int, tools: "_Tools") -> Executed:
-    started = time.monotonic()
-    outcome = run_script(code, tools.bindings(), tools.call, timeout)
-    metrics = {"wallTimeMs": round((time.monotonic() - started) * 1000), "toolCalls": tools.calls}
-    details = only_set(_Details(metrics=metrics, logs=outcome.logs))
-    call.notices.extend([*list(tools.notices)[:_MAX_NOTICES], *list(tools.failures)[:_MAX_FAILURES]])
-    error = outcome.error
-    size = len(outcome.result_json.encode())
-    if size > _RESULT_BYTES:
-        error = f"Its result has {size:,} bytes, and the limit is {_RESULT_BYTES:,}"
-    if error is not None:
-        details["notices"] = call.notices
-        raise _ScriptFailed(error, only_set(details))
-    return {"result": _replace_lone_surrogates(json.loads(outcome.result_json)), **details}
-
-
-def _replace_lone_surrogates(value: Any) -> Any:
-    """Replaces lone surrogates, which JavaScript's `slice` can produce and UTF-8 cannot encode."""
-    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
-
-
-class _Tools:
-    """The tools that a script may call."""
+class _Script:
+    """One run of a script: the tools that it may call, and what their calls have reported."""
 
     def __init__(self, tools: Mapping[str, Operation[Answer]], call: Call, readonly: bool) -> None:
         self._tools = tools
         self._call = call
         self._readonly = readonly
-        self.calls = 0
-        self.notices: dict[str, None] = {}
-        """Always returned to the caller, because some notices are given only once."""
-        self.failures: dict[str, None] = {}
+        self._call_count = 0
+        # Always returned to the caller, because some notices are given only once.
+        self._notices: dict[str, None] = {}
+        self._failures: dict[str, None] = {}
 
-    def bindings(self) -> list[Binding]:
+    def execute(self, code: str, timeout: int) -> Executed:
+        started = time.monotonic()
+        result_json, error, logs = run_script(code, self._describe_tools(), self._call_tool, timeout)
+        metrics = {"wallTimeMs": round((time.monotonic() - started) * 1000), "toolCalls": self._call_count}
+        details = only_set(_Details(metrics=metrics, logs=logs))
+        self._call.notices.extend(
+            [*list(self._notices)[:_MAX_NOTICES], *list(self._failures)[:_MAX_FAILURES]]
+        )
+        if (size := len(result_json.encode())) > _RESULT_BYTES:
+            error = f"Its result has {size:,} bytes, and the limit is {_RESULT_BYTES:,}"
+        if error is not None:
+            details["notices"] = self._call.notices
+            raise _ScriptFailed(error, only_set(details))
+        # JavaScript's `slice` can produce lone surrogates, which UTF-8 cannot encode.
+        encodable = json.dumps(json.loads(result_json), ensure_ascii=False).encode(errors="replace")
+        return {"result": json.loads(encodable), **details}
+
+    def _describe_tools(self) -> list[_Json]:
+        """The tools as `prelude.js` takes them. `allowed` is only for `mj.help()`: each call is checked here."""
         offered = apply_filter(self._tools, self._call.context.settings.tool_filter)
         return [
-            Binding(
-                name,
-                tool.group or "",
-                method_names(tool),
-                [
+            {
+                "name": name,
+                "group": tool.group,
+                "names": method_names(tool),
+                "parameters": [
                     parameter.name + ("" if parameter.required else "?")
                     for parameter in offered.get(name, tool).parameters
                 ],
-                name in offered and not self._refusal(tool),
-            )
+                "allowed": name in offered and not (self._readonly and tool.effect is not Effect.READS),
+            }
             for name, tool in self._tools.items()
             if tool.effect is not Effect.CALLS_OTHER_TOOLS
         ]
 
-    def call(self, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        session = self._call.context
-        self.calls += 1
+    def _call_tool(self, name: str, arguments: Mapping[str, Any]) -> _Json:
+        outer = self._call
+        self._call_count += 1
         try:
-            tool = find_offered(self._tools, session.settings.tool_filter, name)
-            if refusal := self._refusal(tool):
-                raise refusal
-            answer = perform(
-                Call(session, self._call.progress, space=self._call.space, via=self._call.via),
-                tool,
-                arguments,
-            )
+            tool = find_offered(self._tools, outer.context.settings.tool_filter, name)
+            if tool.effect is Effect.CALLS_OTHER_TOOLS:
+                raise PermissionDenied("Code cannot start more code.", "Put both parts in one script.")
+            if self._readonly and tool.effect is not Effect.READS:
+                raise PermissionDenied(
+                    f"{name} writes, and this run is readonly.", "Run it without readonly."
+                )
+            call = Call(outer.context, outer.progress, space=outer.space, via=outer.via)
+            answer = perform(call, tool, arguments)
         except JournalError as error:
-            self.failures[f"A call of {name} failed: {error.message}"] = None
+            self._failures[f"A call of {name} failed: {error.message}"] = None
             return error.answer()
-        self.notices |= dict.fromkeys(answer.get("notices", ()))
+        self._notices |= dict.fromkeys(answer.get("notices", ()))
         return dict(answer)
-
-    def _refusal(self, tool: Operation[Answer]) -> PermissionDenied | None:
-        if tool.effect is Effect.CALLS_OTHER_TOOLS:
-            return PermissionDenied("Code cannot start more code.", "Put both parts in one script.")
-        if self._readonly and tool.effect is not Effect.READS:
-            return PermissionDenied(
-                f"{tool.name} writes, and this run is readonly.", "Run it without readonly."
-            )
-        return None
