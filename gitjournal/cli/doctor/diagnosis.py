@@ -1,8 +1,9 @@
 """The result of one of `doctor`'s checks."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 
 from gitjournal.errors import JournalError, disk_errors
 
@@ -22,6 +23,12 @@ class Diagnosis:
     fix: str | None = None
 
 
+# `run_check` gives these findings the name of their check.
+ok = partial(Diagnosis, "", Status.OK)
+note = partial(Diagnosis, "", Status.NOTE)
+fault = partial(Diagnosis, "", Status.FAULT)
+
+
 def run_check(name: str, check: Iterator[Diagnosis]) -> list[Diagnosis]:
     """Collects a check's findings. An error becomes a finding, so that the other checks still run."""
     findings: list[Diagnosis] = []
@@ -29,5 +36,5 @@ def run_check(name: str, check: Iterator[Diagnosis]) -> list[Diagnosis]:
         with disk_errors():
             findings += check
     except JournalError as error:
-        findings.append(Diagnosis(name, Status.FAULT, error.message, error.suggestion))
-    return findings
+        findings.append(fault(error.message, error.suggestion))
+    return [replace(finding, name=finding.name or name) for finding in findings]

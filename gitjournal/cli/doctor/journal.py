@@ -8,11 +8,11 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from gitjournal.catalog.database import examine_catalog
-from gitjournal.cli.doctor.diagnosis import Diagnosis, Status, run_check
+from gitjournal.cli.doctor.diagnosis import Diagnosis, Status, fault, note, ok, run_check
 from gitjournal.cli.text import count_entries, pluralize
 from gitjournal.errors import RUN_DOCTOR, Damaged, Misconfigured, PermissionDenied
 from gitjournal.git import hooks
@@ -20,7 +20,6 @@ from gitjournal.git.cloning import is_vacant
 from gitjournal.git.command import NO_WINDOW, Timeouts, git, try_git
 from gitjournal.git.committing import read_identity, ssh_signing_problem
 from gitjournal.git.damage import fsck_error
-from gitjournal.git.hooks import has_merge_driver
 from gitjournal.git.locks import find_abandoned, lock_files
 from gitjournal.git.purges import Ledger
 from gitjournal.git.refusals import FailureKind, RemoteFailure
@@ -58,12 +57,15 @@ def check_journal(settings: Settings, *, personal: bool) -> Iterator[Diagnosis]:
     try:
         path = locate(settings, personal=personal)
     except NoTeamJournal:
-        yield from _check_identity(settings.folder, settings)
+        yield from run_check("identity", _check_identity(settings.folder, settings))
         raise
     if not personal:
         refuse_missing(settings, path)
-    if is_bare(path) or is_vacant(path):
-        yield _describe_missing_clone(path)
+    if is_bare(path):
+        yield note(f"{path} is a bare repository. Its first use makes your private clone of it.")
+        return
+    if is_vacant(path):
+        yield note(f"There is none at {path} yet. Its first use starts one.")
         return
     if not (path / ".git").exists():
         raise _not_a_journal_error(path)
@@ -74,7 +76,9 @@ def check_journal(settings: Settings, *, personal: bool) -> Iterator[Diagnosis]:
             raise _not_a_journal_error(path)
         if not personal:
             refuse_personal(clone.repository)
-        _check_readable(clone.repository)
+        _raise_if_damaged(path, damage_after_opening(clone.repository))
+        if complaint := fsck_error(clone.repository):
+            raise Damaged(f"Part of the history in {path} is damaged or missing: {complaint}")
         checks = {
             "journal": _check_writable(clone),
             "identity": _check_identity(path, settings),
@@ -91,13 +95,6 @@ def check_journal(settings: Settings, *, personal: bool) -> Iterator[Diagnosis]:
             yield from run_check(name, check)
 
 
-def _describe_missing_clone(path: Path) -> Diagnosis:
-    if is_bare(path):
-        detail = f"{path} is a bare repository. Its first use makes your private clone of it."
-        return Diagnosis("journal", Status.NOTE, detail)
-    return Diagnosis("journal", Status.NOTE, f"There is none at {path} yet. Its first use starts one.")
-
-
 def _not_a_journal_error(path: Path) -> Misconfigured:
     return Misconfigured(f"{path} is not a journal: it is no git clone with a {MANIFEST}.", HOW_TO_START)
 
@@ -107,17 +104,17 @@ def _check_identity(folder: Path, settings: Settings) -> Iterator[Diagnosis]:
     name = settings.author or git_identity.name
     if not name:
         fix = "Set TEAM_AUTHOR to your name, or give git a user.name and a user.email."
-        yield Diagnosis("identity", Status.FAULT, "git has no name for you, so you write as `unknown`.", fix)
+        yield fault("git has no name for you, so you write as `unknown`.", fix)
     elif not git_identity.email:
         fix = "Give git a user.email, by which members and signatures are known."
-        yield Diagnosis("identity", Status.NOTE, f"{name}, with no e-mail address.", fix)
+        yield note(f"{name}, with no e-mail address.", fix)
     else:
-        yield Diagnosis("identity", Status.OK, f"{name} <{git_identity.email}>")
+        yield ok(f"{name} <{git_identity.email}>")
 
 
 def _check_signing(clone: Clone) -> Iterator[Diagnosis]:
     if not clone.identity.signs:
-        yield Diagnosis("signing", Status.OK, "off")
+        yield ok("off")
         return
     repository = clone.repository
     committer = clone.identity.committer()
@@ -143,7 +140,7 @@ def _check_signing(clone: Clone) -> Iterator[Diagnosis]:
             "Correct user.signingKey, or load the key into your agent. "
             f"To stop signing, set commit.gpgSign to false in {repository.git_dir / 'config'}.",
         )
-    yield Diagnosis("signing", Status.OK, "git signs without a prompt")
+    yield ok("git signs without a prompt")
 
 
 def _current_actor(clone: Clone) -> Actor | PermissionDenied | None:
@@ -154,40 +151,39 @@ def _current_actor(clone: Clone) -> Actor | PermissionDenied | None:
 def _check_membership(clone: Clone) -> Iterator[Diagnosis]:
     actor = _current_actor(clone)
     if actor is None:
-        yield Diagnosis("membership", Status.OK, "the journal is open to all who can push")
+        yield ok("the journal is open to all who can push")
     elif not isinstance(actor, Actor):
         raise actor
     elif reason := role_refusal(actor):
-        yield Diagnosis(
-            "membership", Status.NOTE, f"{reason}.", "To write, ask a manager for the role editor."
-        )
+        yield note(f"{reason}.", "To write, ask a manager for the role editor.")
     else:
-        yield Diagnosis("membership", Status.OK, f"{actor}, {actor.member.role or 'editor'}")
+        yield ok(f"{actor}, {actor.member.role or 'editor'}")
 
 
 def _check_remote(clone: Clone) -> Iterator[Diagnosis]:
     repository = clone.repository
     if not (url := repository.remote_url):
         fix = f"To share it, run `gitjournal init . --remote URL` in {repository.root}."
-        yield Diagnosis("remote", Status.NOTE, "There is none, so nothing is shared.", fix)
+        yield note("There is none, so nothing is shared.", fix)
         return
     connection = Remote(repository, Timeouts(_QUIET_SECONDS))
     branches = connection.branches()
     if remote_branch.is_lost(clone, branches):
-        error_for_branch = remote_branch.branch_gone(repository, branches)
-        yield Diagnosis("remote", Status.FAULT, error_for_branch.message, error_for_branch.suggestion)
-        return
-    yield Diagnosis("remote", Status.OK, f"{url} can be read")
+        raise remote_branch.branch_gone(repository, branches)
+    yield ok(f"{url} can be read")
+    yield from run_check("push", _check_push(clone, connection))
+
+
+def _check_push(clone: Clone, connection: Remote) -> Iterator[Diagnosis]:
     try:
-        _try_push(repository, connection)
+        _try_push(clone.repository, connection)
     except (RemoteFailure, PermissionDenied) as error:
         actor = _current_actor(clone)
-        is_read_only = isinstance(actor, Actor) and role_refusal(actor)
-        yield Diagnosis(
-            "push", Status.NOTE if is_read_only else Status.FAULT, error.message, error.suggestion
-        )
+        if not (isinstance(actor, Actor) and role_refusal(actor)):
+            raise
+        yield note(error.message, error.suggestion)
     else:
-        yield Diagnosis("push", Status.OK, "a dry run succeeded")
+        yield ok("a dry run succeeded")
 
 
 def _try_push(repository: Repository, connection: Remote) -> None:
@@ -212,31 +208,13 @@ def _check_sync(clone: Clone) -> Iterator[Diagnosis]:
     summary = sync_state.format_state(state)
     if failure := state.get("failure"):
         fix = f"{failure['remedy']} Then run `gitjournal sync`."
-        yield Diagnosis("sync", Status.FAULT, f"{summary}. {failure['message']}", fix)
+        yield fault(f"{summary}. {failure['message']}", fix)
     elif state["setAside"]:
-        yield Diagnosis(
-            "sync", Status.NOTE, summary, "Run `gitjournal set-aside`, and restore or drop each change."
-        )
+        yield note(summary, "Run `gitjournal set-aside`, and restore or drop each change.")
     elif state["unpushed"]:
-        yield Diagnosis("sync", Status.NOTE, summary, "Run `gitjournal sync`.")
+        yield note(summary, "Run `gitjournal sync`.")
     else:
-        yield Diagnosis("sync", Status.OK, summary)
-
-
-def _check_readable(repository: Repository) -> None:
-    _raise_if_damaged(repository.root, damage_after_opening(repository))
-    if complaint := fsck_error(repository):
-        raise Damaged(f"Part of the history in {repository.root} is damaged or missing: {complaint}")
-
-
-def _check_locks_and_depth(repository: Repository) -> Iterator[Diagnosis]:
-    git_dir = repository.git_dir
-    if locks := find_abandoned(git_dir, lock_files(git_dir)):
-        names = ", ".join(lock.relative_to(git_dir).as_posix() for lock in locks)
-        raise Damaged(f"A git that was killed left its locks in {git_dir}: {names}.")
-    if repository.shallow_commits():
-        detail = "This is a shallow clone, so older history is missing, and it cannot be backed up."
-        yield Diagnosis("history", Status.NOTE, detail, RUN_DOCTOR)
+        yield ok(summary)
 
 
 def _raise_if_damaged(path: Path, damaged_parts: Iterator[str]) -> None:
@@ -251,15 +229,13 @@ def _check_purges(repository: Repository) -> Iterator[Diagnosis]:
         return
     if purges.epoch > ledger.cleaned_epoch or ledger.is_unfinished:
         detail = "This clone has not finished following a purge, and may still hold its text."
-        yield Diagnosis("purges", Status.FAULT, detail, "Run `gitjournal sync`.")
+        yield fault(detail, "Run `gitjournal sync`.")
     elif ids_in_history := purged_ids_still_in_history(repository):
         id_list = ", ".join(map(str, ids_in_history))
         detail = f"Purged text is still in history or back in it, though it is hidden: {id_list}."
-        yield Diagnosis(
-            "purges", Status.FAULT, detail, f"A manager runs `gitjournal purge {ids_in_history[0]}` again."
-        )
+        yield fault(detail, f"A manager runs `gitjournal purge {ids_in_history[0]}` again.")
     else:
-        yield Diagnosis("purges", Status.OK, "no purged text is in history")
+        yield ok("no purged text is in history")
 
 
 def _check_merge_driver(repository: Repository) -> Iterator[Diagnosis]:
@@ -271,11 +247,11 @@ def _check_merge_driver(repository: Repository) -> Iterator[Diagnosis]:
 
 def check_driver_settings(repository: Repository) -> Iterator[Diagnosis]:
     python = repository.setting("gitjournal.python") or ""
-    if not has_merge_driver(repository) or not repository.setting("merge.gitjournal.driver"):
+    if not hooks.has_merge_driver(repository) or not repository.setting("merge.gitjournal.driver"):
         raise Misconfigured("It is not set up, so a plain `git pull` would merge entries by line.", _FIX)
     if not _has_gitjournal(python):
         raise Misconfigured(f"It runs {python}, which cannot run gitjournal.", _FIX)
-    yield Diagnosis("merge driver", Status.OK, f"runs {python}")
+    yield ok(f"runs {python}")
 
 
 def has_attributes(repository: Repository) -> bool:
@@ -286,28 +262,20 @@ def check_git_hooks(repository: Repository) -> Iterator[Diagnosis]:
     if not hooks.are_installed(repository):
         raise Misconfigured("They are missing, so a plain `git commit` is not checked for secrets.", _FIX)
     folder = hooks.hooks_folder(repository.root)
-    if any(
-        hook.is_file() and not hooks.is_foreign(hook) and not os.access(hook, os.X_OK)
-        for hook in folder.iterdir()
-    ):
+    ours = (hook for hook in folder.iterdir() if hook.is_file() and not hooks.is_foreign(hook))
+    if not all(os.access(hook, os.X_OK) for hook in ours):
         raise Misconfigured("git may not run them.", _FIX)
-    yield Diagnosis("git hooks", Status.OK, f"in {folder}")
+    yield ok(f"in {folder}")
 
 
 def _has_gitjournal(python: str) -> bool:
     if python == Path(sys.executable).as_posix():
         return True
-    try:
-        subprocess.run(
-            [python, "-P", "-c", "import gitjournal"],
-            capture_output=True,
-            timeout=30,
-            check=True,
-            creationflags=NO_WINDOW,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return False
-    return True
+    with suppress(OSError, subprocess.SubprocessError):
+        command = [python, "-P", "-c", "import gitjournal"]
+        trial = subprocess.run(command, capture_output=True, timeout=30, creationflags=NO_WINDOW)
+        return trial.returncode == 0
+    return False
 
 
 def _check_writable(clone: Clone) -> Iterator[Diagnosis]:
@@ -315,16 +283,20 @@ def _check_writable(clone: Clone) -> Iterator[Diagnosis]:
     clone.check_open_to_writes()
     clone.repository.check_writable()
     for key, nearest in clone.manifest.misspelt_keys:
-        yield Diagnosis(
-            "journal", Status.FAULT, f"{MANIFEST} has the unknown key {key!r}.", f"Did you mean `{nearest}`?"
-        )
-    yield from _check_locks_and_depth(clone.repository)
-    yield Diagnosis("journal", Status.OK, f"{clone.manifest.name}, in {clone.repository.root}")
+        yield fault(f"{MANIFEST} has the unknown key {key!r}.", f"Did you mean `{nearest}`?")
+    git_dir = clone.repository.git_dir
+    if locks := find_abandoned(git_dir, lock_files(git_dir)):
+        names = ", ".join(lock.relative_to(git_dir).as_posix() for lock in locks)
+        raise Damaged(f"A git that was killed left its locks in {git_dir}: {names}.")
+    if clone.repository.shallow_commits():
+        detail = "This is a shallow clone, so older history is missing, and it cannot be backed up."
+        yield Diagnosis("history", Status.NOTE, detail, RUN_DOCTOR)
+    yield ok(f"{clone.manifest.name}, in {clone.repository.root}")
 
 
 def _check_index(repository: Repository) -> Iterator[Diagnosis]:
     if (catalog := examine_catalog(repository)) is None:
-        yield Diagnosis("index", Status.OK, "not built yet: the next command builds it")
+        yield ok("not built yet: the next command builds it")
         return
     suspects = filter(is_journal_file, catalog.skipped_paths | repository.worktree.uncommitted_paths())
     checked = (read_checked(repository, path, None, allow_secrets=True) for path in suspects)
@@ -333,4 +305,4 @@ def _check_index(repository: Repository) -> Iterator[Diagnosis]:
             f"{pluralize(unreadable, 'file')} cannot be read.",
             "Run `gitjournal check`, and fix the files that it lists.",
         )
-    yield Diagnosis("index", Status.OK, count_entries(catalog.entries))
+    yield ok(count_entries(catalog.entries))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from gitjournal.agent_hooks.client import Run, last_runs
 from gitjournal.cli.background_start import ProcessFiles, is_allowed
-from gitjournal.cli.doctor.diagnosis import Diagnosis, Status, run_check
+from gitjournal.cli.doctor.diagnosis import Diagnosis, Status, fault, note, ok, run_check
 from gitjournal.errors import Misconfigured
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.command import git
@@ -43,12 +43,12 @@ def check_git_version() -> Iterator[Diagnosis]:
         raise Misconfigured(
             f"{version} is too old.", "Install git 2.31 or later: https://git-scm.com/downloads"
         )
-    yield Diagnosis("git", Status.OK, version)
+    yield ok(version)
 
 
 def check_model(settings: Settings) -> Iterator[Diagnosis]:
     if ModelLoader(settings.model, settings.home).status().state == "off":
-        yield Diagnosis("model", Status.OK, "off: search runs on keywords")
+        yield ok("off: search runs on keywords")
         return
     from gitjournal.search.model_download import ModelCache
 
@@ -64,24 +64,21 @@ def check_model(settings: Settings) -> Iterator[Diagnosis]:
             try:
                 dimensions = ModelCache(Path(scratch)).load(str(folder)).dimensions
             except Misconfigured as error:
-                fix = (
-                    "Run `gitjournal reindex`, which downloads it again." if is_download else error.suggestion
-                )
-                raise Misconfigured(error.message, fix) from None
-        yield Diagnosis("model", Status.OK, f"{name}, {dimensions} dimensions")
-        yield _check_transformer(cache, may_download=is_download)
+                download = "Run `gitjournal reindex`, which downloads it again."
+                raise Misconfigured(error.message, download if is_download else error.suggestion) from None
+        yield ok(f"{name}, {dimensions} dimensions")
+        yield from run_check("transformer", _check_transformer(cache, may_download=is_download))
         return
-    yield Diagnosis(
-        "model",
-        Status.NOTE,
+    yield note(
         f"{names[0]} is not downloaded yet. Until it is, search runs on keywords.",
         "Run `gitjournal reindex` to download it, or set GITJOURNAL_MODEL to off.",
     )
 
 
-def _check_transformer(cache: "ModelCache", *, may_download: bool) -> Diagnosis:
+def _check_transformer(cache: "ModelCache", *, may_download: bool) -> Iterator[Diagnosis]:
     if cache.load_transformer(may_download=False):
-        return Diagnosis("transformer", Status.OK, "hooks judge prompts by meaning as well as by words")
+        yield ok("hooks judge prompts by meaning as well as by words")
+        return
     if not find_spec("onnxruntime"):
         problem, fix = "needs onnxruntime", "Install onnxruntime, if it has a build for this system."
     elif may_download:
@@ -89,7 +86,7 @@ def _check_transformer(cache: "ModelCache", *, may_download: bool) -> Diagnosis:
     else:
         problem = "is not downloaded while GITJOURNAL_MODEL names a folder"
         fix = "Start your agent once without that setting."
-    return Diagnosis("transformer", Status.NOTE, f"It {problem}, so hooks judge prompts by words alone.", fix)
+    yield note(f"It {problem}, so hooks judge prompts by words alone.", fix)
 
 
 def check_clients(settings: Settings) -> list[Diagnosis]:
@@ -110,10 +107,10 @@ def _check_client(client: Client, project: Path | None) -> Iterator[Diagnosis]:
     yield from findings
     if [finding.status for finding in findings] == [Status.OK, Status.OK] and client.user.hook:
         detail = "It is set up both in this project and for you, so its hooks may run twice."
-        yield Diagnosis(client.name, Status.NOTE, detail, f"Run `gitjournal uninstall {client.name} --user`.")
+        yield note(detail, f"Run `gitjournal uninstall {client.name} --user`.")
     if not findings and client.is_found(project):
         fix = f"Run {_install_command(client, project if client.project else None)}."
-        yield Diagnosis(client.name, Status.NOTE, f"{client.title} is not set up.", fix)
+        yield note(f"{client.title} is not set up.", fix)
 
 
 def _check_registration(client: Client, project: Path | None) -> Diagnosis | None:
@@ -127,18 +124,11 @@ def _check_registration(client: Client, project: Path | None) -> Diagnosis | Non
         # Only the client knows what its variables stand for.
         if file and executable and "$" not in executable and not _can_run(executable, project):
             fix = HOW_TO_GET_ON_PATH if project and executable == NAME else reinstall
-            return Diagnosis(
-                client.name, Status.FAULT, f"{file.path} runs {executable}, which is not found.", fix
-            )
+            return fault(f"{file.path} runs {executable}, which is not found.", fix)
     setup.install(client)
-    if outdated_files := setup.changed_files():
-        return Diagnosis(
-            client.name,
-            Status.NOTE,
-            f"{outdated_files[0].path} is not as `install` would leave it.",
-            reinstall,
-        )
-    return Diagnosis(client.name, Status.OK, f"set up in {server.path}")
+    if outdated := setup.changed_files():
+        return note(f"{outdated[0].path} is not as `install` would leave it.", reinstall)
+    return ok(f"set up in {server.path}")
 
 
 def _can_run(program: str, project: Path | None) -> bool:
@@ -161,16 +151,12 @@ def check_background(settings: Settings) -> Iterator[Diagnosis]:
 def check_hooks(home: Path) -> Iterator[Diagnosis]:
     runs = list(last_runs(home, "run"))
     if not runs:
-        yield Diagnosis("hooks", Status.OK, "none has run yet")
+        yield ok("none has run yet")
     for run in runs:
-        yield Diagnosis(
-            "hooks", Status.OK, f"{run.client} {run.event}: last ran {_format_time(run)}, and {run.detail}"
-        )
+        yield ok(f"{run.client} {run.event}: last ran {_format_time(run)}, and {run.detail}")
     for run in last_runs(home, "problem"):
         if time.time() - run.time < _MAX_PROBLEM_AGE_SECONDS:
-            yield Diagnosis(
-                "hooks",
-                Status.NOTE,
+            yield note(
                 f"{run.client} {run.event} failed {_format_time(run)}: {run.detail}",
                 "If it goes on failing, restart the client, and check that it lists gitjournal's server.",
             )
@@ -182,9 +168,7 @@ def _format_time(run: Run) -> str:
 
 def check_code_checkouts(settings: Settings) -> Iterator[Diagnosis]:
     for root in _misconfigured_checkouts(settings):
-        yield Diagnosis(
-            "code",
-            Status.FAULT,
+        yield fault(
             f"{root} is a code repository, but has a journal's git settings and hooks.",
             "Run `gitjournal doctor --fix`, which takes them out.",
         )
