@@ -51,27 +51,19 @@ _EXPORT_START = re.compile(
 
 def _export_fields(entry: Entry, *, personal: bool) -> dict[str, Any]:
     """An entry's stored fields, plus those that come from its path and history."""
-    derived_fields = {
+    derived = {
         MARK: PERSONAL if personal else TEAM,
         "id": entry.id,
         "timestamp": Bare(entry.timestamp),
         "author": entry.author,
         **without_empty({RECORDED_AUTHOR: entry.recorded_author}),
-        **_last_edit(entry),
-        "entry_type": entry.record.kind,
     }
-    return (
-        derived_fields
-        | {"tags": []}
-        | {key: value for key, value in entry.record.to_fields().items() if key not in derived_fields}
-    )
-
-
-def _last_edit(entry: Entry) -> dict[str, str]:
-    if not entry.edits:
-        return {}
-    name, time = entry.edits[-1]
-    return {EDITED_BY: name or UNKNOWN, EDITED_AT: Bare(time)}
+    if entry.edits:
+        name, time = entry.edits[-1]
+        derived |= {EDITED_BY: name or UNKNOWN, EDITED_AT: Bare(time)}
+    derived["entry_type"] = entry.record.kind
+    stored = {key: value for key, value in entry.record.to_fields().items() if key not in derived}
+    return {**derived, "tags": [], **stored}
 
 
 def _as_json(entries: Iterable[Entry], *, personal: bool) -> str:

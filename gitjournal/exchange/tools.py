@@ -218,28 +218,23 @@ def import_path(
     """Import whatever the path is. A private source goes to the personal journal."""
     if not source.strip():
         raise InvalidInput("The path to import is empty.", "Name a file or folder; `.` is the current one.")
-    parsed_source = read_source(Path(source), call)
-    call.notices.extend(parsed_source.notices)
-    if importing.is_private(parsed_source) and not (call.personal or share):
+    parsed = read_source(Path(source), call)
+    call.notices.extend(parsed.notices)
+    if importing.is_private(parsed) and not (call.personal or share):
         call.notices.append(
-            f"This source is private{importing.why_private(parsed_source)}, so it is for your personal journal. "
+            f"This source is private{importing.why_private(parsed)}, so it is for your personal journal. "
             "--share gives it to the team."
         )
         # Someone with no team has shared nothing.
         with suppress(Misconfigured):
-            call.notices.extend(importing.shared_before(call, parsed_source))
+            call.notices.extend(importing.shared_before(call, parsed))
         call = call.on_personal()
     call.check_same_project(Path(source))
     # A teammate may have imported this already, and edited it since.
     push_now(call.clone, call.notices)
-    report = importing.import_source(call, parsed_source, importing.Options(dry_run=dry_run, share=share))
+    report = importing.import_source(call, parsed, importing.Options(dry_run=dry_run, share=share))
     journal = exporting.PERSONAL if call.personal else exporting.TEAM
-    answer: Imported = {
-        "source": parsed_source.kind,
-        "journal": journal,
-        "dry_run": dry_run,
-        **report.answer(None),
-    }
+    answer: Imported = {"source": parsed.kind, "journal": journal, "dry_run": dry_run, **report.answer(None)}
     return {**answer, "files": report.files()} if dry_run else answer
 
 

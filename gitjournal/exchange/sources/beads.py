@@ -135,11 +135,7 @@ def _items(file: SourceFile) -> Iterator[Incoming | Skipped]:
             yield line
         elif _is_memory(line.fields):
             yield _memory_to_record(line, file)
-        elif (
-            all(isinstance(line.fields.get(key), str) for key in ("id", "title"))
-            and line.fields["id"].strip()
-        ):
-            key = normalized("NFC", line.fields["id"].strip())
+        elif (key := _key(line)) and isinstance(line.fields.get("title"), str):
             versions[key].append(_Issue(key, line))
         else:
             yield Skipped(line.name, "it is not an issue: it needs an `id` and a `title`")
@@ -162,12 +158,16 @@ def _items(file: SourceFile) -> Iterator[Incoming | Skipped]:
             yield Skipped(issue.line.name, error.cause)
 
 
+def _key(line: Line) -> str:
+    key = line.fields.get("id")
+    return normalized("NFC", key.strip()) if isinstance(key, str) else ""
+
+
 def _apply_deletions(path: Path, issues: dict[str, _Issue]) -> None:
     """Before it had tombstones, beads listed deleted issues in a file of their own."""
     for line in read_lines(path) if path.is_file() else ():
-        if isinstance(line, Skipped) or not isinstance(line.fields.get("id"), str):
+        if isinstance(line, Skipped) or not (key := _key(line)):
             continue
-        key = normalized("NFC", line.fields["id"].strip())
         issue = issues.setdefault(key, _Issue(key, Line(line.name, {"id": key, "title": ""}, [])))
         # An id can be used again after a deletion.
         deleted_at = _Issue(key, line).time("ts")
@@ -179,10 +179,8 @@ def _add_links(issue: _Issue, issues: Mapping[str, _Issue]) -> None:
     dependencies = issue.line.fields.get("dependencies", [])
     for dependency in dependencies if isinstance(dependencies, list) else [dependencies]:
         dependency_fields = dependency if isinstance(dependency, dict) else {}
-        other, kind = (
-            issues.get(str(dependency_fields.get("depends_on_id"))),
-            str(dependency_fields.get("type", "blocks")),
-        )
+        other = issues.get(str(dependency_fields.get("depends_on_id")))
+        kind = str(dependency_fields.get("type", "blocks"))
         if other is None or other.is_deleted or bool(other.why_private) != bool(issue.why_private):
             issue.line.adjustments.append("a dependency on a deleted, missing or private issue got no link")
         elif kind not in _REVERSED_LINK_TYPES:
@@ -192,34 +190,28 @@ def _add_links(issue: _Issue, issues: Mapping[str, _Issue]) -> None:
 
 
 def _issue_to_record(issue: _Issue, file: SourceFile) -> Incoming:
-    remaining_fields, adjustments = dict(issue.line.fields), issue.line.adjustments
-    del remaining_fields["id"]
-    parts = [f"# {issue.key}: {remaining_fields.pop('title').strip()}"]
-    parts += [
-        heading + text for key, heading in _SECTIONS.items() if (text := _take_text(remaining_fields, key))
-    ]
-    parts += _take_comments(remaining_fields)
-    kind = _take_text(remaining_fields, "issue_type")
-    is_pinned = issue.status == "pinned" or is_true(remaining_fields.get("pinned"))
+    rest, adjustments = dict(issue.line.fields), issue.line.adjustments
+    del rest["id"]
+    parts = [f"# {issue.key}: {rest.pop('title').strip()}"]
+    parts += [heading + text for key, heading in _SECTIONS.items() if (text := _take_text(rest, key))]
+    parts += _take_comments(rest)
+    kind = _take_text(rest, "issue_type")
+    is_pinned = issue.status == "pinned" or is_true(rest.get("pinned"))
     entry_type = _OTHER_TYPES.get(kind, "technical_note" if is_pinned else vocabulary.TODO)
-    tags = [
-        kind,
-        *_take_labels(remaining_fields),
-        f"p{remaining_fields['priority']}" if str(remaining_fields.get("priority")).isdecimal() else "",
-    ]
+    priority = f"p{rest['priority']}" if str(rest.get("priority")).isdecimal() else ""
+    tags = [kind, *_take_labels(rest), priority]
     if issue.status not in _STATUSES:
         tags.append(issue.status)
         if entry_type == vocabulary.TODO:
             adjustments.append("to-dos have no such status, so it is open, with the status as a tag")
-    author = _take_text(remaining_fields, "created_by") or UNKNOWN
     record_fields = {
-        "timestamp": remaining_fields.pop("created_at", None),
-        "author": author,
+        "timestamp": rest.pop("created_at", None),
+        "author": _take_text(rest, "created_by") or UNKNOWN,
         "entry_type": entry_type,
         "status": _STATUSES.get(issue.status, vocabulary.OPEN) if entry_type == vocabulary.TODO else None,
-        "assignee": remaining_fields.pop("assignee", None) or None,
+        "assignee": rest.pop("assignee", None) or None,
         # The day where it was set, which may be another in UTC.
-        "due": str(remaining_fields.get("due_at", "")).partition("T")[0] or None,
+        "due": str(rest.get("due_at", "")).partition("T")[0] or None,
         "tags": tags,
         "links": [
             {"to": to, "type": link_type, "description": beads_type}
@@ -227,19 +219,18 @@ def _issue_to_record(issue: _Issue, file: SourceFile) -> Incoming:
         ],
         "content": "\n\n".join(parts),
         "source_item": issue.key,
-        "source_fields": remaining_fields or None,
+        "source_fields": rest or None,
     }
     record = tolerant_record(record_fields, adjustments)
-    why_private = issue.why_private
     return Incoming(
         f"{issue.line.name} {issue.key}",
         issue.id,
         record,
         record.author,
-        bool(why_private),
+        bool(issue.why_private),
         adjustments,
         Origin(file, issue.key, record.content, has_own_id=record.timestamp is not None),
-        why_private,
+        issue.why_private,
         () if record.timestamp else (DATE_OF_IMPORT,),
         is_never_shared=bool(private_mark(issue.line.fields)),
         is_deleted=issue.is_deleted,
@@ -248,11 +239,9 @@ def _issue_to_record(issue: _Issue, file: SourceFile) -> Incoming:
 
 def _memory_to_record(line: Line, file: SourceFile) -> Incoming:
     key, text = line.fields["key"], line.fields["value"]
-    remaining_fields = {
-        name: value for name, value in line.fields.items() if name not in ("_type", "key", "value")
-    }
+    rest = {name: value for name, value in line.fields.items() if name not in ("_type", "key", "value")}
     record_fields = {"entry_type": "learning", "content": f"# {key}\n\n{text}", "source_item": key}
-    record = tolerant_record(record_fields | {"source_fields": remaining_fields or None}, line.adjustments)
+    record = tolerant_record(record_fields | {"source_fields": rest or None}, line.adjustments)
     return Incoming(
         f"{line.name} {key}",
         derived_id(f"beads memory\n{key}"),
@@ -268,26 +257,26 @@ def _memory_to_record(line: Line, file: SourceFile) -> Incoming:
     )
 
 
-def _take_text(remaining_fields: dict[str, Any], key: str) -> str:
+def _take_text(rest: dict[str, Any], key: str) -> str:
     """Removes a value and returns it, if it is text. Anything else stays among the kept fields."""
-    return str(remaining_fields.pop(key)).strip() if isinstance(remaining_fields.get(key), str) else ""
+    return str(rest.pop(key)).strip() if isinstance(rest.get(key), str) else ""
 
 
-def _take_labels(remaining_fields: dict[str, Any]) -> tuple[str, ...]:
+def _take_labels(rest: dict[str, Any]) -> tuple[str, ...]:
     with suppress(ValueError):
-        labels = fields.words(remaining_fields.get("labels", []))
-        remaining_fields.pop("labels", None)
+        labels = fields.words(rest.get("labels", []))
+        rest.pop("labels", None)
         return labels
     return ()
 
 
-def _take_comments(remaining_fields: dict[str, Any]) -> list[str]:
-    listed = remaining_fields["comments"] if isinstance(remaining_fields.get("comments"), list) else []
+def _take_comments(rest: dict[str, Any]) -> list[str]:
+    listed = rest["comments"] if isinstance(rest.get("comments"), list) else []
     comments = [
         comment for comment in listed if isinstance(comment, dict) and isinstance(comment.get("text"), str)
     ]
     if listed and comments == listed and all(comment.keys() <= _COMMENT_KEYS for comment in comments):
-        del remaining_fields["comments"]
+        del rest["comments"]
     return [
         f"## Comment by {comment.get('author') or UNKNOWN}, {comment.get('created_at', 'undated')}\n\n"
         f"{comment['text'].strip()}"

@@ -105,9 +105,8 @@ def _is_note(file: Path) -> bool:
 
 def _is_single_note(path: Path, start: bytes) -> bool:
     # JSON that was saved as text may be an export of private notes.
-    return path.suffix.lower() in SUFFIXES and not (
-        path.suffix.lower() == ".txt" and _JSON_START.match(start)
-    )
+    suffix = path.suffix.lower()
+    return suffix in SUFFIXES and not (suffix == ".txt" and _JSON_START.match(start))
 
 
 def _walk_files(folder: Path, open_errors: list[OSError]) -> Iterator[Path]:
@@ -129,7 +128,12 @@ SINGLE_NOTE = PathFormat(
 
 def read_source(path: Path, call: Call) -> Source:
     """Reads a file or folder in the first format that recognises it."""
-    start = _first_bytes(path)
+    start = b""
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(200)
+    elif not path.is_dir():
+        raise NotFound(f"There is no file or folder {path}.", "Check the path.")
     for path_format in all_formats_of_type(PathFormat):
         if path_format.recognises(path, start):
             source = path_format.read(path, call)
@@ -138,12 +142,3 @@ def read_source(path: Path, call: Call) -> Source:
                 source.items = marked_ignored(source.items, why_ignored([path], path.parent).get(path, ""))
             return source
     raise unsupported(path)
-
-
-def _first_bytes(path: Path) -> bytes:
-    if path.is_dir():
-        return b""
-    if not path.is_file():
-        raise NotFound(f"There is no file or folder {path}.", "Check the path.")
-    with path.open("rb") as file:
-        return file.read(200)

@@ -8,7 +8,7 @@ import json
 import pkgutil
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -113,10 +113,8 @@ def first_objects(path: Path) -> Iterator[dict[str, Any]]:
         return
     with path.open("rb") as file:
         for _ in range(20):
-            try:
+            with suppress(BadFile):
                 yield _parse_line(file.readline(2**20).removeprefix(BOM_UTF8))
-            except BadFile:
-                continue
 
 
 def is_true(value: Any) -> bool:
@@ -151,4 +149,12 @@ def _parse_line(data: bytes) -> dict[str, Any]:
         raise BadFile("the line is nested too deeply") from None
     if not isinstance(parsed, dict):
         raise BadFile("the line is not a JSON object")
-    return {key: value for key, value in parsed.items() if value is not None}
+    return without_nulls(parsed)
+
+
+def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def skip_damaged(note: Note) -> Skipped:
+    return Skipped(note.name, f"its front matter cannot be read: {note.front_problem or 'it has no end'}")

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, NoReturn
 from gitjournal.calls.call import Call
 from gitjournal.errors import Conflict, InvalidInput
 from gitjournal.exchange.incoming import Incoming, Skipped, Source, plain_values, tolerant_record
-from gitjournal.exchange.sources.formats import NoteKind, PathFormat
+from gitjournal.exchange.sources.formats import NoteKind, PathFormat, skip_damaged, without_nulls
 from gitjournal.exchange.sources.note import Note
 from gitjournal.git.committing import UNKNOWN
 from gitjournal.git.disk import remove_file
@@ -105,20 +105,16 @@ def _row_to_record(row: Row) -> Incoming | Skipped:
 
 
 def _record_fields(row: Row, adjustments: list[str]) -> dict[str, Any]:
-    columns = plain_values(
-        {key: value for key, value in row.columns.items() if value is not None}, adjustments
-    )
+    columns = plain_values(without_nulls(row.columns), adjustments)
     context = _parse_context(columns.get("auto_context"), adjustments)
     record_fields = {name: columns[name] for name in _KEPT_COLUMNS if name in columns}
     record_fields["content"] = columns.get("content", "")
     if not row.is_private:
-        author_candidates = (columns.get("author"), context.pop("author", None))
-        record_fields["author"] = next(
-            (name for name in author_candidates if name and str(name).strip()), None
-        )
-        if record_fields["author"] is None:
+        names = (columns.get("author"), context.pop("author", None))
+        author = next((name for name in names if name and str(name).strip()), None)
+        if author is None:
             adjustments.append(f"it names no author, so it is by `{UNKNOWN}`")
-            record_fields["author"] = UNKNOWN
+        record_fields["author"] = author or UNKNOWN
     tags = row.columns.get("tags") or []
     if isinstance(tags, list):
         # Sorted, since the database and its exports list them in different orders.
@@ -140,9 +136,7 @@ def _parse_context(value: Any, adjustments: list[str]) -> dict[str, Any]:
     if isinstance(value, str):
         with suppress(ValueError, RecursionError, BadFile):
             if isinstance(parsed := json.loads(value), dict):
-                value = plain_values(
-                    {key: item for key, item in parsed.items() if item is not None}, adjustments, 2
-                )
+                value = plain_values(without_nulls(parsed), adjustments, 2)
     if isinstance(value, dict):
         return dict(value)
     return {"text": value} if value else {}
@@ -213,26 +207,14 @@ def _read_notes(notes: Sequence[Note], call: Call) -> Source:
     is_private = not any(note.value("author") for note in notes)
     readable = [note for note in notes if note.front]
     rows = [_note_to_row(note, is_private=is_private) for note in readable]
-    damaged = [
-        Skipped(note.name, f"its front matter cannot be read: {note.front_problem or 'it has no end'}")
-        for note in notes
-        if not note.front
-    ]
-    return Source(
-        "a memory-journal export",
-        [*from_rows(rows, _relations(readable)), *damaged],
-        [DATABASE_FIRST],
-    )
+    damaged = [skip_damaged(note) for note in notes if not note.front]
+    items = [*from_rows(rows, _relations(readable)), *damaged]
+    return Source("a memory-journal export", items, [DATABASE_FIRST])
 
 
 def _note_to_row(note: Note, *, is_private: bool) -> Row:
-    columns = {
-        name: note.value(name) for name in ("entry_type", "author", "tags", "timestamp", "deleted_at")
-    } | {
-        "id": note.value("mj_id"),
-        "significance_type": note.value("significance"),
-        "content": note.text,
-    }
+    columns = {name: note.value(name) for name in ("entry_type", "author", "tags", "timestamp", "deleted_at")}
+    columns.update(id=note.value("mj_id"), significance_type=note.value("significance"), content=note.text)
     return Row(note.name, columns, is_private)
 
 
@@ -335,15 +317,9 @@ def _read_tables(path: Path, database: sqlite3.Connection) -> Source:
         "author" not in row or row.get("is_personal") == 1 for row in stored
     )
     rows = [Row(f"row {row.get('id')}", row | {"tags": tags[row.get("id")]}, is_private) for row in stored]
-    relations = [
-        Relation(
-            str(row.get("from_entry_id")),
-            str(row.get("to_entry_id")),
-            row.get("relationship_type"),
-            row.get("description"),
-        )
-        for row in table("relationships")
-    ]
+    keys = ("from_entry_id", "to_entry_id", "relationship_type", "description")
+    links = (map(row.get, keys) for row in table("relationships"))
+    relations = [Relation(str(start), str(end), kind, description) for start, end, kind, description in links]
     return Source("a memory-journal database", from_rows(rows, relations))
 
 

@@ -28,8 +28,6 @@ from gitjournal.records.yaml_files import BadFile
 _ENTITY_KEYS = ("type", "name", "entityType", "observations")
 _RELATION_KEYS = ("from", "relationType", "to")
 _PRIVATE_TYPES = {"private", "personal", "confidential"}
-# The server's own prompt calls its user `default_user`.
-_USER_NAMES = {"default_user"}
 
 
 @dataclass
@@ -55,7 +53,8 @@ class _Entity:
         self.adjustments += line.adjustments
         if _PRIVATE_TYPES.intersection(loose_term(self.types[-1]).split("_")):
             self.why_private = f"its type is {self.types[-1]}"
-        elif loose_term(self.name) in _USER_NAMES:
+        elif loose_term(self.name) == "default_user":
+            # The server's own prompt calls its user that.
             self.why_private = "it is about you"
         self.why_private = self.why_private or private_mark(fields)
 

@@ -20,7 +20,13 @@ from gitjournal.exchange.incoming import (
     tolerant_record,
 )
 from gitjournal.exchange.sources import memory_journal
-from gitjournal.exchange.sources.formats import NoteKind, PathFormat, reading_export, unsupported
+from gitjournal.exchange.sources.formats import (
+    NoteKind,
+    PathFormat,
+    reading_export,
+    skip_damaged,
+    unsupported,
+)
 from gitjournal.exchange.sources.note import Note
 from gitjournal.records import vocabulary
 from gitjournal.records.paths import ID_DIGITS, MANIFEST, derived_id
@@ -68,7 +74,7 @@ def from_fields(name: str, exported: Mapping[str, Any]) -> Incoming | Skipped:
 def from_note(note: Note) -> Incoming | Skipped:
     """Reads one file of a `markdown-folder` export."""
     if not note.front:
-        return Skipped(note.name, f"its front matter cannot be read: {note.front_problem or 'it has no end'}")
+        return skip_damaged(note)
     body = note.body.strip()
     block = next(exporting.fenced_blocks(body), None)
     # Whatever someone has written around the block is kept, and the block with it.
@@ -85,9 +91,8 @@ def from_document(text: str) -> list[Incoming | Skipped]:
             name = f"entry number {len(items) + 1}"
             content = following.text if following and following.language == "text" else ""
             try:
-                items.append(
-                    from_fields(name, {"content": content, **read_yaml(f"{block.text}\n".encode()).fields})
-                )
+                front = read_yaml(f"{block.text}\n".encode()).fields
+                items.append(from_fields(name, {"content": content, **front}))
             except BadFile as error:
                 items.append(Skipped(name, error.cause))
     return items
@@ -157,11 +162,8 @@ def _read_json(path: Path, call: Call) -> Source:
             is_private = "author" not in columns and (not names_authors or columns.get("is_personal") is True)
             rows.append(memory_journal.Row(name, columns, is_private))
     kind = "a memory-journal export" if len(rows) > len(gitjournal_items) else EXPORT_SOURCE
-    return Source(
-        kind,
-        [*gitjournal_items, *memory_journal.from_rows(rows, []), *skipped],
-        [memory_journal.DATABASE_FIRST] if rows else [],
-    )
+    items = [*gitjournal_items, *memory_journal.from_rows(rows, []), *skipped]
+    return Source(kind, items, [memory_journal.DATABASE_FIRST] if rows else [])
 
 
 def _is_entry(item: Any) -> bool:

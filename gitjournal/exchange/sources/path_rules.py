@@ -21,11 +21,11 @@ from gitjournal.records.yaml_files import BadFile, read_yaml
 from gitjournal.triggers.globs import from_root, is_pattern
 
 _KEY = re.compile(r"^([\w-]{1,40})[ \t]*:", re.MULTILINE)
-_HEADING = re.compile(r"# .*")
 _COMMENT = re.compile(r"(?:^|[ \t])#.*", re.MULTILINE)
 _ONE_GLOB = re.compile(r"(?:\{(?:[^{}\n]|\{[^{}\n]*+\})*+\}|[^,\n])+")
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _QUOTES = "\"'\u2018\u2019\u201c\u201d"
+_NOT_A_PATH = re.compile(r"(^|/)\.\.(/|$)|:|[{}]")
 _EVERY_FILE = re.compile(r"(\*\*/)*(\*\*?|\*\.\*)")
 
 
@@ -101,9 +101,7 @@ def _insert_description(note: Note) -> Note:
     description, text = note.value("description"), note.text
     if not isinstance(description, str) or description.strip() in text:
         return note
-    end = heading.end() if (heading := _HEADING.match(text)) else 0
-    parts = (text[:end], description.strip(), text[end:].lstrip("\n"))
-    return replace(note, body="\n\n".join(filter(None, parts)))
+    return replace(note, body=plain_notes.insert_below_title(text, description.strip()))
 
 
 def _cite_globs(item: Incoming, note: Note, tool: _Tool, call: Call) -> Incoming:
@@ -118,11 +116,8 @@ def _cite_globs(item: Incoming, note: Note, tool: _Tool, call: Call) -> Incoming
     # A rule from a collection or the home folder is about the project that it is imported for.
     checkout = file.checkout if rule_root else call.context.checkout
     project = Project(checkout, None) if checkout and checkout.common_dir else None
-    base = (
-        "".join(f"{name}/" for name in rule_root.relative_to(project.checkout.root).parts)
-        if rule_root and project
-        else ""
-    )
+    folders = rule_root.relative_to(project.checkout.root).parts if rule_root and project else ()
+    base = "".join(f"{name}/" for name in folders)
     adjustments = list(item.adjustments)
     if not note.front and re.search(
         rf"^\s*({'|'.join(tool.keys)}):", note.body[:1000], re.MULTILINE | re.IGNORECASE
@@ -139,11 +134,7 @@ def _patterns(value: Any, base: str, adjustments: list[str]) -> Iterator[str]:
     """Each glob from the repository's root. `base` is the folder that holds the rule's `.cursor` or the like."""
     for typed in _split_globs(value):
         choices = _expand_braces(typed)
-        if (
-            not choices
-            or typed.startswith(("!", "~"))
-            or re.search(r"(^|/)\.\.(/|$)|:|[{}]", "/".join(choices))
-        ):
+        if not choices or typed.startswith(("!", "~")) or _NOT_A_PATH.search("/".join(choices)):
             adjustments.append(f"the glob {excerpt(typed)!r} cannot be cited, and is kept under front_matter")
             continue
         for choice in choices:

@@ -85,14 +85,6 @@ _DATED_NAME = re.compile(r"\d{4}-\d\d-\d\d")
 _NAME_DECORATION = re.compile(r"<[^<>@]*@[^<>]*>|\[\[|\]\]")
 
 
-def _note_time(note: Note) -> str | None:
-    """The first valid time in the note's front matter, first lines or path, in the stored form."""
-    for candidate in _time_candidates(note):
-        if timestamp := _parse_time(candidate):
-            return timestamp
-    return None
-
-
 def _parse_time(value: Any) -> str | None:
     """A time as note-taking programs write it, such as `[[2026-03-05]]` or `Thursday, March 5th 2026`."""
     with suppress(ValueError):
@@ -110,6 +102,7 @@ def _to_stored_time(typed: str) -> str:
 
 
 def _time_candidates(note: Note) -> Iterator[Any]:
+    """What may be the note's time in its front matter, first lines and path, the most reliable first."""
     yield from map(note.value, (*_MAIN_DATE_KEYS, *_OTHER_DATE_KEYS))
     yield from map(note.labelled, ("date", "created"))
     name = note.file.parent.name if note.file.stem.lower() in ("index", "readme") else note.file.stem
@@ -188,14 +181,10 @@ def _add_supersedes_links(records: Sequence[tuple[Path, Decision, Incoming]]) ->
         if decision.status not in ("proposed", "draft", "rejected"):
             replaced[index].update(other for name in decision.predecessors for other in named(file, name))
     items = [item for _, _, item in records]
-    links = (
-        tuple(Link(items[other].id, "supersedes") for other in sorted(earlier - {index}))
-        for index, earlier in enumerate(replaced)
-    )
-    return [
-        replace(item, record=replace(item.record, links=item_links))
-        for item, item_links in zip(items, links, strict=True)
-    ]
+    for index, item in enumerate(items):
+        links = tuple(Link(items[other].id, "supersedes") for other in sorted(replaced[index] - {index}))
+        items[index] = replace(item, record=replace(item.record, links=links))
+    return items
 
 
 def _reference_keys(name: str) -> list[str | int]:
@@ -238,7 +227,8 @@ def _note_to_record(as_read: Note, file: SourceFile, decision: Decision | None) 
     if "timestamp" in fields and (usable := _parse_time(fields["timestamp"])):
         fields["timestamp"] = usable
     record = tolerant_record(fields, adjustments)
-    timestamp = record.timestamp or _note_time(note) or (decision.date if decision else None)
+    found_times = filter(None, map(_parse_time, _time_candidates(note)))
+    timestamp = record.timestamp or next(found_times, decision.date if decision else None)
     record, fallbacks = _fill_from_history(replace(record, timestamp=timestamp), file)
     stated = tolerant_record(_stated_fields(as_read), [])
     origin = Origin(file, note.file.name, stated.content, stated=stated)
@@ -276,22 +266,12 @@ def _stated_fields(note: Note) -> dict[str, Any]:
     if not _TITLE.match(content) and isinstance(title := note.value("title"), str):
         content = f"# {title}\n\n{content}".rstrip("\n")
     front_fields = {name: value for name, keys in _KEYS.items() if (value := note.value(*keys))}
-    unused_front_matter = {
-        key: value for key, value in note.front.items() if loose_term(key) not in _USED_KEYS
-    }
-    if isinstance(front_fields.get("author"), list):
-        unused_front_matter["authors"], front_fields["author"] = (
-            front_fields["author"],
-            front_fields["author"][0],
-        )
-    labelled = {"timestamp": note.labelled("date"), "author": note.labelled("author")}
-    fields = (
-        labelled
-        | front_fields
-        | {"content": content, "source_file": note.file.name, "front_matter": unused_front_matter}
-    )
-    if isinstance(author := fields["author"], str):
-        fields["author"] = _NAME_DECORATION.sub("", author).strip() or author
+    unused = {key: value for key, value in note.front.items() if loose_term(key) not in _USED_KEYS}
+    if isinstance(authors := front_fields.get("author"), list):
+        unused["authors"], front_fields["author"] = authors, authors[0]
+    fields = {"timestamp": note.labelled("date"), "author": note.labelled("author"), **front_fields}
+    fields.update(content=content, source_file=note.file.name, front_matter=unused)
+    fields["author"] = _bare_name(fields["author"])
     return {name: value for name, value in fields.items() if value}
 
 
@@ -314,7 +294,10 @@ def _id(note: Note, stated: Record) -> int:
 def _author(stated: Any, note: Note) -> Any:
     """The author, also where a note has a mapping with a name, or says who created it."""
     author = stated or note.value("created_by") or note.labelled("created by")
-    author = author.get("name", author) if isinstance(author, Mapping) else author
+    return _bare_name(author.get("name", author) if isinstance(author, Mapping) else author)
+
+
+def _bare_name(author: Any) -> Any:
     return (_NAME_DECORATION.sub("", author).strip() or author) if isinstance(author, str) else author
 
 
@@ -324,9 +307,13 @@ def _content(note: Note, decision: Decision | None) -> str:
     if title := _missing_title(note):
         text = f"# {title}\n\n{text}".rstrip("\n")
     if decision and (status := _status_line(decision, text)):
-        end = heading.end() if (heading := _TITLE.match(text)) else 0
-        text = "\n\n".join(filter(None, (text[:end], status, text[end:].lstrip("\n"))))
+        text = insert_below_title(text, status)
     return text
+
+
+def insert_below_title(text: str, paragraph: str) -> str:
+    end = heading.end() if (heading := _TITLE.match(text)) else 0
+    return "\n\n".join(filter(None, (text[:end], paragraph, text[end:].lstrip("\n"))))
 
 
 def _properties(note: Note) -> Iterator[str]:
