@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -114,11 +115,7 @@ class Job:
 
     @property
     def environment(self) -> dict[str, str]:
-        """The service's variables.
-
-        SSH_AUTH_SOCK is left out: that path is often new at each login, and a saved one would hide the right
-        one.
-        """
+        # SSH_AUTH_SOCK is left out: its path is often new at each login, and a saved one would hide the right one.
         return {"GITJOURNAL_HOME": str(self.home), "PATH": self.search_path}
 
 
@@ -130,27 +127,15 @@ class Manager(ABC):
     at_logout = "The service stops when you log out, and starts again when you log in."
     ssh_advice: str
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
-
-    @property
-    @abstractmethod
-    def file(self) -> Path: ...
-
-    @property
-    @abstractmethod
-    def log(self) -> str:
-        """A file, or the command that shows the log."""
+    def __init__(self, job: Job, file: Path, log: str, probe: Sequence[str]) -> None:
+        """`log` is a file, or the command that shows the log. The command `probe` fails unless the manager answers."""
+        self.job, self.file, self.log, self._probe = job, file, log, probe
 
     @abstractmethod
     def definition(self) -> bytes: ...
 
     @abstractmethod
     def is_running(self) -> bool: ...
-
-    @abstractmethod
-    def _probe(self) -> None:
-        """Raises unless the service manager answers."""
 
     @abstractmethod
     def _start(self) -> None:
@@ -163,7 +148,7 @@ class Manager(ABC):
     def install(self) -> None:
         """Writes the service's file and starts it. On failure, what was there before is put back."""
         definition = self.definition()
-        self._probe()
+        self._run(*self._probe)
         previous = self.file.read_bytes() if self.file.exists() else None
         self.file.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -177,7 +162,7 @@ class Manager(ABC):
         """Stops and removes the service, and says whether there was one."""
         if not self.file.exists():
             return False
-        self._probe()
+        self._run(*self._probe)
         self._stop()
         self._remove()
         return True
@@ -239,13 +224,10 @@ class Systemd(Manager):
         "`systemctl --user import-environment SSH_AUTH_SOCK` after each login, then install again."
     )
 
-    @property
-    def file(self) -> Path:
-        return platformdirs.user_config_path() / "systemd" / "user" / f"{self.job.name}.service"
-
-    @property
-    def log(self) -> str:
-        return f"journalctl --user --unit {self.file.name}"
+    def __init__(self, job: Job) -> None:
+        file = platformdirs.user_config_path() / "systemd" / "user" / f"{job.name}.service"
+        probe = ("systemctl", "--user", "show", "--property=Version")
+        super().__init__(job, file, f"journalctl --user --unit {file.name}", probe)
 
     def definition(self) -> bytes:
         # systemd expands $NAME in a command, but not in an environment.
@@ -257,9 +239,6 @@ class Systemd(Manager):
 
     def is_running(self) -> bool:
         return self._systemctl("show", "--property=SubState", "--value", self.file.name) == "running"
-
-    def _probe(self) -> None:
-        self._systemctl("show", "--property=Version")
 
     def _start(self) -> None:
         self._systemctl("enable", self.file.name)
@@ -276,6 +255,12 @@ class Systemd(Manager):
         return self._run("systemctl", "--user", *arguments)
 
 
+def _launchd_domain() -> str:
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows has no launchd.")
+    return f"gui/{os.getuid()}"
+
+
 class Launchd(Manager):
     title = "launchd"
     access_advice = "Run this without sudo, while you are logged in at this Mac's screen."
@@ -284,13 +269,12 @@ class Launchd(Manager):
         "`ssh-add --apple-use-keychain` and set `UseKeychain yes` in ~/.ssh/config."
     )
 
-    @property
-    def file(self) -> Path:
-        return Path.home() / "Library" / "LaunchAgents" / f"{self.job.name}.plist"
-
-    @property
-    def log(self) -> str:
-        return str(Path.home() / "Library" / "Logs" / f"{self.job.name}.log")
+    def __init__(self, job: Job) -> None:
+        self._domain = _launchd_domain()
+        self._target = f"{self._domain}/{job.name}"
+        file = Path.home() / "Library" / "LaunchAgents" / f"{job.name}.plist"
+        log = Path.home() / "Library" / "Logs" / f"{job.name}.log"
+        super().__init__(job, file, str(log), ("launchctl", "print", self._domain))
 
     def definition(self) -> bytes:
         return plistlib.dumps(
@@ -306,22 +290,9 @@ class Launchd(Manager):
         )
 
     def is_running(self) -> bool:
-        self._probe()
+        self._run(*self._probe)
         described = self._run_unchecked("launchctl", "print", self._target).stdout
         return bool(re.search(r"^\s*pid = \d+$", described, re.MULTILINE))
-
-    @property
-    def _domain(self) -> str:
-        if sys.platform == "win32":
-            raise NotImplementedError("Windows has no launchd.")
-        return f"gui/{os.getuid()}"
-
-    @property
-    def _target(self) -> str:
-        return f"{self._domain}/{self.job.name}"
-
-    def _probe(self) -> None:
-        self._run("launchctl", "print", self._domain)
 
     def _start(self) -> None:
         self._stop()
@@ -348,13 +319,9 @@ class TaskScheduler(Manager):
         "ssh-agent service of Windows, and point git's core.sshCommand at the ssh.exe of Windows."
     )
 
-    @property
-    def file(self) -> Path:
-        return self.job.home / "services" / f"{self.job.name}.pyw"
-
-    @property
-    def log(self) -> str:
-        return str(self.file.with_suffix(".log"))
+    def __init__(self, job: Job) -> None:
+        file = job.home / "services" / f"{job.name}.pyw"
+        super().__init__(job, file, str(file.with_suffix(".log")), ("schtasks", "/Query"))
 
     def definition(self) -> bytes:
         return _LAUNCHER.format(
@@ -371,17 +338,13 @@ class TaskScheduler(Manager):
                     f"Rename that folder. {_NO_SERVICE_HINT}",
                 )
         user = "\\".join(filter(None, (os.environ.get("USERDOMAIN"), getpass.getuser())))
-        return _TASK.format(user=escape(user), python=escape(python), launcher=escape(launcher)).encode(
-            "utf-16"
-        )
+        task = _TASK.format(user=escape(user), python=escape(python), launcher=escape(launcher))
+        return task.encode("utf-16")
 
     def is_running(self) -> bool:
         # schtasks localizes the state, so ask PowerShell.
         query = f"(Get-ScheduledTask | Where-Object TaskName -eq '{self.job.name}').State"
         return self._run("powershell", "-NoProfile", "-NonInteractive", "-Command", query) == "Running"
-
-    def _probe(self) -> None:
-        self._run("schtasks", "/Query")
 
     def _start(self) -> None:
         with tempfile.TemporaryDirectory() as folder:

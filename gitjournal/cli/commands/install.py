@@ -60,7 +60,7 @@ def install(terminal: Terminal, name: str | None, user: bool, dry_run: bool, all
         )
     project = _find_project(terminal, name, user)
     candidates = [client for client in _select_clients(name) if name or client.is_found(project)]
-    clients = [client for client in candidates if client.files(project)]
+    clients = [client for client in candidates if client.files(project).server]
     notices = [
         f"{client.title} has no project settings: run `gitjournal install {client.name} --user`."
         for client in candidates

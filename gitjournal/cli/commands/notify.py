@@ -30,7 +30,7 @@ from gitjournal.operations.sync import no_remote_error
 from gitjournal.sync.background import is_polled
 
 _TEST_MESSAGE = Notification("gitjournal", "What is new in your inbox will arrive here.")
-_MANAGERS: dict[str, type[Manager]] = {"darwin": Launchd, "win32": TaskScheduler}
+_MANAGERS: dict[str, type[Launchd | TaskScheduler | Systemd]] = {"darwin": Launchd, "win32": TaskScheduler}
 _SSH_URL = re.compile(r"ssh://|[^/\\:]{2,}:(?!//)")
 
 

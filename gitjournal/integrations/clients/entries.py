@@ -43,11 +43,8 @@ def is_default_server(file: ConfigFile, client: Client, *, in_project: bool) -> 
     """Whether the entry starts the server just as a new one would."""
     arguments = file.get((client.servers_key, NAME, "args"), object)
     program = server_program(file, client) or ""
-    return (
-        is_standard_program(program)
-        and (program == NAME) == in_project
-        and arguments == new_server_entry(client, NAME)["args"]
-    )
+    is_default_program = is_standard_program(program) and (program == NAME) == in_project
+    return is_default_program and arguments == new_server_entry(client, NAME)["args"]
 
 
 def record_original_server(file: ConfigFile, client: Client) -> None:

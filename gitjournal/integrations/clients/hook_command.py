@@ -44,18 +44,15 @@ def stable_program_path() -> str:
     behind it may be named after the version.
     """
     script = _find_own_script()
-    for folder in (
+    folders = (
         Path(sys.argv[0]).absolute().parent,
         *map(Path, os.get_exec_path()),
         Path.home() / ".local/bin",
-    ):
-        candidate = folder / script.name
-        is_elsewhere = folder.is_absolute() and candidate not in (script, script.resolve())
-        if (
-            is_elsewhere
-            and os.access(candidate, os.R_OK | os.X_OK)
-            and filecmp.cmp(script, candidate, shallow=False)
-        ):
+    )
+    for candidate in (folder / script.name for folder in folders if folder.is_absolute()):
+        if candidate in (script, script.resolve()) or not os.access(candidate, os.R_OK | os.X_OK):
+            continue
+        if filecmp.cmp(script, candidate, shallow=False):
             return candidate.as_posix()
     return script.as_posix()
 
@@ -202,13 +199,13 @@ def _tool_hook(event: str, *tools: str) -> Hook:
     return Hook(event, f"^({'|'.join(tools)})$")
 
 
-def _common_events(before_tool: Hook, after_tool: Hook) -> dict[str, Hook]:
+def _common_events(before_tools: Sequence[str], after_tools: Sequence[str]) -> dict[str, Hook]:
     """With no matcher, the start hook of these clients runs again after compaction."""
     return {
         "SessionStart": Hook(START),
         "UserPromptSubmit": Hook("prompt"),
-        "PreToolUse": before_tool,
-        "PostToolUse": after_tool,
+        "PreToolUse": _tool_hook(_BEFORE_TOOL, *before_tools),
+        "PostToolUse": _tool_hook(_AFTER_TOOL, *after_tools),
         "Stop": Hook("stop"),
     }
 
@@ -217,22 +214,14 @@ def _common_events(before_tool: Hook, after_tool: Hook) -> dict[str, Hook]:
 # tools, whose notes need not come again. Some clients have a separate event for a command that failed.
 _CLAUDE_CODE_ACTIONS = ("Edit", "MultiEdit", "Write", "NotebookEdit", "Bash", "PowerShell")
 CLAUDE_CODE = HookFormat(
-    _common_events(
-        _tool_hook(_BEFORE_TOOL, *_CLAUDE_CODE_ACTIONS),
-        # A plugin's server has a longer name.
-        _tool_hook(_AFTER_TOOL, "Read", *_CLAUDE_CODE_ACTIONS, "mcp__.*gitjournal__.*"),
-    )
+    # A plugin's server has a longer name.
+    _common_events(_CLAUDE_CODE_ACTIONS, ("Read", *_CLAUDE_CODE_ACTIONS, "mcp__.*gitjournal__.*"))
     | {"PostToolUseFailure": _tool_hook(_AFTER_TOOL, "Bash", "PowerShell")}
 )
-CODEX = HookFormat(
-    _common_events(
-        _tool_hook(_BEFORE_TOOL, "Bash", "apply_patch"),
-        _tool_hook(_AFTER_TOOL, "Bash", "apply_patch", "mcp__gitjournal__.*"),
-    )
-)
+CODEX = HookFormat(_common_events(("Bash", "apply_patch"), ("Bash", "apply_patch", "mcp__gitjournal__.*")))
 # Copilot CLI and both of VS Code's harnesses take these event names. A tool may come under Claude Code's name.
-_COPILOT_EDITS = ("create", "edit", "apply_patch", "str_replace_editor")
 _COPILOT_SHELLS = ("bash", "Bash", "powershell")
+_COPILOT_ACTIONS = ("create", "edit", "apply_patch", "str_replace_editor", *_COPILOT_SHELLS)
 # VS Code's Local harness ignores matchers today. Its tools are named so that notes do not depend on that.
 _VSCODE_ACTIONS = (
     *("run_in_terminal", "create_file", "replace_string_in_file", "multi_replace_string_in_file"),
@@ -241,12 +230,10 @@ _VSCODE_ACTIONS = (
 _VSCODE_OTHERS = ("read_file", "mcp_gitjournal_.*")
 COPILOT = HookFormat(
     _common_events(
-        _tool_hook(_BEFORE_TOOL, *_COPILOT_EDITS, *_COPILOT_SHELLS, "Write", "Edit", *_VSCODE_ACTIONS),
-        _tool_hook(
-            _AFTER_TOOL,
+        (*_COPILOT_ACTIONS, "Write", "Edit", *_VSCODE_ACTIONS),
+        (
             "view",
-            *_COPILOT_EDITS,
-            *_COPILOT_SHELLS,
+            *_COPILOT_ACTIONS,
             "Read",
             "Write",
             "Edit",

@@ -5,10 +5,10 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 
@@ -99,11 +99,10 @@ class SkillFile:
         replace_flushed(target, self._text.encode(), mode=new_mode)
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(NamedTuple):
     """The files that hold a client's server entry, its hooks and its skill. Clients may share the last two."""
 
-    server: Path
+    server: Path | None = None
     hook: Path | None = None
     skill: Path | None = None
     preferred: Path | None = None
@@ -135,23 +134,19 @@ class Client:
     approval_advice: str = ""
     """What the user should know about approvals where `install` writes no list of rules."""
 
-    def files(self, project: Path | None) -> Files | None:
+    def files(self, project: Path | None) -> Files:
         """The client's files in a project, or with None the user's own."""
         if project is None:
             return self.user
-        return self.project and Files(*(path and project / path for path in astuple(self.project)))
+        return Files(*(path and project / path for path in self.project or ()))
 
     def is_found(self, project: Path | None) -> bool:
         """Whether the client seems to be in use: its program, its folder or one of its files exists."""
         files = self.files(project)
         # A file of hooks that two clients share says nothing of either.
-        client_files = (
-            [files.server, None if self.hooks is hook_command.COPILOT else files.hook] if files else []
-        )
-        return bool(
-            (self.program and shutil.which(self.program))
-            or self.folder.is_dir()
-            or any(path and path.exists() for path in client_files)
+        paths = (self.folder, files.server, None if self.hooks is hook_command.COPILOT else files.hook)
+        return bool(self.program and shutil.which(self.program)) or any(
+            path and path.exists() for path in paths
         )
 
 

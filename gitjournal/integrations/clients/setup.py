@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple
 from pathlib import Path
 
 from gitjournal.errors import Misconfigured, PermissionDenied
@@ -44,19 +43,14 @@ class Setup:
     def config_files(self, client: Client) -> tuple[ConfigFile | None, ConfigFile | None]:
         """The files that hold a client's server entry and its hooks, which may be the same."""
         files = client.files(self._project)
-        if files is None:
-            return None, None
-        return self._open(files.server, client), self._open(files.hook, client) if files.hook else None
+        return self._open(files.server, client), self._open(files.hook, client)
 
     def rules_file(self, client: Client) -> ConfigFile | None:
-        files = client.files(self._project)
-        return self._open(files.rules, client) if files and files.rules else None
+        return self._open(client.files(self._project).rules, client)
 
     def skill_file(self, client: Client) -> SkillFile | None:
-        files = client.files(self._project)
-        if files is None or files.skill is None:
-            return None
-        return self._skills.setdefault(files.skill.resolve(), SkillFile(files.skill))
+        path = client.files(self._project).skill
+        return self._skills.setdefault(path.resolve(), SkillFile(path)) if path else None
 
     def install(self, client: Client, *, is_filtered: bool = True, allows_writes: bool = False) -> None:
         """Add the server, hooks, approval rules and skill.
@@ -69,9 +63,8 @@ class Setup:
         for file in filter(None, (server, self._preferred_file(client))):
             entries.add_server(file, client, program, is_filtered=is_filtered)
         if server and hook:
-            entries.add_hooks(
-                hook, client, program, extract_journal_options(entries.server_arguments(server, client))
-            )
+            journal_options = extract_journal_options(entries.server_arguments(server, client))
+            entries.add_hooks(hook, client, program, journal_options)
         if client.rules and (rules := self.rules_file(client)):
             client.rules.add(rules, with_writes=allows_writes)
         if server and allows_writes and client.allow_writes_on_server:
@@ -98,20 +91,17 @@ class Setup:
         self._released_files = {
             _log_key(path)
             for client in clients
-            if (files := client.files(self._project))
-            for path in astuple(files)
-            if path and not self._is_still_used(path, clients)
+            for path in client.files(self._project)
+            if path and not self._staying(path, clients)
         }
 
     def others_using(self, path: Path, leaving: Sequence[Client]) -> list[Client]:
         """The clients that stay set up, and read this file besides their own file of servers."""
         return [
             client
-            for client in self._clients_using(path)
-            if client not in leaving
-            and (files := client.files(self._project))
-            and (_log_key(path) != _log_key(files.server) or files.server == files.hook)
-            and self._is_set_up(client)
+            for client in self._staying(path, leaving)
+            if (files := client.files(self._project)).server == files.hook
+            or (files.server and _log_key(files.server) != _log_key(path))
         ]
 
     def changed_files(self) -> list[ConfigFile | SkillFile]:
@@ -120,25 +110,20 @@ class Setup:
 
     def save(self) -> None:
         changed, log = self.changed_files(), self._log
+        folders: set[Path] = set()
         for file in changed:
             _check_writable(file.path)
-        folders = {
-            folder
-            for file in changed
-            if file.should_delete
-            for folder in self._folders_created_for(file.path)
-        }
-        for file in changed:
             log.record_new_folders(file.path)
+            if file.should_delete:
+                folders.update(self._folders_created_for(file.path))
         if changed and not self._released_files:
             log.save()
         for file in changed:
             # A client keeps its sign-in beside the user's settings.
             file.save(new_mode=0o666 if self._project else 0o600)
         if self._released_files:
-            log.files = {
-                path: original for path, original in log.files.items() if path not in self._released_files
-            }
+            for key in self._released_files:
+                log.files.pop(key, None)
             _remove_empty(folders | log.created_folders)
             log.created_folders = set(filter(Path.is_dir, log.created_folders))
             log.save()
@@ -184,11 +169,8 @@ class Setup:
         with suppress(Misconfigured):
             server, hook = self.config_files(client)
             checks_server = hook is None or (is_uninstall and not self._had_log)
-            if (
-                server
-                and checks_server
-                and entries.is_default_server(server, client, in_project=bool(self._project))
-            ):
+            in_project = self._project is not None
+            if server and checks_server and entries.is_default_server(server, client, in_project=in_project):
                 return True
             if hook and _log_key(hook.path) in self._log.files:
                 return hook.original.is_inherited
@@ -199,12 +181,16 @@ class Setup:
         return [
             client
             for client in known_clients().values()
-            if (files := client.files(self._project))
-            and _log_key(path) in (_log_key(client_path) for client_path in astuple(files) if client_path)
+            if _log_key(path) in map(_log_key, filter(None, client.files(self._project)))
         ]
 
-    def _is_still_used(self, path: Path, leaving: Sequence[Client]) -> bool:
-        return any(client not in leaving and self._is_set_up(client) for client in self._clients_using(path))
+    def _staying(self, path: Path, leaving: Sequence[Client]) -> list[Client]:
+        """The clients that read this file, and stay set up."""
+        return [
+            client
+            for client in self._clients_using(path)
+            if client not in leaving and self._is_set_up(client)
+        ]
 
     def _remove_server(self, client: Client, leaving: Sequence[Client]) -> None:
         server = self.config_files(client)[0]
@@ -218,31 +204,31 @@ class Setup:
             entries.remove_server(preferred, client)
 
     def _preferred_file(self, client: Client) -> ConfigFile | None:
-        files = client.files(self._project)
-        if files and files.preferred and files.preferred.exists():
-            return self._open(files.preferred, client)
-        return None
+        path = client.files(self._project).preferred
+        return self._open(path, client) if path and path.exists() else None
 
     def _owner_has_hooks(self, server: ConfigFile) -> bool:
         return any(
-            entries.hook_commands(self._open(files.hook, client), client)
+            (hook := self._open(files.hook, client)) and entries.hook_commands(hook, client)
             for client in known_clients().values()
-            if (files := client.files(self._project)) and files.server == server.path and files.hook
+            if (files := client.files(self._project)).server == server.path
         )
 
     def _is_set_up(self, client: Client) -> bool:
         """Whether an install has set a client up."""
-        if (files := client.files(self._project)) is None:
-            return False
+        files = client.files(self._project)
         is_logged = all(_log_key(path) in self._log.files for path in (files.server, files.hook) if path)
         try:
-            has_server = entries.server_program(self._open(files.server, client), client) is not None
+            server = self._open(files.server, client)
+            has_server = server is not None and entries.server_program(server, client) is not None
             return has_server and (is_logged or self._is_inherited(client, is_uninstall=True))
         except Misconfigured:
             # One client's broken file must not stop another from being taken out.
-            return NAME.encode() in files.server.read_bytes()
+            return files.server is not None and NAME.encode() in files.server.read_bytes()
 
-    def _open(self, path: Path, client: Client) -> ConfigFile:
+    def _open(self, path: Path | None, client: Client) -> ConfigFile | None:
+        if path is None:
+            return None
         if (target := path.resolve()) not in self._files:
             self._files[target] = ConfigFile(path, takes_comments=client.takes_comments)
             if original := self._log.files.get(_log_key(path)):
