@@ -71,11 +71,7 @@ def nearest_key(key: str, known: Iterable[str]) -> str | None:
 
 def without_empty(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The fields without those that are None, False or empty. Zero stays."""
-    return {
-        key: value
-        for key, value in fields.items()
-        if value is not False and value not in (None, "", (), [], {})
-    }
+    return {key: value for key, value in fields.items() if value or (value == 0 and value is not False)}
 
 
 def text(value: Any) -> str:

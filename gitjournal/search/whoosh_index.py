@@ -31,23 +31,26 @@ _FIELD = "text"
 
 def write_index(documents: Iterable[list[str]], pause: Pause) -> dict[str, bytes]:
     """The files of an index, by name. Each document is given as its terms."""
-    storage = _WritingStorage(pause)
-    index = storage.create_index(Schema(**{_FIELD: KEYWORD()}))
+    storage, field = _WritingStorage(), KEYWORD()
+    index = storage.create_index(Schema(**{_FIELD: field}))
     # Scoring reads all postings of a term, so small or compressed blocks would only slow it down.
     writer = index.writer(codec=W3Codec(blocklimit=4096, compression=0), compound=False)
     postings = defaultdict(list)
     for position, terms in enumerate(documents):
+        # Given the terms here, Whoosh would take three times as long to count and sort them.
         writer.add_document()
         for term, count in Counter(terms).items():
             postings[term].append((position, count))
         pause()
-    # Given the terms with each document, Whoosh would take twice as long to count and sort them.
-    rows = (
-        (_FIELD, encoded, position, float(count), pack_uint(count))
-        for encoded, found in sorted((term.encode(), found) for term, found in postings.items())
-        for position, count in found
-    )
-    writer.write_postings(None, rows, 0, None)
+    field_writer = writer.fieldwriter
+    field_writer.start_field(_FIELD, field)
+    for term in sorted(postings):
+        field_writer.start_term(term.encode())
+        for position, count in postings[term]:
+            field_writer.add(position, count, pack_uint(count), 0)
+        field_writer.finish_term()
+        pause()
+    field_writer.finish_field()
     writer.commit()
     return dict(storage.files)
 
@@ -77,22 +80,6 @@ class WhooshIndex:
 
 
 class _WritingStorage(RamStorage):  # type: ignore[misc]
-    def __init__(self, pause: Pause) -> None:
-        super().__init__()
-        self._pause = pause
-
-    def create_file(self, name: str, **options: Any) -> Any:
-        """A file that pauses at each write, since a commit is one long call."""
-        file = super().create_file(name, **options)
-        write = file.write
-
-        def pause_and_write(content: bytes) -> Any:
-            self._pause()
-            return write(content)
-
-        file.write = pause_and_write
-        return file
-
     def temp_storage(self, name: str | None = None) -> Any:
         # Whoosh's own choice is one fixed folder, which all processes would share and delete.
         return RamStorage()

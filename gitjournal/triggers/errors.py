@@ -31,6 +31,7 @@ _VIEWING_SUBCOMMANDS = {
 _SHELLS = ("bash", "sh", "zsh", "dash", "fish", "(eval)")
 
 _LABELS = ("error", "fatal", "panic", "err!", "err", "e")
+_LABEL_PARTS = ("err", "exception", "fatal", "panic", "e:")
 _PHRASES = (
     *("not found", "no such ", "no module named", "permission denied", "access denied", "is denied"),
     *("refused", "cannot ", "can't ", "could not ", "couldn't ", "unable to ", "failed to ", "timed out"),
@@ -51,8 +52,7 @@ _SUMMARIES = (
     "elifecycle",
 )
 _SOURCE_MARKS = ("raise ", "throw ", "except ", "catch ", "return ", "print(", "assert ", "#", "//", ">")
-_QUOTATIONS = ("`([^`]+)`", '"([^"]+)"', r"(?<!\w)'(\w.{1,300}?)'(?!\w)")
-_QUOTE_OR_LABEL = ("`", '"', "'", "err", "exception", "fatal", "panic", "e:")
+_QUOTATIONS = {"`": "`([^`]+)`", '"': '"([^"]+)"', "'": r"(?<!\w)'(\w.{1,300}?)'(?!\w)"}
 # In a quotation these words suffice. In output, too many ordinary lines have them.
 _FAILURE_WORDS = (
     r"(?i)(?<![\w-])(?:failed|invalid|missing|denied|does not|is not|is locked|unsupported|unknown|too many|exceeded"
@@ -140,10 +140,12 @@ def quoted_errors(note: str) -> list[str]:
     """The errors that a note quotes or has on a line of their own, if they are distinctive enough to match by."""
     found = []
     for line in _plain(note).replace("\u201c", '"').replace("\u201d", '"').splitlines():
-        # Most lines of most notes have neither a quotation nor an error, and the rest of this loop is slow.
-        if not any(map(line.lower().__contains__, _QUOTE_OR_LABEL)):
-            continue
-        quotes = [quote for pattern in _QUOTATIONS for quote in re.findall(pattern, line)]
+        quotes = [
+            quote
+            for mark, pattern in _QUOTATIONS.items()
+            if mark in line
+            for quote in re.findall(pattern, line)
+        ]
         quotes = [quote for quote in quotes if _rank(quote) or re.search(_FAILURE_WORDS, quote)]
         if not quotes:
             quotes = _unquoted_error(line)
@@ -297,8 +299,8 @@ def _is_reported_by(line: str, programs: tuple[str, ...], failed: bool) -> bool:
 
 def _unquoted_error(line: str) -> list[str]:
     """An error that is pasted on a line of its own, or that runs from an exception's name to the end of a clause."""
-    words = line.split()
-    if not words or _rank(message := message_of(line)) < _LABEL:
+    # Each label and exception has one of these. Few lines of a note do, and ranking them all would slow indexing.
+    if not any(map(line.lower().__contains__, _LABEL_PARTS)) or _rank(message := message_of(line)) < _LABEL:
         return []
     for ending in (". ", "; ", ", ", " - ", " \u2014 ", " when ", " because ", " means ", " unless ", " if "):
         message = message.partition(ending)[0]
