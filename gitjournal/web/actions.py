@@ -1,11 +1,9 @@
-"""The controls that every page has (undo, sync and preferences), and helpers that all form handlers share."""
+"""The controls that every page has (undo, sync and preferences), and helpers that form handlers share."""
 
 import re
-import secrets
 from itertools import islice
 from operator import attrgetter
 
-from starlette.datastructures import URL
 from starlette.responses import RedirectResponse, Response
 
 from gitjournal.catalog.entries import Entry
@@ -22,7 +20,7 @@ from gitjournal.sync import sync_state
 from gitjournal.web import markup
 from gitjournal.web.rendering import render
 from gitjournal.web.rows import first_of
-from gitjournal.web.visit import PREFERENCES, Notice, Visit, cookie_name
+from gitjournal.web.visit import PREFERENCES, Visit, cookie_name
 
 _TITLE_CHARACTERS = 60
 _SET_ASIDE_LIMIT = 10
@@ -31,17 +29,7 @@ _MAX_FILES_OF_A_CHANGE = 20
 _YEAR_SECONDS = 365 * 86_400
 
 
-def redirect_with_notice(
-    visit: Visit, sentence: str, *, to: str | None = None, tone: str = "good", offers_undo: bool = True
-) -> Response:
-    """Redirect to a page that shows the sentence once, with a button to undo the commits of this request."""
-    name = secrets.token_urlsafe(6)
-    visit.console.notices.put(name, Notice(sentence, tone, tuple(visit.commits), offers_undo, visit.journal))
-    return RedirectResponse(URL(to or visit.back).include_query_params(done=name), 303)
-
-
 def short_title(entry: Entry) -> str:
-    """Return an entry's title, shortened for use in a sentence."""
     return excerpt(markup.summary(entry.record.content).title, _TITLE_CHARACTERS) or str(entry.id)
 
 
@@ -62,18 +50,13 @@ def undo(visit: Visit) -> Response:
         )
     for commit in reversed(commits):
         visit.run(undo_commit, commit=commit)
-    sentence = visit.language.say("Taken back: {what}", what=visit.form.get("what", ""))
-    return redirect_with_notice(visit, sentence, to=_page_after_undo(visit), tone="info", offers_undo=False)
-
-
-def _page_after_undo(visit: Visit) -> str:
-    """Return the form's page, or the timeline if that page's entry no longer exists."""
-    if entry_match := re.match(r"/entries/(\d+)", visit.back):
+    sentence, page = visit.say("Taken back: {what}", what=visit.form.get("what", "")), visit.back
+    if entry_match := re.match(r"/entries/(\d+)", page):
         try:
             visit.call.live_entry(visit.resolve_id(entry_match[1]))
         except NotFound:
-            return visit.url("/")
-    return visit.back
+            page = visit.url("/")
+    return visit.redirect(sentence, to=page, tone="info", offers_undo=False)
 
 
 def sync_now(visit: Visit) -> Response:
@@ -92,9 +75,7 @@ def sync_now(visit: Visit) -> Response:
     if sync_state.describe(clone).get("setAside", 0) > set_aside:
         # The sync page shows what the remote refused.
         return RedirectResponse(visit.url("/sync"), 303)
-    return redirect_with_notice(
-        visit, visit.language.say("Sync is complete."), tone="good synced", offers_undo=False
-    )
+    return visit.redirect(visit.say("Sync is complete."), tone="good synced", offers_undo=False)
 
 
 def save_preferences(visit: Visit) -> Response:

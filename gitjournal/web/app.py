@@ -117,10 +117,8 @@ _CLOSING_SECONDS = 2
 
 def application(console: Console, key: str) -> ASGIApp:
     def not_found(request: Request, error: Exception) -> Response:
-        return _error_page(
-            Visit(console, request),
-            NotFound(Message("There is no such page."), Message("Choose one from the menu.")),
-        )
+        missing = NotFound(Message("There is no such page."), Message("Choose one from the menu."))
+        return _error_page(Visit(console, request), missing)
 
     def internal_error(request: Request, error: Exception) -> Response:
         return _error_page(Visit(console, request), unexpected(error))
@@ -129,11 +127,8 @@ def application(console: Console, key: str) -> ASGIApp:
         *(_route(console, *route) for route in ROUTES),
         Mount("/static", StaticFiles(packages=[("gitjournal.web", "static")])),
     ]
-    return _block_other_sites(
-        _require_owner(
-            Starlette(routes=routes, exception_handlers={404: not_found, 500: internal_error}), key
-        )
-    )
+    app = Starlette(routes=routes, exception_handlers={404: not_found, 500: internal_error})
+    return _block_other_sites(_require_owner(app, key))
 
 
 def _route(console: Console, method: str, path: str, handler: _Handler) -> Route:
@@ -163,7 +158,13 @@ def _handle_post(handler: _Handler, visit: Visit) -> Response:
     """Run a form's handler. A form that was already submitted gets its earlier response."""
     console, request = visit.console, visit.request
     # Checked first: the token error advises resubmitting, which would write to the wrong journal.
-    _check_journal(visit)
+    if visit.form.get("journal", "") != visit.journal:
+        # If no journal can be opened, that error is the one to show.
+        _ = visit.call.unrefreshed_clone
+        raise Conflict(
+            Message("This form is for another journal than the console now serves."),
+            Message("Nothing was changed. Start the console on that journal first."),
+        )
     if not hmac.compare_digest(visit.form.get("token", "").encode(), console.token.encode()):
         raise PermissionDenied(
             Message("This form is not from the running console, so nothing was changed."),
@@ -178,17 +179,6 @@ def _handle_post(handler: _Handler, visit: Visit) -> Response:
     # A script cannot see where a redirection leads without following it, which would use up the notice.
     response.status_code = 200 if "x-console" in request.headers else 303
     return response
-
-
-def _check_journal(visit: Visit) -> None:
-    """Refuse a form that was rendered for a different journal than its URL now serves."""
-    if visit.form.get("journal", "") != visit.journal:
-        # If no journal can be opened, that error is the one to show.
-        _ = visit.call.unrefreshed_clone
-        raise Conflict(
-            Message("This form is for another journal than the console now serves."),
-            Message("Nothing was changed. Start the console on that journal first."),
-        )
 
 
 async def _read_form(request: Request) -> dict[str, str]:
@@ -274,7 +264,9 @@ def _require_owner(app: ASGIApp, key: str) -> ASGIApp:
         # Cookies do not tell ports apart, and two consoles may run.
         cookie = cookie_name(f"token-{scope['server'][1]}")
         if is_key(request.query_params.get(_KEY_PARAMETER, "")):
-            answer = _set_key_cookie(request, cookie, key)
+            # Moves the key from the address, which people copy, to a cookie.
+            answer = RedirectResponse(request.url.remove_query_params(_KEY_PARAMETER), 303)
+            answer.set_cookie(cookie, key, httponly=True, samesite="lax")
         elif not is_key(request.cookies.get(cookie, "")) and not (
             scope["client"] and await run_in_threadpool(callers.is_own, scope["client"], scope["server"])
         ):
@@ -282,10 +274,3 @@ def _require_owner(app: ASGIApp, key: str) -> ASGIApp:
         await answer(scope, receive, send)
 
     return guard
-
-
-def _set_key_cookie(request: Request, cookie: str, key: str) -> Response:
-    """Moves the key from the address, which people copy, to a cookie."""
-    response = RedirectResponse(request.url.remove_query_params(_KEY_PARAMETER), 303)
-    response.set_cookie(cookie, key, httponly=True, samesite="lax")
-    return response

@@ -1,7 +1,7 @@
 """The pages of open work, with their forms: the board (flags, plans and to-dos) and the inbox."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
 from operator import attrgetter
@@ -14,17 +14,16 @@ from gitjournal.calls.inbox import TASKS, inbox_items, mark_as_read, unread
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import Conflict
-from gitjournal.git import history
 from gitjournal.git.repository import Repository
-from gitjournal.journal.revisions import edit_of
 from gitjournal.messages import Message, Term
 from gitjournal.operations.entries import create_entry, update_entry
 from gitjournal.operations.flags import resolve_flag
 from gitjournal.operations.todos_and_handoffs import owned_by_user
 from gitjournal.records import vocabulary
-from gitjournal.web.actions import check_revision, redirect_with_notice, short_title
+from gitjournal.web.actions import check_revision, short_title
+from gitjournal.web.history import edit_in_commit
 from gitjournal.web.rendering import render
-from gitjournal.web.rows import first_of
+from gitjournal.web.rows import ListPage, first_of
 from gitjournal.web.visit import Visit
 
 _OPEN_LIMIT = 20
@@ -32,14 +31,6 @@ _OTHER_LIMIT = 6
 _CARD_BYTES = 600
 
 _INBOX_PAGE_SIZE = 20
-
-
-@dataclass(frozen=True)
-class Cards:
-    """The first cards of a list, and its total length."""
-
-    shown: list[EntryView]
-    total: int
 
 
 def board_page(visit: Visit) -> Response:
@@ -68,8 +59,8 @@ def board_page(visit: Visit) -> Response:
     )
 
 
-def _cards(call: Call, entries: list[Entry], total: int) -> Cards:
-    return Cards(
+def _cards(call: Call, entries: list[Entry], total: int) -> ListPage[EntryView]:
+    return ListPage(
         [{**listed_view(call, entry, "", _CARD_BYTES), "revision": entry.revision} for entry in entries],
         total,
     )
@@ -80,15 +71,14 @@ def _flag_filter(call: Call, *, is_open: bool, is_mine: bool) -> Filter:
     flags = replace(call.listed(), is_open=is_open)
     if not is_mine:
         return flags
-    other_people = tuple(
-        name for name in call.entries.counts_by("target_user", flags) if not call.view.user.is_called(name)
+    entries = call.entries
+    others = tuple(
+        name for name in entries.counts_by("target_user", flags) if not call.view.user.is_called(name)
     )
-    return replace(
-        flags, ids=call.entries.ids(flags) - call.entries.ids(replace(flags, targets=other_people))
-    )
+    return replace(flags, ids=entries.ids(flags) - entries.ids(replace(flags, targets=others)))
 
 
-def _plan_cards(visit: Visit, todos: Filter, *, is_mine: bool) -> Cards:
+def _plan_cards(visit: Visit, todos: Filter, *, is_mine: bool) -> ListPage[EntryView]:
     """List plans, unfinished first. With `is_mine`, only those that the user wrote or has a step in."""
     call = visit.call
     entries, plans = call.entries, replace(call.listed(), entry_type=vocabulary.PLAN)
@@ -107,7 +97,7 @@ def _plan_cards(visit: Visit, todos: Filter, *, is_mine: bool) -> Cards:
     return _cards(call, visit.growing_list("plans", _OTHER_LIMIT, fetch), len(ids))
 
 
-def _last_finished(visit: Visit, name: str, finished: Filter) -> Cards:
+def _last_finished(visit: Visit, name: str, finished: Filter) -> ListPage[EntryView]:
     call = visit.call
     ids = visit.growing_list(
         name, _OTHER_LIMIT, lambda limit: list(islice(_ids_by_completion(call, finished), limit)), str
@@ -127,10 +117,7 @@ def _ids_by_completion(call: Call, finished: Filter) -> Iterator[int]:
 
 @lru_cache(maxsize=8_192)
 def _changes_status(repository: Repository, path: str, commit: str) -> bool:
-    objects = repository.objects
-    trees = map(objects.tree_of, (history.first_parent(repository, commit), commit))
-    edit = edit_of(objects, path, *(objects.file_at(tree, path) for tree in trees))
-    return not edit.fields.keys().isdisjoint({"status", "resolutions"})
+    return not edit_in_commit(repository, path, commit).fields.keys().isdisjoint({"status", "resolutions"})
 
 
 def update_status(visit: Visit) -> Response:
@@ -142,40 +129,36 @@ def update_status(visit: Visit) -> Response:
 
 
 def _move_todo(visit: Visit, todo: Entry) -> Response:
-    language, status = visit.language, visit.form.get("status", vocabulary.DONE)
+    title, status = short_title(todo), visit.form.get("status", vocabulary.DONE)
+    state = visit.language.word(status)
     if todo.record.todo_status == status:
-        sentence = language.say(
-            "“{title}” was in {state} already.", title=short_title(todo), state=language.word(status)
-        )
-        return redirect_with_notice(visit, sentence, tone="info")
+        sentence = visit.say("“{title}” was in {state} already.", title=title, state=state)
+        return visit.redirect(sentence, tone="info")
     if visit.form.get("revision") != todo.revision:
         raise Conflict(
             Message(
                 "“{title}” changed after this page showed it, and is now in {state}.",
-                title=short_title(todo),
+                title=title,
                 state=Term(todo.record.todo_status or ""),
             ),
             Message("Nothing was changed. Look at it again first."),
         )
     visit.run(update_entry, entry_id=todo.id, status=status, revision=todo.revision)
-    return redirect_with_notice(
-        visit,
-        language.say("Moved “{title}” to {state}.", title=short_title(todo), state=language.word(status)),
-    )
+    return visit.redirect(visit.say("Moved “{title}” to {state}.", title=title, state=state))
 
 
 def _resolve_flag(visit: Visit, flag: Entry) -> Response:
-    say, title, note = visit.language.say, short_title(flag), visit.form.get("text", "").strip()
+    say, title, note = visit.say, short_title(flag), visit.form.get("text", "").strip()
     if not flag.record.resolutions and "revision" in visit.form:
         check_revision(visit, flag)
     answer = visit.run(resolve_flag, flag_id=flag.id, resolution=note or None)
     if not answer["already_resolved"]:
-        return redirect_with_notice(visit, say("Resolved “{title}”.", title=title))
+        return visit.redirect(say("Resolved “{title}”.", title=title))
     sentence = say("{who} had resolved “{title}” already.", who=answer["resolved_by"] or "?", title=title)
     if note and note != answer["resolution"]:
         visit.run(create_entry, content=note, entry_type=vocabulary.DISCUSSION, parent_id=flag.id)
         sentence += " " + say("Your note is kept as a reply to it.")
-    return redirect_with_notice(visit, sentence, tone="warn")
+    return visit.redirect(sentence, tone="warn")
 
 
 def inbox_page(visit: Visit) -> Response:
@@ -206,23 +189,17 @@ def mark_read(visit: Visit) -> Response:
     keys = set(visit.form.get("keys", "").split())
     items = [item for item in inbox_items(visit.call) if item.key in keys]
     mark_as_read(visit.call, items)
-    return redirect_with_notice(
-        visit, visit.language.say("{n} item is marked as read.|{n} items are marked as read.", n=len(items))
+    return visit.redirect(
+        visit.say("{n} item is marked as read.|{n} items are marked as read.", n=len(items))
     )
 
 
 def move_handoff(visit: Visit) -> Response:
     entry = visit.requested_entry()
-    say, title = visit.language.say, short_title(entry)
-    is_taking = "take" in visit.form
     check_revision(visit, entry)
-    visit.run(
-        update_entry,
-        entry_id=entry.id,
-        revision=entry.revision,
-        status="in_progress" if is_taking else vocabulary.DONE,
-    )
-    return redirect_with_notice(
-        visit,
-        say("You took over “{title}”.", title=title) if is_taking else say("Closed “{title}”.", title=title),
-    )
+    if "take" in visit.form:
+        status, sentence = "in_progress", visit.say("You took over “{title}”.", title=short_title(entry))
+    else:
+        status, sentence = vocabulary.DONE, visit.say("Closed “{title}”.", title=short_title(entry))
+    visit.run(update_entry, entry_id=entry.id, revision=entry.revision, status=status)
+    return visit.redirect(sentence)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from gitjournal.calls.arguments import Arg, Parameter
@@ -39,32 +38,26 @@ TRIGGERS = ("when_running", "when_error", "when_editing", "when_adding")
 """In the order of `Record.triggers`."""
 DAYS = ("due", *(name for name, input_spec in INPUTS.items() if input_spec.is_day))
 
+_DEFAULTS = {
+    "kind": "entry",
+    "entry_type": "technical_note",
+    **dict.fromkeys(("content", "steps", "flag_type", "status", "to", "due", "tags", "cites"), ""),
+    **{name: input_spec.default for name, input_spec in INPUTS.items()},
+}
 _SECRET_PREFIX_LENGTH = 4
-_ENTRY_PARAMETERS = {parameter.name: parameter for parameter in create_entry.parameters}
-_FLAG_PARAMETERS = {parameter.name: parameter for parameter in pass_flag.parameters}
+_PARAMETERS = {parameter.name: parameter for parameter in (*create_entry.parameters, *pass_flag.parameters)}
 
 
-@dataclass(frozen=True)
-class Draft:
-    """Each field's text as typed. `kind` selects the fields that apply."""
+class Draft(dict[str, str]):
+    """Each field's text as typed. The field `kind` selects the others that apply."""
 
-    kind: str = "entry"
-    content: str = ""
-    steps: str = ""
-    entry_type: str = "technical_note"
-    flag_type: str = ""
-    status: str = ""
-    to: str = ""
-    due: str = ""
-    tags: str = ""
-    cites: str = ""
-    inputs: Mapping[str, str] = field(default_factory=dict)
-    """The text of the form fields that `INPUTS` declares, by name."""
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        super().__init__({name: texts.get(name) or default for name, default in _DEFAULTS.items()})
 
     @classmethod
     def from_form(cls, form: Mapping[str, str], kinds: Collection[str]) -> Self:
-        draft = cls().with_texts({name: form[name] for name in cls().texts if form.get(name)})
-        return draft if draft.kind in kinds else replace(draft, kind="entry")
+        """A kind that is not among `kinds` becomes `entry`."""
+        return cls(form if form.get("kind") in kinds else {**form, "kind": "entry"})
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -73,34 +66,18 @@ class Draft:
             kind, person = "flag" if record.flag_type else "handoff", record.target_user
         else:
             kind, person = "todo" if record.todo_status else "entry", record.assignee
-        return cls(
-            kind=kind,
-            content=re.sub(r"\r\n?", "\n", record.content),
-            entry_type=record.kind,
-            flag_type=record.flag_type or "",
-            status=record.todo_status or "",
-            to=person or "",
-            due=record.due or "",
-            tags=", ".join(record.tags),
-            cites="\n".join(map(format_citation, record.citations)),
-            inputs={name: "\n".join(record.texts_of(name)) for name in INPUTS},
-        )
-
-    @property
-    def texts(self) -> dict[str, str]:
-        """Every field by name."""
-        attributes = {name: text for name, text in vars(self).items() if name != "inputs"}
-        return attributes | {
-            name: self.inputs.get(name) or input_spec.default for name, input_spec in INPUTS.items()
+        texts = {
+            "kind": kind,
+            "content": re.sub(r"\r\n?", "\n", record.content),
+            "entry_type": record.kind,
+            "flag_type": record.flag_type or "",
+            "status": record.todo_status or "",
+            "to": person or "",
+            "due": record.due or "",
+            "tags": ", ".join(record.tags),
+            "cites": "\n".join(map(format_citation, record.citations)),
         }
-
-    def with_texts(self, texts: Mapping[str, str]) -> Self:
-        attributes: dict[str, Any] = {name: text for name, text in texts.items() if name not in INPUTS}
-        inputs = {name: text for name, text in texts.items() if name in INPUTS}
-        return replace(self, **attributes, inputs={**self.inputs, **inputs})
-
-    def __getitem__(self, name: str) -> str:
-        return self.texts[name]
+        return cls(texts | {name: "\n".join(record.texts_of(name)) for name in INPUTS})
 
     def argument(self, name: str) -> str | tuple[str, ...]:
         """Return a field's value as an operation's argument."""
@@ -108,7 +85,7 @@ class Draft:
 
     def items_in(self, name: str) -> tuple[str, ...]:
         """The items of a field that is a list."""
-        return split_tags(self.tags) if name == "tags" else clean_tags(self[name].split("\n"))
+        return split_tags(self[name]) if name == "tags" else clean_tags(self[name].split("\n"))
 
 
 def split_tags(typed: str) -> tuple[str, ...]:
@@ -131,7 +108,7 @@ def merge_drafts(
     Conflicting and `overridden` fields keep our value. Without a base, every difference is a conflict.
     """
     values, conflicting_fields = {}, []
-    for name in EDITED_FIELDS[ours.kind]:
+    for name in EDITED_FIELDS[ours["kind"]]:
         if name in overridden or ours[name] == theirs[name]:
             value: str | None = ours[name]
         else:
@@ -139,7 +116,7 @@ def merge_drafts(
         if value is None:
             conflicting_fields.append(name)
         values[name] = ours[name] if value is None else value
-    return theirs.with_texts(values), conflicting_fields
+    return Draft(theirs | values), conflicting_fields
 
 
 def _merge_field(name: str, base: Draft, ours: Draft, theirs: Draft) -> str | None:
@@ -153,7 +130,7 @@ def _merge_field(name: str, base: Draft, ours: Draft, theirs: Draft) -> str | No
             if item not in base_items or (item in our_items and item in their_items)
         )
         return (", " if name == "tags" else "\n").join(merged_items)
-    return merge_text(base.content, ours.content, theirs.content) if name == "content" else None
+    return merge_text(base[name], ours[name], theirs[name]) if name == "content" else None
 
 
 def draft_choices(visit: Visit) -> dict[str, list[str]]:
@@ -178,7 +155,7 @@ def draft_problems(
             _check_field(visit, draft, name)
         except (InvalidInput, SecretDetected) as error:
             errors[name] = error
-    if draft.kind == "entry" and {"enforce", *TRIGGERS} & set(names):
+    if draft["kind"] == "entry" and {"enforce", *TRIGGERS} & set(names):
         triggers: dict[str, Any] = {name: draft.items_in(name) for name in TRIGGERS}
         try:
             check_block(Record(enforce=draft["enforce"], **triggers))
@@ -189,9 +166,9 @@ def draft_problems(
 
 def draft_warnings(visit: Visit, draft: Draft, names: Collection[str]) -> list[str]:
     """Return the warnings that do not prevent saving."""
-    say, call = visit.language.say, visit.call
+    say, call = visit.say, visit.call
     warnings = []
-    if "to" in names and (warning := addressee_warning(call, draft.to.strip())):
+    if "to" in names and (warning := addressee_warning(call, draft["to"].strip())):
         warnings.append(visit.wording.text(warning))
     if "expires" in names and "" < draft["expires"] < times.today():
         warnings.append(say("Its last day has passed, so it is left out of recall and lists."))
@@ -222,13 +199,11 @@ def _check_field(visit: Visit, draft: Draft, name: str) -> None:
         case "content" if not value.strip():
             raise InvalidInput(Message("Write something first."), "")
         case "content":
-            (_FLAG_PARAMETERS["message"] if draft.kind == "flag" else _ENTRY_PARAMETERS["content"]).parse(
-                value
-            )
+            _PARAMETERS["message" if draft["kind"] == "flag" else "content"].parse(value)
         case "steps":
             limits.check_length(Argument("next_steps"), value, limits.MAX_CONTENT_CHARACTERS)
         case "to":
-            _FLAG_PARAMETERS["target_user"].parse(value)
+            _PARAMETERS["target_user"].parse(value)
         case _ if name in DAYS:
             Parameter(name, str, Arg("", is_day=True), required=False, default=None).parse(value)
         case "tags":

@@ -6,7 +6,6 @@ An edit is merged with what a teammate changed in the meantime. If the two confl
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from starlette.responses import Response
@@ -20,7 +19,7 @@ from gitjournal.operations.flags import pass_flag
 from gitjournal.operations.todos_and_handoffs import format_steps, hand_off
 from gitjournal.records import vocabulary
 from gitjournal.records.record import INPUTS, Record, parse_record
-from gitjournal.web.actions import redirect_with_notice, short_title
+from gitjournal.web.actions import short_title
 from gitjournal.web.draft import (
     DAYS,
     EDITED_FIELDS,
@@ -57,14 +56,12 @@ def save_new(visit: Visit) -> Response:
         return _render_orphan(visit, draft)
     if "try" in form:
         return _render_new(visit, draft, parent, **_trial(visit, draft))
-    names = NEW_FIELDS[draft.kind]
+    names = NEW_FIELDS[draft["kind"]]
     if problems := draft_problems(visit, draft, names):
         return _render_new(visit, draft, parent, _REFUSED, problems=problems)
     warnings = draft_warnings(visit, draft, names)
-    skips_duplicate_check = "anyway" in form or "supersedes" in form
-    similar = (
-        _find_similar(visit, draft) if draft.kind in ("entry", "todo") and not skips_duplicate_check else []
-    )
+    is_checked = draft["kind"] in ("entry", "todo") and not ("anyway" in form or "supersedes" in form)
+    similar = _find_similar(visit, draft) if is_checked else []
     if similar or "preview" in form:
         return _render_new(visit, draft, parent, preview=draft, similar=similar, warnings=warnings)
     try:
@@ -72,19 +69,12 @@ def save_new(visit: Visit) -> Response:
             entry_id, is_new = _create(visit, draft, parent.id if parent else None)
     except JournalError as error:
         return _render_new(visit, draft, parent, _REFUSED, refusal=error)
-    say, title = visit.language.say, short_title(visit.call.live_entry(entry_id))
-    sentence = (
-        say("Saved “{title}”.", title=title)
-        if is_new
-        else say("The same flag is open already, so no new one was raised.")
-    )
-    shown_id = parent.id if parent and draft.kind in ("reply", "todo") else entry_id
-    return redirect_with_notice(
-        visit,
-        " ".join([sentence, *warnings]),
-        to=visit.url(f"/entries/{shown_id}"),
-        tone="warn" if warnings else "good",
-    )
+    if is_new:
+        sentence = visit.say("Saved “{title}”.", title=short_title(visit.call.live_entry(entry_id)))
+    else:
+        sentence = visit.say("The same flag is open already, so no new one was raised.")
+    shown_id = parent.id if parent and draft["kind"] in ("reply", "todo") else entry_id
+    return _saved(visit, sentence, warnings, shown_id)
 
 
 def _trial(visit: Visit, draft: Draft, stored_text: str = "") -> dict[str, Any]:
@@ -98,43 +88,32 @@ def _trial(visit: Visit, draft: Draft, stored_text: str = "") -> dict[str, Any]:
 
 def _render_orphan(visit: Visit, draft: Draft) -> Response:
     """Offer to save the text as a new entry, because the entry that it was written for was deleted."""
-    draft = replace(draft, kind="entry") if draft.kind == "reply" else draft
     return _render_new(visit, draft, None, _REFUSED, is_orphan=True)
 
 
+def _saved(visit: Visit, sentence: str, warnings: list[str], shown_id: int) -> Response:
+    address = visit.url(f"/entries/{shown_id}")
+    return visit.redirect(" ".join([sentence, *warnings]), to=address, tone="warn" if warnings else "good")
+
+
 def _render_editor(visit: Visit, page: str, draft: Draft, status: int, **context: Any) -> Response:
-    """Render a page with the editor form and the choices for its fields."""
     members = [member.name for member in visit.call.manifest.members]
     people = sorted({*members, *visit.call.entries.counts_by("author")}, key=str.casefold)
-    fields = {
-        "inputs": INPUTS,
-        "lists": LISTS,
-        "days": DAYS,
-        "triggers": TRIGGERS,
-        "choices": draft_choices(visit),
-    }
-    return render(
-        visit, page, status, draft=draft, people=people, format_steps=format_steps, **fields, **context
-    )
+    context |= {"inputs": INPUTS, "lists": LISTS, "days": DAYS, "triggers": TRIGGERS}
+    context |= {"choices": draft_choices(visit), "people": people, "format_steps": format_steps}
+    return render(visit, page, status, draft=draft, **context)
 
 
 def _render_new(
     visit: Visit, draft: Draft, parent: Entry | None, status: int = 200, **context: Any
 ) -> Response:
     if parent:
-        kinds = [draft.kind]
+        kinds = [draft["kind"]]
     else:
         kinds = ["entry", "todo"] if visit.call.personal else ["entry", "flag", "todo", "handoff"]
-    draft = draft if draft.kind in kinds else replace(draft, kind="entry")
-    return _render_editor(
-        visit,
-        "new",
-        draft,
-        status,
-        parent=parent,
-        kinds={kind: NEW_FIELDS[kind] for kind in kinds},
-        **context,
-    )
+    fields = {kind: NEW_FIELDS[kind] for kind in kinds}
+    draft = Draft.from_form(draft, kinds)
+    return _render_editor(visit, "new", draft, status, parent=parent, kinds=fields, **context)
 
 
 def _find_parent(visit: Visit, fields: Mapping[str, str]) -> Entry | None:
@@ -146,47 +125,48 @@ def _find_similar(visit: Visit, draft: Draft) -> list[Entry]:
     similar: list[Entry] = []
     # A broken search index must not block writing.
     with suppress(JournalError, OSError):
-        similar = find_similar(visit.call, draft.content)
+        similar = find_similar(visit.call, draft["content"])
     # A finished to-do may need doing again, so it is not a duplicate.
-    return [entry for entry in similar if entry.record.todo_status in (None, *vocabulary.UNFINISHED)][
-        :_MAX_SIMILAR
-    ]
+    current = [entry for entry in similar if entry.record.todo_status in (None, *vocabulary.UNFINISHED)]
+    return current[:_MAX_SIMILAR]
 
 
 def _create(visit: Visit, draft: Draft, parent_id: int | None) -> tuple[int, bool]:
     """Write the draft. Return the entry's id, and whether it is new."""
     tags, cites = draft.items_in("tags"), draft.items_in("cites")
-    if "supersedes" in visit.form and draft.kind in ("flag", "handoff"):
+    if "supersedes" in visit.form and draft["kind"] in ("flag", "handoff"):
         raise InvalidInput(
             Message("A flag or hand-off cannot replace an entry."), Message("Choose Entry, or press Save.")
         )
-    if draft.kind == "flag":
+    if draft["kind"] == "flag":
         flagged = visit.run(
             pass_flag,
-            flag_type=draft.flag_type,
-            message=draft.content,
-            target_user=draft.to,
+            flag_type=draft["flag_type"],
+            message=draft["content"],
+            target_user=draft["to"],
             tags=tags,
             cites=cites,
             entry_id=parent_id,
         )
         return flagged["entry"]["id"], "already_open" not in flagged
-    if draft.kind == "handoff":
-        handed = visit.run(hand_off, summary=draft.content, to=draft.to, next_steps=draft.steps, cites=cites)
+    if draft["kind"] == "handoff":
+        handed = visit.run(
+            hand_off, summary=draft["content"], to=draft["to"], next_steps=draft["steps"], cites=cites
+        )
         return handed["entry"]["id"], True
     by_kind: dict[str, dict[str, Any]] = {
-        "entry": {"entry_type": draft.entry_type, **{name: draft.argument(name) for name in INPUTS}},
-        "todo": {"entry_type": vocabulary.TODO, "assignee": draft.to, "due": draft.due},
+        "entry": {"entry_type": draft["entry_type"], **{name: draft.argument(name) for name in INPUTS}},
+        "todo": {"entry_type": vocabulary.TODO, "assignee": draft["to"], "due": draft["due"]},
         "reply": {"entry_type": vocabulary.DISCUSSION},
     }
     created = visit.run(
         create_entry.for_people(),
-        content=draft.content,
+        content=draft["content"],
         tags=tags,
         cites=cites,
         parent_id=parent_id,
         supersedes=visit.form.get("supersedes"),
-        **by_kind[draft.kind],
+        **by_kind[draft["kind"]],
     )
     return created["entry"]["id"], True
 
@@ -209,47 +189,40 @@ def save_edit(visit: Visit) -> Response:
     draft, collisions = merge_drafts(
         _draft_at_blob(visit, entry, base), ours, theirs, overridden if seen_blob == entry.blob else ()
     )
-    changed_fields = [name for name in EDITED_FIELDS[ours.kind] if draft[name] != theirs[name]]
+    changed_fields = [name for name in EDITED_FIELDS[ours["kind"]] if draft[name] != theirs[name]]
     visit.kept_citations.update({format_citation(citation): citation for citation in entry.record.citations})
-    stored_text = "\n".join(theirs.texts.values())
+    stored_text = "\n".join(theirs.values())
     if "try" in form:
         return _render_edit(visit, entry, ours, base, **_trial(visit, ours, stored_text))
     if problems := draft_problems(visit, draft, changed_fields, stored_text):
         return _render_edit(visit, entry, ours, base, _REFUSED, problems=problems)
     if collisions:
         return _render_edit(visit, entry, ours, base, _REFUSED, collisions=collisions, theirs=theirs)
-    say, warnings = visit.language.say, draft_warnings(visit, draft, changed_fields)
+    say, warnings = visit.say, draft_warnings(visit, draft, changed_fields)
     if "preview" in form:
         return _render_edit(visit, entry, ours, base, preview=draft, warnings=warnings)
-    address = visit.url(f"/entries/{entry.id}")
     if not changed_fields:
-        return redirect_with_notice(visit, say("Nothing was changed."), to=address)
+        return _saved(visit, say("Nothing was changed."), [], entry.id)
+    arguments = _update_arguments(entry.record, draft, changed_fields)
     try:
         with disk_errors():
-            visit.run(
-                update_entry.for_people(),
-                entry_id=entry.id,
-                revision=entry.revision,
-                **_update_arguments(entry.record, draft, changed_fields),
-            )
+            visit.run(update_entry.for_people(), entry_id=entry.id, revision=entry.revision, **arguments)
     except JournalError as error:
         return _render_edit(visit, entry, ours, base, _REFUSED, refusal=error)
     title = short_title(visit.call.live_entry(entry.id))
-    if any(draft[name] != ours[name] for name in EDITED_FIELDS[ours.kind]):
+    if any(draft[name] != ours[name] for name in EDITED_FIELDS[ours["kind"]]):
         sentence = say("Saved “{title}”, merged with the changes made meanwhile.", title=title)
     else:
         sentence = say("Saved “{title}”.", title=title)
-    return redirect_with_notice(
-        visit, " ".join([sentence, *warnings]), to=address, tone="warn" if warnings else "good"
-    )
+    return _saved(visit, sentence, warnings, entry.id)
 
 
 def _render_edit(
     visit: Visit, entry: Entry, draft: Draft, base: str, status: int = 200, **context: Any
 ) -> Response:
-    kinds = {draft.kind: EDITED_FIELDS[draft.kind]}
+    kinds = {draft["kind"]: EDITED_FIELDS[draft["kind"]]}
     original = _draft_at_blob(visit, entry, base)
-    is_unsaved = not original or any(draft[name] != original[name] for name in kinds[draft.kind])
+    is_unsaved = not original or any(draft[name] != original[name] for name in kinds[draft["kind"]])
     return _render_editor(
         visit, "edit", draft, status, entry=entry, base=base, kinds=kinds, is_unsaved=is_unsaved, **context
     )
@@ -272,7 +245,9 @@ def _update_arguments(record: Record, draft: Draft, changed: list[str]) -> dict[
         if name == "tags":
             arguments[name] = _merge_tags(record, draft.items_in(name))
         elif name == "to":
-            arguments["assignee" if draft.kind == "todo" else "target_user"] = draft.to.strip() or "none"
+            arguments["assignee" if draft["kind"] == "todo" else "target_user"] = (
+                draft["to"].strip() or "none"
+            )
         else:
             value = draft.argument(name)
             arguments[name] = "none" if value == "" else value

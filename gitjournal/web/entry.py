@@ -1,16 +1,15 @@
 """An entry's page, which shows its replies and changes in full, and the forms that rate and restore it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Any
 
 from starlette.responses import Response
 
 from gitjournal.calls.entry_view import BRIEF_BYTES, EntryView, entry_view, listed_view, steps_of
+from gitjournal.catalog.entries import Entry, Relationship
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import NotFound
-from gitjournal.journal.revisions import Revision, revisions
+from gitjournal.journal.revisions import revisions
 from gitjournal.journal.usage import read_usage
 from gitjournal.operations.archive import archive_entries
 from gitjournal.operations.entries import get_entry, replies_to
@@ -19,10 +18,10 @@ from gitjournal.operations.usage import entry_usage
 from gitjournal.records import vocabulary
 from gitjournal.records.rating import HELPED, WITHDRAWN, WRONG
 from gitjournal.records.record import SHOWN_INPUTS
-from gitjournal.web.actions import check_revision, redirect_with_notice, short_title
+from gitjournal.web.actions import check_revision, short_title
 from gitjournal.web.history import describe_edit
 from gitjournal.web.rendering import render
-from gitjournal.web.rows import first_of
+from gitjournal.web.rows import ListPage, first_of
 from gitjournal.web.visit import Visit
 
 _REPLIES_PER_PAGE = 30
@@ -30,16 +29,6 @@ _REVISIONS_PER_PAGE = 10
 _MAX_LINKS = 30
 _TRIGGERS = [name for name in SHOWN_INPUTS if name.startswith("when_")]
 _OTHER_INPUTS = [name for name in SHOWN_INPUTS if name not in (*_TRIGGERS, "enforce")]
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class ListPage(Generic[T]):
-    """The first items of a list, and its total length."""
-
-    shown: Sequence[T]
-    total: int
 
 
 def entry_page(visit: Visit) -> Response:
@@ -50,30 +39,13 @@ def entry_page(visit: Visit) -> Response:
     except NotFound as error:
         if entry_id in call.clone.purges.ids or not (tombstone := call.entries.get(entry_id)):
             raise
-        history = _revisions_page(visit, entry_id)
-        return render(
-            visit, "deleted", 404, error=error, stored=tombstone, history=history, describe_edit=describe_edit
-        )
+        return render(visit, "deleted", 404, error=error, stored=tombstone, **_history(visit, entry_id))
     view = visit.run(get_entry, entry_id=entry_id, include_relationships=False)["entry"]
     links = call.entries.relationships([entry_id])
-    linked = {}
-    for name, own_end, other_end in (("links", 0, 1), ("backlinks", 1, 0)):
-        matching_links = [link for link in links if link[own_end] == entry_id]
-        fetch = partial(call.entries.select, Filter(ids=[link[:2][other_end] for link in matching_links]))
-        is_whole = visit.query.get("all") == "links"
-        linked_entries = fetch() if is_whole else visit.rows.cut(name, _MAX_LINKS, fetch)
-        linked[name] = ListPage(
-            [
-                (link, other)
-                for other in linked_entries
-                for link in matching_links
-                if link[other_end] == other.id
-            ],
-            len(matching_links),
-        )
+    outgoing = [(link, link.to_entry_id) for link in links if link.from_entry_id == entry_id]
+    incoming = [(link, link.from_entry_id) for link in links if link.to_entry_id == entry_id]
     steps = steps_of(call, stored) if stored.record.kind == vocabulary.PLAN else []
-    linking_ids = [link.from_entry_id for link in links if link.to_entry_id == entry_id]
-    flags = call.entries.select(Filter(ids=linking_ids, is_open=True, is_archived=False))
+    flags = call.entries.select(Filter(ids=[other for _, other in incoming], is_open=True, is_archived=False))
     usage = None if call.personal else read_usage(call.clone)
     return render(
         visit,
@@ -89,29 +61,31 @@ def entry_page(visit: Visit) -> Response:
             (rating for rating in stored.ratings if call.view.user.is_called(rating.author)), None
         ),
         steps=[listed_view(call, step, "", BRIEF_BYTES) for step in steps],
-        thread=_replies_page(visit, entry_id),
+        thread=_replies_page(visit, stored),
         successors=call.entries.select(Filter(ids=view.get("superseded_by", []))),
         objections=call.entries.select(Filter(ids=view.get("contradicted_by", []))),
-        linked=linked,
-        history=_revisions_page(visit, entry_id),
-        describe_edit=describe_edit,
+        linked={
+            "links": _linked(visit, "links", outgoing),
+            "backlinks": _linked(visit, "backlinks", incoming),
+        },
+        **_history(visit, entry_id),
     )
 
 
 def restore(visit: Visit) -> Response:
     """Bring back an archived or expired entry."""
     entry = visit.requested_entry()
-    say, title = visit.language.say, short_title(entry)
+    say, title = visit.say, short_title(entry)
     check_revision(visit, entry)
     visit.run(archive_entries, entry_ids=[str(entry.id)], restore=True)
     if entry.record.is_expired:
-        return redirect_with_notice(visit, say("Brought “{title}” back, with no last day.", title=title))
-    return redirect_with_notice(visit, say("Brought “{title}” back.", title=title))
+        return visit.redirect(say("Brought “{title}” back, with no last day.", title=title))
+    return visit.redirect(say("Brought “{title}” back.", title=title))
 
 
 def rate(visit: Visit) -> Response:
     entry, rating = visit.requested_entry(), visit.form.get("rating")
-    say, title = visit.language.say, short_title(entry)
+    say, title = visit.say, short_title(entry)
     note = None
     if rating != WITHDRAWN:
         # A rating is of the version that the user read.
@@ -119,26 +93,34 @@ def rate(visit: Visit) -> Response:
         note = visit.form.get("text", "").strip() or None
     answer = visit.run(rate_entry, entry_id=entry.id, rating=rating, note=note)
     if not answer["changed"]:
-        return redirect_with_notice(visit, say("Nothing was changed."), tone="info")
+        return visit.redirect(say("Nothing was changed."), tone="info")
     sentences = {
         HELPED: say("You rated “{title}” helpful.", title=title),
         WRONG: say("You rated “{title}” wrong.", title=title),
         WITHDRAWN: say("You withdrew your rating of “{title}”.", title=title),
     }
-    return redirect_with_notice(visit, sentences[answer["rating"]])
+    return visit.redirect(sentences[answer["rating"]])
 
 
-def _replies_page(visit: Visit, entry_id: int) -> ListPage[EntryView]:
-    replies = list(replies_to(visit.call, visit.call.live_entry(entry_id)))
+def _linked(
+    visit: Visit, name: str, links: list[tuple[Relationship, int]]
+) -> ListPage[tuple[Relationship, Entry]]:
+    """Replace the id beside each link with its entry."""
+    fetch = partial(visit.call.entries.select, Filter(ids=[other for _, other in links]))
+    entries = fetch() if visit.query.get("all") == "links" else visit.rows.cut(name, _MAX_LINKS, fetch)
+    shown = [(link, entry) for entry in entries for link, other in links if other == entry.id]
+    return ListPage(shown, len(links))
+
+
+def _replies_page(visit: Visit, entry: Entry) -> ListPage[EntryView]:
+    replies = list(replies_to(visit.call, entry))
     first = visit.growing_list("replies", _REPLIES_PER_PAGE, first_of(replies), lambda pair: pair[0].id)
-    shown: list[EntryView] = [
-        {**entry_view(visit.call, reply), "reply_to": parent} for reply, parent in first
-    ]
-    return ListPage(shown, len(replies))
+    return ListPage([{**entry_view(visit.call, reply), "reply_to": to} for reply, to in first], len(replies))
 
 
-def _revisions_page(visit: Visit, entry_id: int) -> ListPage[Revision]:
+def _history(visit: Visit, entry_id: int) -> dict[str, Any]:
     entries = visit.call.entries
     commits = [commit for _, commit in entries.touches(entry_id)]
     count = len(visit.growing_list("history", _REVISIONS_PER_PAGE, first_of(commits), str))
-    return ListPage(revisions(visit.call.clone.repository, entries, entry_id, count, 0), len(commits))
+    shown = revisions(visit.call.clone.repository, entries, entry_id, count)
+    return {"history": ListPage(shown, len(commits)), "describe_edit": describe_edit}

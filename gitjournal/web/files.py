@@ -20,6 +20,7 @@ from gitjournal.recall.files import cited_paths_for, parse_places, with_earlier_
 from gitjournal.records.citation import Citation, Lines
 from gitjournal.web import markup
 from gitjournal.web.rendering import render
+from gitjournal.web.timeline import whole_summary
 from gitjournal.web.visit import Visit
 
 _MAX_NOTES = 40
@@ -52,27 +53,24 @@ class Block:
 
 def files_page(visit: Visit) -> Response:
     call, typed = visit.call, visit.query.get("path", "").strip()
+    root = call.context.checkout.root
     # Pages name files from the root, wherever in the checkout the console was started.
-    requested_paths = [typed if Path(typed).is_absolute() else f"{call.context.checkout.root}/{typed}"]
+    requested_paths = [typed if Path(typed).is_absolute() else f"{root}/{typed}"]
     place = next(iter(parse_places(call, requested_paths)), Citation()) if typed else Citation()
     path = place.path or "./"
-    paths_below = [
-        cited
-        for cited in call.entries.cited_paths(call.listed())
-        if cited != path and cited.startswith(path.removeprefix("./"))
-    ]
-    cited_paths = sorted(paths_below) if path.endswith("/") else []
-    listing_context = {
-        "cited_paths": cited_paths,
+    cited = call.entries.cited_paths(call.listed()) if path.endswith("/") else []
+    listing = {
+        "cited_paths": sorted(
+            name for name in cited if name != path and name.startswith(path.removeprefix("./"))
+        ),
         "max_paths": None if visit.query.get("all") == "files" else _MAX_PATHS,
     }
     if not place.path:
-        return render(visit, "files", 200, path=None, **listing_context)
-    whole_file = [f"{call.context.checkout.root}/{path}"]
+        return render(visit, "files", 200, path=None, **listing)
     entries = visit.growing_list(
         "notes",
         _MAX_NOTES,
-        lambda limit: recall_for_files.run(call, paths=whole_file, limit=limit)["entries"],
+        lambda limit: recall_for_files.run(call, paths=[f"{root}/{path}"], limit=limit)["entries"],
         itemgetter("id"),
     )
     from_code = (
@@ -85,6 +83,8 @@ def files_page(visit: Visit) -> Response:
         for entry in entries
         for note in _notes_for_entry(visit, entry, path, related_paths, len(text or ()))
     ]
+    exists = (root / path).exists()
+    later_paths = [] if exists else later_names(path, call.citations.renames)
     ranges = [note.lines for note in notes if note.lines]
     return render(
         visit,
@@ -92,25 +92,15 @@ def files_page(visit: Visit) -> Response:
         200,
         path=path,
         place=place,
-        exists=(call.context.checkout.root / path).exists(),
-        new_path=_new_path(visit, path),
+        exists=exists,
+        new_path=next((name for name in later_paths if (root / name).exists()), None),
         has_text=text is not None,
         blocks=list(_build_blocks(text or [], notes, place.lines, _FROM.parse(visit.query.get("from")))),
         is_cited=lambda line: any(first <= line <= last for first, last in ranges),
         notes=[note for note in notes if not note.lines],
         entries=entries,
         from_code=from_code,
-        **listing_context,
-    )
-
-
-def _new_path(visit: Visit, path: str) -> str | None:
-    """Where a file or folder that is no longer at this path is now, if it was renamed."""
-    root = visit.call.context.checkout.root
-    if (root / path).exists():
-        return None
-    return next(
-        (name for name in later_names(path, visit.call.citations.renames) if (root / name).exists()), None
+        **listing,
     )
 
 
@@ -132,9 +122,7 @@ def _notes_for_entry(
 
     A note keeps only the citations that concern its place, so that a change elsewhere does not mark it as stale.
     """
-    summary = markup.summary(
-        visit.call.live_entry(entry["id"]).record.content if "truncated" in entry else entry["content"]
-    )
+    summary = whole_summary(visit, entry)
     citations = [citation for citation in entry.get("citations", ()) if "repository" not in citation]
     notes = []
     for citation in citations:
@@ -153,11 +141,8 @@ def _build_blocks(
 ) -> Iterator[Block]:
     notes_by_first_line: defaultdict[int, list[Note]] = defaultdict(list)
     ranges = [(unfold_from, unfold_from + _MAX_LINES)] if unfold_from else []
-    ranges += (
-        [(requested_lines[0], min(requested_lines[1], requested_lines[0] + _MAX_LINES))]
-        if requested_lines
-        else []
-    )
+    if requested_lines:
+        ranges.append((requested_lines[0], min(requested_lines[1], requested_lines[0] + _MAX_LINES)))
     for note in notes:
         if note.lines:
             notes_by_first_line[note.lines[0]].append(note)

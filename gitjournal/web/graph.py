@@ -62,9 +62,8 @@ def clusters(entries: Sequence[Entry], links: Sequence[Relationship], focus: int
         if entry.id in unplaced and entry.id in neighbours:
             members = {entry_id: unplaced.pop(entry_id) for entry_id in _shortest_paths(entry.id, neighbours)}
             trees = [_shortest_paths(root, neighbours) for root in ([focus] if focus in members else members)]
-            laid_out_clusters.append(
-                _lay_out_cluster(min(trees, key=lambda tree: max(map(len, tree.values()))), members, links)
-            )
+            narrowest = min(trees, key=lambda tree: max(map(len, tree.values())))
+            laid_out_clusters.append(_lay_out_cluster(narrowest, members, links))
     return laid_out_clusters
 
 
@@ -102,12 +101,9 @@ def _lay_out_cluster(
     arrows = []
     for link in links:
         if link.from_entry_id in card_by_id:
+            start, finish = card_by_id[link.from_entry_id], card_by_id[link.to_entry_id]
             ends = frozenset(link[:2])
-            arrows.append(
-                _arrow(
-                    link, card_by_id[link.from_entry_id], card_by_id[link.to_entry_id], ends in edges_to_label
-                )
-            )
+            arrows.append(_arrow(link, start, finish, ends in edges_to_label))
             edges_to_label.discard(ends)
     width = max(card.x for card in cards) + CARD_WIDTH + _CURVE_WIDTH
     return Cluster(cards, arrows, width, max(card.y for card in cards) + CARD_HEIGHT + _MARGIN)

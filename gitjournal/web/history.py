@@ -1,8 +1,10 @@
-"""Puts one change of an entry into words, for the history on its page."""
+"""Reads one change of an entry, and puts it into words for the history on its page."""
 
 from typing import Any, NamedTuple
 
-from gitjournal.journal.revisions import Edit, line_diff
+from gitjournal.git.history import first_parent
+from gitjournal.git.repository import Repository
+from gitjournal.journal.revisions import Edit, edit_of, line_diff
 from gitjournal.operations.findings import FOLDED
 from gitjournal.records import vocabulary
 from gitjournal.records.record import INPUTS, Link, Record
@@ -32,6 +34,12 @@ class DescribedEdit(NamedTuple):
     """The changes that the actions do not already tell."""
 
 
+def edit_in_commit(repository: Repository, path: str, commit: str) -> Edit:
+    objects = repository.objects
+    trees = map(objects.tree_of, (first_parent(repository, commit), commit))
+    return edit_of(objects, path, *(objects.file_at(tree, path) for tree in trees))
+
+
 def describe_edit(visit: Visit, edit: Edit) -> DescribedEdit:
     word, before, after = visit.language.word, edit.before, edit.after
     if before is None:
@@ -48,7 +56,7 @@ def describe_edit(visit: Visit, edit: Edit) -> DescribedEdit:
         for name in changed
     ]
     if any(field.name == "citations" and field.before == field.after for field in fields):
-        actions.append(visit.language.say("Confirmed its citations"))
+        actions.append(visit.say("Confirmed its citations"))
     fields = [field for field in fields if field.before != field.after]
     if edit.action == "settled" or not actions:
         actions.insert(0, word(edit.action))
@@ -56,7 +64,7 @@ def describe_edit(visit: Visit, edit: Edit) -> DescribedEdit:
 
 
 def _actions(visit: Visit, before: Record, after: Record) -> list[str]:
-    say, word = visit.language.say, visit.language.word
+    say, word = visit.say, visit.language.word
     actions = []
     if before.archived != after.archived:
         actions.append(say("Archived it") if after.archived else say("Restored it from the archive"))

@@ -12,10 +12,11 @@ from gitjournal.catalog.filters import Filter
 from gitjournal.git import history
 from gitjournal.git.objects import Signature
 from gitjournal.git.repository import Repository
-from gitjournal.journal.revisions import edit_of, time_of
+from gitjournal.journal.revisions import time_of
 from gitjournal.journal.usage import read_usage
 from gitjournal.operations.usage import entry_usage
 from gitjournal.records.record import HOLDING_TRIGGERS
+from gitjournal.web.history import edit_in_commit
 from gitjournal.web.rendering import render
 from gitjournal.web.rows import first_of
 from gitjournal.web.visit import Visit
@@ -51,15 +52,10 @@ def lessons_page(visit: Visit) -> Response:
 def _setters(call: Call, lessons: Sequence[Entry]) -> dict[int, Setter]:
     """Who set each lesson, by id. One that only an uncommitted edit has set is left out."""
     repository = call.clone.repository
-    signatures = {
-        entry.id: signature
-        for entry in lessons
-        if (
-            signature := _setting_author(
-                repository, tuple(call.entries.touches(entry.id)), entry.record.blocks
-            )
-        )
-    }
+    signatures = {}
+    for entry in lessons:
+        if author := _setting_author(repository, tuple(call.entries.touches(entry.id)), entry.record.blocks):
+            signatures[entry.id] = author
     names = history.mapped_names(repository, {(author.name, author.email) for author in signatures.values()})
     return {
         entry_id: Setter(names[author.name, author.email], time_of(author))
@@ -72,11 +68,9 @@ def _setting_author(
     repository: Repository, touches: Sequence[tuple[str, str]], blocks: bool
 ) -> Signature | None:
     """The author of the last commit that made an entry a block or, for a warning, that changed what it holds."""
-    objects = repository.objects
     names = {"enforce"} if blocks else {"enforce", *HOLDING_TRIGGERS}
     for path, commit in touches:
-        trees = map(objects.tree_of, (history.first_parent(repository, commit), commit))
-        edit = edit_of(objects, path, *(objects.file_at(tree, path) for tree in trees))
+        edit = edit_in_commit(repository, path, commit)
         if edit.after and names & edit.fields.keys():
-            return objects.commit(commit).author if edit.after.blocks == blocks else None
+            return repository.objects.commit(commit).author if edit.after.blocks == blocks else None
     return None

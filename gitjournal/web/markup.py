@@ -267,8 +267,7 @@ def _plain(text: str) -> str:
 
 
 def highlighted(text: str, query: str) -> Markup:
-    """Highlight the words that match the query."""
-    query_terms_in = _parsed_query(query).matcher(text)
+    query_terms_in = Query.parse(query).matcher(text)
     pieces, end = [], 0
     for word in word_pattern().finditer(text) if query else ():
         if terms := query_terms_in(word[0]):
@@ -284,11 +283,6 @@ def _unspaced_pattern(terms: Collection[str]) -> str:
     starts = "|".join(map(re.escape, terms))
     ends = "".join(f"|(?<={re.escape(term[0])}){re.escape(term[1])}" for term in terms if len(term) == 2)
     return f"(?={starts})(?:(?={starts}).{ends})+"
-
-
-@lru_cache(maxsize=16)
-def _parsed_query(query: str) -> Query:
-    return Query.parse(query)
 
 
 class DiffSection(NamedTuple):

@@ -102,7 +102,8 @@ def _build_frame(visit: Visit) -> Frame:
         frame.space = names_by_path.get(clone.repository.root)
         frame.name = frame.space or call.manifest.name or clone.repository.root.name
         frame.folder = digest(clone.repository.root)
-        frame.option = _journal_option(visit, frame.space)
+        option, value = ("--space", frame.space) if frame.space else ("--team", clone.repository.root)
+        frame.option = "--personal" if call.personal else f"{option} {shell_word(value)}"
         frame.sync = sync_state.describe(clone)
         frame.next_try = _seconds_to_retry(clone)
         frame.refusals = refusals(clone)
@@ -116,14 +117,6 @@ def _build_frame(visit: Visit) -> Frame:
             visit.console.personal or context.open_team().repository.root not in names_by_path
         )
     return frame
-
-
-def _journal_option(visit: Visit, space: str | None) -> str:
-    if visit.call.personal:
-        return "--personal"
-    return (
-        f"--space {shell_word(space)}" if space else f"--team {shell_word(visit.call.clone.repository.root)}"
-    )
 
 
 def shell_word(value: object) -> str:
@@ -172,7 +165,6 @@ def _family(entry_type: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    """Format a field value of any type."""
     if isinstance(value, list | tuple):
         return ", ".join(map(as_text, value))
     if isinstance(value, dict) and "path" in value:

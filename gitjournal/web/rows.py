@@ -6,7 +6,7 @@ A page carries the keys of its rows, and its script sends them back with a refre
 import zlib
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 from urllib.parse import parse_qsl, urlencode
 
 T = TypeVar("T")
@@ -19,6 +19,13 @@ _END = "end"
 def first_of(items: Sequence[T]) -> Callable[[int], Sequence[T]]:
     """The `fetch` of a list that is in memory."""
     return lambda limit: items[:limit]
+
+
+class ListPage(NamedTuple, Generic[T]):
+    """The first items of a list, and its total length."""
+
+    shown: Sequence[T]
+    total: int
 
 
 class Rows:

@@ -24,7 +24,6 @@ from gitjournal.messages import Message
 from gitjournal.operations.flags import list_flags
 from gitjournal.operations.recall import recall
 from gitjournal.operations.search import search, semantic_search
-from gitjournal.recall.answer import Recalled
 from gitjournal.recall.source import Result
 from gitjournal.records import limits
 from gitjournal.records.times import local_time, parse_time, stamp
@@ -79,9 +78,8 @@ def _with_page_filters(
     """Wrap a search to use the page's filters, and to skip these entries and those newer than `latest`."""
 
     def run(call: Call, filters: ListFilters, **arguments: Any) -> AnswerT:
-        return search.run(
-            call, filters=_PageFilters(**vars(filters), latest=latest, without=excluded_ids), **arguments
-        )
+        page_filters = _PageFilters(**vars(filters), latest=latest, without=excluded_ids)
+        return search.run(call, filters=page_filters, **arguments)
 
     return replace(search, run=run)
 
@@ -121,9 +119,6 @@ class Bookmark:
     def __str__(self) -> str:
         packed = base64.urlsafe_b64encode(b"".join(entry_id.to_bytes(_ID_BYTES) for entry_id in self.seen))
         return f"{self.latest or ''}~{packed.decode().rstrip('=')}"
-
-    def after_hits(self, ids: Sequence[int]) -> "Bookmark":
-        return Bookmark(None, (*self.seen, *ids))
 
     def after_entries(self, newest_first: Sequence[Entry]) -> "Bookmark":
         latest = newest_first[-1].listed_at
@@ -165,19 +160,16 @@ def timeline_page(visit: Visit) -> Response:
     }
     filters["tags"] = tag and [tag]
     bookmark = Bookmark.parse(visit.query.get("after", ""))
-    listing = (
-        _list_search_results(visit, typed, filters, bookmark)
-        if typed.strip()
-        else _list_newest(visit, filters, bookmark)
-    )
+    if typed.strip():
+        listing = _list_search_results(visit, typed, filters, bookmark)
+    else:
+        listing = _list_newest(visit, filters, bookmark)
     entries, timeline_filter = visit.call.entries, NO_FILTERS.for_catalog(visit.call)
     is_filtered = bool(typed.strip() or any(filters.values()))
     has_archive = entries.count(Filter(is_archived=True)) > 0
     if is_filtered and has_archive and not filters["include_archived"]:
-        total_with_archive = _count_matches(
-            visit, filters | {"query": listing.query, "include_archived": True}
-        )
-        listing.archived = max(0, total_with_archive - listing.total)
+        everywhere = filters | {"query": listing.query, "include_archived": True}
+        listing.archived = max(0, _count_matches(visit, everywhere) - listing.total)
 
     def newest_flags(limit: int) -> Sequence[Any]:
         return visit.run(list_flags, limit=limit)["flags"]
@@ -208,20 +200,16 @@ def _list_newest(visit: Visit, filters: dict[str, Any], bookmark: Bookmark) -> L
     has_more = visit.rows.has_more("entries") and views
     return Listing(
         total=page["total"],
-        groups=[
-            (day, [Row(view, markup.summary(view["content"])) for view in day_views])
-            for day, day_views in days
-        ],
+        groups=[(day, [Row(view, markup.summary(view["content"])) for view in group]) for day, group in days],
         next_page=bookmark.after_entries([stored[view["id"]] for view in views]) if has_more else None,
     )
 
 
 def _list_search_results(visit: Visit, typed: str, filters: dict[str, Any], bookmark: Bookmark) -> Listing:
-    query = (
-        complete_query(visit.call, typed) if len(typed) < limits.MAX_QUERY_CHARACTERS // 2 else typed
-    ).strip()
+    is_short = len(typed) < limits.MAX_QUERY_CHARACTERS // 2
+    query = (complete_query(visit.call, typed) if is_short else typed).strip()
     page = _fetch_page(visit, filters | {"query": query}, bookmark, _SEARCH_PAGE_SIZE)
-    query, hits = page.get("corrected", query), page["entries"]
+    query, hits, has_more = page.get("corrected", query), page["entries"], visit.rows.has_more("entries")
     listing = Listing(
         total=page.get("total", len(hits)),
         query=query,
@@ -233,14 +221,18 @@ def _list_search_results(visit: Visit, typed: str, filters: dict[str, Any], book
         related = page.get("related", [])
         # Recall supports neither filters nor the personal journal.
         if not (visit.call.personal or any((filters | {"include_archived": None}).values())):
-            recalled = _recall(visit, typed.strip(), query)
+            # The typed query goes first, since spelling correction would change a word that only the code has.
+            recalled = visit.run(recall, query=typed.strip(), limit=_RECALL_LIMIT)
+            if not recalled["results"] and query != typed.strip():
+                recalled = visit.run(recall, query=query, limit=_RECALL_LIMIT)
             listing.from_code = [result for result in recalled["results"] if result["source"] != "journal"]
             listing.is_code_first = listing.from_code[:1] == recalled["results"][:1]
             listing.has_no_clear_answer = not (
                 recalled["results"]
                 or related
                 or recalled.get("partial")
-                or _has_full_match(visit, filters, query)
+                # A search by time needs every word to match.
+                or _count_matches(visit, filters | {"query": query, "sort_by": "timestamp"})
             )
             listing.partial |= recalled.get("partial", False)
             shown_ids = {view["id"] for view in (*hits, *related)}
@@ -249,14 +241,11 @@ def _list_search_results(visit: Visit, typed: str, filters: dict[str, Any], book
                 int(result["id"])
                 for result in recalled["results"]
                 if result["source"] == "journal"
-                and not (
-                    visit.rows.has_more("entries") and all(why["key"] == "words" for why in result["reasons"])
-                )
+                and int(result["id"]) not in shown_ids
+                and not (has_more and all(why["key"] == "words" for why in result["reasons"]))
             ]
-            recalled_entries = _load_entries(
-                visit, [entry_id for entry_id in ids if entry_id not in shown_ids]
-            ).values()
-            related += [listed_view(visit.call, entry, query, BRIEF_BYTES) for entry in recalled_entries]
+            entries = _load_entries(visit, ids).values()
+            related += [listed_view(visit.call, entry, query, BRIEF_BYTES) for entry in entries]
         if not (hits or related or page["keywords_only"] or filters["status"]):
             similar = visit.run(
                 _with_page_filters(semantic_search), **filters, query=query, limit=_SEARCH_PAGE_SIZE
@@ -264,10 +253,10 @@ def _list_search_results(visit: Visit, typed: str, filters: dict[str, Any], book
             listing.has_weak_matches = bool(similar["entries"] and "hint" in similar)
             related = [] if listing.has_weak_matches and not visit.query.get("weak") else similar["entries"]
     if hits:
-        listing.groups = [(None, [Row(view, _summarize_hit(visit, view, query)) for view in hits])]
-    listing.related = [Row(view, _summarize_hit(visit, view, query)) for view in related]
-    if visit.rows.has_more("entries"):
-        listing.next_page = bookmark.after_hits([view["id"] for view in (*hits, *related)])
+        listing.groups = [(None, [_hit_row(visit, view, query) for view in hits])]
+    listing.related = [_hit_row(visit, view, query) for view in related]
+    if has_more:
+        listing.next_page = Bookmark(None, (*bookmark.seen, *(view["id"] for view in (*hits, *related))))
     return listing
 
 
@@ -291,39 +280,20 @@ def _count_matches(visit: Visit, arguments: dict[str, Any]) -> int:
     return visit.run(_with_page_filters(search), **arguments, limit=1, offset=1).get("total", 0)
 
 
-def _has_full_match(visit: Visit, filters: dict[str, Any], query: str) -> bool:
-    # A search by time needs every word to match.
-    answer = visit.run(
-        _with_page_filters(search), **filters, query=query, sort_by="timestamp", limit=1, offset=1
-    )
-    return answer["total"] > 0
-
-
-def _recall(visit: Visit, typed: str, corrected: str) -> Recalled:
-    """Try the typed query first, since spelling correction would change a word that only the code's history has."""
-    answer = visit.run(recall, query=typed, limit=_RECALL_LIMIT)
-    return (
-        answer
-        if answer["results"] or corrected == typed
-        else visit.run(recall, query=corrected, limit=_RECALL_LIMIT)
-    )
-
-
 def _load_entries(visit: Visit, ids: list[int]) -> dict[int, Entry]:
     entries_by_id = {entry.id: entry for entry in visit.call.entries.select(Filter(ids=ids))} if ids else {}
     return {entry_id: entries_by_id[entry_id] for entry_id in ids if entry_id in entries_by_id}
 
 
-def _summarize_hit(visit: Visit, entry: EntryView, query: str) -> markup.Summary:
-    text = entry["content"]
-    # A long hit is cut to the passage that matched, which may have lost the title.
-    summary = markup.summary(
-        visit.call.live_entry(entry["id"]).record.content if "truncated" in entry else text
-    )
-    passage = best_passage(text, query, _PASSAGE_CHARACTERS, _MAX_BEFORE_A_MATCH)
-    is_in_title = markup.highlighted(summary.title, query) != escape(summary.title)
-    return (
-        summary._replace(rest=markup.plain(passage))
-        if passage.startswith("…") and not is_in_title
-        else summary
-    )
+def whole_summary(visit: Visit, view: EntryView) -> markup.Summary:
+    """A long hit is cut to the passage that matched, which may have lost the title."""
+    text = visit.call.live_entry(view["id"]).record.content if "truncated" in view else view["content"]
+    return markup.summary(text)
+
+
+def _hit_row(visit: Visit, view: EntryView, query: str) -> Row:
+    summary = whole_summary(visit, view)
+    passage = best_passage(view["content"], query, _PASSAGE_CHARACTERS, _MAX_BEFORE_A_MATCH)
+    if passage.startswith("…") and markup.highlighted(summary.title, query) == escape(summary.title):
+        summary = summary._replace(rest=markup.plain(passage))
+    return Row(view, summary)

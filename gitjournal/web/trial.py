@@ -26,7 +26,7 @@ def try_triggers(visit: Visit, draft: Draft) -> list[Outcome]:
     command, output, path, added = (
         visit.form.get(f"try_{name}", "").strip() for name in ("command", "error", "path", "added")
     )
-    texts = [*map(draft.items_in, TRIGGERS), quoted_errors(draft.content)]
+    texts = [*map(draft.items_in, TRIGGERS), quoted_errors(draft["content"])]
     compiled = compile_triggers([Triggers(0, *texts)])
     effect = "refused" if draft["enforce"] == vocabulary.BLOCK else "held"
 

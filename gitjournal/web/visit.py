@@ -10,8 +10,9 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
 
+from starlette.datastructures import URL
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
@@ -88,6 +89,11 @@ class Visit:
         self.rows = Rows(request.headers.get("x-rows", ""))
         self.pulse = ""
         """A digest of the journal's state, taken before the page was rendered."""
+        accepted = preferred_language(request.headers.get("accept-language", ""))
+        self.language = Language(self._preference("language") or accepted)
+        self.say = self.language.say
+        self.wording = ConsoleWording(self.language)
+        self.theme = self._preference("theme") or "auto"
         self.kept_citations: dict[str, Citation] = {}
         # A flag is announced only once, so leave that notice for the user's agent.
         self.call = Call(
@@ -125,6 +131,14 @@ class Visit:
         self.commits += self.call.state.commits.values()
         return answer
 
+    def redirect(
+        self, sentence: str, *, to: str | None = None, tone: str = "good", offers_undo: bool = True
+    ) -> Response:
+        """Redirect to a page that shows the sentence once, with a button to undo the commits of this request."""
+        name = secrets.token_urlsafe(6)
+        self.console.notices.put(name, Notice(sentence, tone, tuple(self.commits), offers_undo, self.journal))
+        return RedirectResponse(URL(to or self.back).include_query_params(done=name), 303)
+
     def growing_list(
         self,
         name: str,
@@ -152,21 +166,6 @@ class Visit:
     def requested_entry(self) -> Entry:
         """Return the entry whose id is in the URL's path."""
         return self.call.live_entry(self.resolve_id(self.request.path_params["id"]))
-
-    @cached_property
-    def language(self) -> Language:
-        return Language(
-            self._preference("language")
-            or preferred_language(self.request.headers.get("accept-language", ""))
-        )
-
-    @property
-    def wording(self) -> ConsoleWording:
-        return ConsoleWording(self.language)
-
-    @property
-    def theme(self) -> str:
-        return self._preference("theme") or "auto"
 
     def url(self, path: str, /, **query: Any) -> str:
         """Return the URL of a page in the current space."""

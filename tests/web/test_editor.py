@@ -164,9 +164,8 @@ def test_a_conflicting_edit_overwrites_only_the_version_that_was_shown(site, ali
 
 
 def test_with_no_base_every_difference_collides():
-    assert merge_drafts(None, Draft(content="a", tags="x"), Draft(content="b", tags="x"), ())[1] == [
-        "content"
-    ]
+    ours, theirs = Draft({"content": "a", "tags": "x"}), Draft({"content": "b", "tags": "x"})
+    assert merge_drafts(None, ours, theirs, ())[1] == ["content"]
 
 
 @pytest.fixture
