@@ -32,9 +32,6 @@ _HAS_WORD = re.compile(rb"[\w\x80-\xff]")
 _PATCH = ("diff-tree", "-r", "-p", "-U0", "--full-index", "--no-renames", "--no-commit-id")
 _DELETED = b"deleted file"
 
-_Changes = set[tuple[bytes, bytes]]
-"""Each added or removed line, after the header of its file."""
-
 MAIN_LINES = ("main", "master")
 _COMMIT = re.compile("[0-9a-f]{40,64}")
 _MAX_CACHED_ANSWERS = 1_000
@@ -93,16 +90,13 @@ def _has_lines(checkout: Checkout, head: str, base: str, tip: str) -> bool | Non
     branch_changes = _changed_lines(_git(checkout, *_PATCH, base, tip, "--", *paths))
     oldest = b"".join(commit + b"\n" for commit in commits[-_MAX_COMMITS:])
     head_changes = _changed_lines(_git(checkout, *_PATCH, "--stdin", "--", *paths, stdin=oldest))
-    return (
-        True
-        if branch_changes and len(branch_changes & head_changes) / len(branch_changes) >= _MIN_MERGED_SHARE
-        else None
-    )
+    shared = len(branch_changes & head_changes)
+    return True if shared and shared / len(branch_changes) >= _MIN_MERGED_SHARE else None
 
 
-def _changed_lines(patch: bytes) -> _Changes:
-    """The added and removed lines that contain a word. A binary file counts as one line."""
-    changes: _Changes = set()
+def _changed_lines(patch: bytes) -> set[tuple[bytes, bytes]]:
+    """The added and removed lines that contain a word, each with its file. A binary file counts as one line."""
+    changes = set()
     file, blob, in_header = b"", b"", False
     for line in patch.split(b"\n"):
         if line.startswith(b"diff --git "):

@@ -33,17 +33,11 @@ def repository_names(checkout: Checkout) -> list[str]:
     folder = (git_dir.parent if git_dir and git_dir.name == ".git" else checkout.root).name
     remotes = {remote: name for remote, url in checkout.remote_urls.items() if (name := _remote_name(url))}
     origin_name = remotes.get("origin", folder)
-    forks = {
-        remote: name
-        for remote, name in remotes.items()
-        if name_segments(name)[-1:] == name_segments(origin_name)[-1:]
-    }
+    last_segment = name_segments(origin_name)[-1:]
+    forks = {remote: name for remote, name in remotes.items() if name_segments(name)[-1:] == last_segment}
     upstream = forks.get("upstream", "")
-    return list(
-        dict.fromkeys(
-            [upstream if is_hosted(upstream) else origin_name, origin_name, *forks.values(), folder]
-        )
-    )
+    main_name = upstream if is_hosted(upstream) else origin_name
+    return list(dict.fromkeys([main_name, origin_name, *forks.values(), folder]))
 
 
 def is_hosted(name: str) -> bool:

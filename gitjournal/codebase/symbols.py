@@ -251,14 +251,12 @@ def _outline(language: str, data: bytes) -> Outline:
     if language == MARKDOWN:
         named_ranges, is_complete = [(_anchor(title), place) for title, place in sections(source)], True
     else:
-        all_definitions, is_complete = _find_definitions(source, language)
-        defined = {
-            definition.parts for definition in all_definitions if definition.role is not _Role.DECLARATION
-        }
+        found, is_complete = _find_definitions(source, language)
+        defined = {parts for parts, _, role in found if role is not _Role.DECLARATION}
         named_ranges = [
-            (".".join(definition.parts), definition.lines)
-            for definition in all_definitions
-            if definition.role is not _Role.DECLARATION or definition.parts not in defined
+            (".".join(parts), place)
+            for parts, place, role in found
+            if role is not _Role.DECLARATION or parts not in defined
         ]
     symbols = (Symbol(name, _trim_blank_end(lines, *place)) for name, place in named_ranges if name)
     return Outline(tuple(dict.fromkeys(symbols)), is_complete)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from gitjournal.codebase.citations.project import Project, Text, text_of
 from gitjournal.codebase.symbols import outline_of, own_name
@@ -112,18 +113,13 @@ def truncate_diff(diff: str, max_characters: int) -> str:
 def _hunk(old: Sequence[bytes], new: Sequence[bytes]) -> list[str]:
     """Removed and added lines, interleaved where they pair up so that truncation keeps some of both."""
     removed, added = _display_lines(old), _display_lines(new)
-    first_differences = [_first_difference(*pair) for pair in zip(removed, added, strict=False)]
-    sides = [
-        [
-            f"{sign} {_truncate_line(line, differs_at)}"
-            for line, differs_at in zip(side, first_differences + [0] * len(side), strict=False)
-        ]
-        for sign, side in (("-", removed), ("+", added))
-    ]
+    differences = [_first_difference(*pair) for pair in zip_longest(removed, added, fillvalue="")]
+    removed = [f"- {line}" for line in map(_truncate_line, removed, differences)]
+    added = [f"+ {line}" for line in map(_truncate_line, added, differences)]
     if len(old) == len(new):
-        lines = [line for pair in zip(*sides, strict=False) for line in pair]
+        lines = [line for pair in zip(removed, added, strict=False) for line in pair]
     else:
-        lines = [*sides[0][: 2 if new else None], *sides[1]]
+        lines = removed[: 2 if new else None] + added
     if len(lines) < len(old) + len(new):
         lines.append(_ELLIPSIS)
     return lines

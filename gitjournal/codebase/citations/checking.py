@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,8 +46,6 @@ class Status(StrEnum):
 
 @dataclass(frozen=True)
 class CitationCheck:
-    """The result of checking one citation."""
-
     status: Status
     path: str | None = None
     lines: Lines | None = None
@@ -131,16 +130,13 @@ class Checker:
 
     @cached_property
     def renames(self) -> list[tuple[str, str]]:
-        return self.project.renames(self.uncommitted)
+        """The committed renames and then the uncommitted ones, as (old path, new path)."""
+        return [*self.project.committed_renames, *((old, new) for old, new in self.uncommitted if old != new)]
 
     @property
     def changed_on_branch(self) -> list[str]:
         """The paths changed on this branch, committed or not."""
-        return list(
-            dict.fromkeys(
-                [*(path for pair in self.uncommitted for path in pair), *self.project.committed_on_branch]
-            )
-        )
+        return list(dict.fromkeys(chain(*self.uncommitted, self.project.committed_on_branch)))
 
     def check(self, citation: Citation) -> CitationCheck:
         """Whether the cited text is where it was, has moved, has changed or is gone."""
@@ -174,10 +170,11 @@ class Checker:
                 return result
             if exists and existing_path is None:
                 existing_path = name
-        if any(self._cannot_read(citation, name) for name in self._path_and_later_names(path)):
+        names = list(self._path_and_later_names(path))
+        if any(self._cannot_read(citation, name) for name in names):
             return CitationCheck(Status.UNKNOWN)
         if citation.symbol and citation.lines and citation.fingerprint and not path.endswith("/"):
-            return self._follow_symbol(citation, list(self._path_and_later_names(path)), stamps)
+            return self._follow_symbol(citation, names, stamps)
         if existing_path is None and not path.endswith("/"):
             # Moved with plain `mv`, which git sees only once it is added.
             for _, name in self.uncommitted[:_MAX_NEW_FILES]:
@@ -185,7 +182,7 @@ class Checker:
                     return result
         if citation.fingerprint is None:
             return CitationCheck(Status.UNKNOWN if existing_path else Status.GONE)
-        was_here, version = self._last_version(citation, list(self._path_and_later_names(path)))
+        was_here, version = self._last_version(citation, names)
         if not was_here:
             return CitationCheck(Status.UNKNOWN)
         commit = version.changed_in if version else None
@@ -286,9 +283,8 @@ class Checker:
         place = None
         if path.endswith("/"):
             for file in self._checkout.files_under(path):
-                stamps |= {
-                    name: self._stamp(name) for name in (file, *folders_of(file)) if name not in stamps
-                }
+                for name in {file, *folders_of(file)}.difference(stamps):
+                    stamps[name] = self._stamp(name)
             fingerprint = self.project.folder_fingerprint(path)
         elif (data := self._checkout.read(path)) is None:
             fingerprint = None

@@ -38,49 +38,31 @@ def _find_symbol(path: str, data: bytes, typed: str, at: Lines | None) -> Symbol
     if language_of(path, data) is None:
         raise InvalidInput(Message("Symbols cannot be read in the language of {path}.", path=shown), by_lines)
     if len(data) > MAX_PARSED_BYTES:
-        raise InvalidInput(
-            Message(
-                "{path} is past the limit of {max} MiB for symbols.",
-                path=shown,
-                max=MAX_PARSED_BYTES // 2**20,
-            ),
-            by_lines,
-        )
-    outline, name = outline_of(path, data), stored_form(path, typed)
+        limit = MAX_PARSED_BYTES // 2**20
+        problem = Message("{path} is past the limit of {max} MiB for symbols.", path=shown, max=limit)
+        raise InvalidInput(problem, by_lines)
+    outline, name, typed = outline_of(path, data), stored_form(path, typed), quoted(typed)
     candidates = outline.matching(name)
     if not candidates:
-        close = _similar_symbols(name, outline.symbols)
-        offer = (
-            Message("Close to it: {symbols}.", symbols=_format_symbols(close))
-            if close
-            else Message("It has: {symbols}.", symbols=_format_symbols(outline.symbols))
-        )
-        raise InvalidInput(
-            Message("{path} has no symbol {typed}.", path=shown, typed=quoted(typed)),
-            Sentences(offer, by_lines) if outline.symbols else by_lines,
-        )
+        if close := _similar_symbols(name, outline.symbols):
+            offer = Message("Close to it: {symbols}.", symbols=_format_symbols(close))
+        else:
+            offer = Message("It has: {symbols}.", symbols=_format_symbols(outline.symbols))
+        problem = Message("{path} has no symbol {typed}.", path=shown, typed=typed)
+        raise InvalidInput(problem, Sentences(offer, by_lines) if outline.symbols else by_lines)
     chosen = [symbol for symbol in candidates if at is None or symbol.lines[0] <= at[0] <= symbol.lines[1]]
-    if not chosen:
-        raise InvalidInput(
-            Message(
-                "{typed} is not at line {line} of {path}.",
-                typed=quoted(typed),
-                line=lines_text(at),
-                path=shown,
-            ),
-            Message("Give one of: {symbols}.", symbols=_format_symbols(candidates)),
+    if len({symbol.lines for symbol in chosen}) == 1:
+        return chosen[0]
+    if chosen:
+        problem = Message(
+            "{typed} means {count:,} symbols of {path}.", typed=typed, count=len(chosen), path=shown
         )
-    if len({symbol.lines for symbol in chosen}) > 1:
-        raise InvalidInput(
-            Message(
-                "{typed} means {count:,} symbols of {path}.",
-                typed=quoted(typed),
-                count=len(chosen),
-                path=shown,
-            ),
-            Message("Give one of: {symbols}.", symbols=_format_symbols(chosen)),
+    else:
+        problem = Message(
+            "{typed} is not at line {line} of {path}.", typed=typed, line=lines_text(at), path=shown
         )
-    return chosen[0]
+    choices = _format_symbols(chosen or candidates)
+    raise InvalidInput(problem, Message("Give one of: {symbols}.", symbols=choices))
 
 
 def _similar_symbols(name: str, symbols: Sequence[Symbol]) -> list[Symbol]:
@@ -89,9 +71,8 @@ def _similar_symbols(name: str, symbols: Sequence[Symbol]) -> list[Symbol]:
     close = get_close_matches(wanted, set(names.values()), _MAX_LISTED)
     close += sorted({other for other in names.values() if wanted and wanted in other} - set(close))
     ranks = {other: rank for rank, other in enumerate(close)}
-    return sorted(
-        (symbol for symbol in names if names[symbol] in ranks), key=lambda symbol: ranks[names[symbol]]
-    )
+    similar = (symbol for symbol in names if names[symbol] in ranks)
+    return sorted(similar, key=lambda symbol: ranks[names[symbol]])
 
 
 def _format_symbols(symbols: Sequence[Symbol]) -> str:
@@ -108,15 +89,10 @@ def _format_symbols(symbols: Sequence[Symbol]) -> str:
 def cite(project: Project, folder: Path, typed: Iterable[str]) -> tuple[Citation, ...]:
     """A citation, with its fingerprint, for each typed path or URL. `folder` is the working directory."""
     texts = clean_tags(typed)
-    if len(texts) > limits.MAX_CITATIONS:
-        raise InvalidInput(
-            Message(
-                "There are {count:,} citations, and the limit is {max}.",
-                count=len(texts),
-                max=limits.MAX_CITATIONS,
-            ),
-            Message("Cite a folder."),
-        )
+    count, limit = len(texts), limits.MAX_CITATIONS
+    if count > limit:
+        problem = Message("There are {count:,} citations, and the limit is {max}.", count=count, max=limit)
+        raise InvalidInput(problem, Message("Cite a folder."))
     return tuple(_cite_one(project, folder, text) for text in texts)
 
 
@@ -127,7 +103,7 @@ def parse_citation(project: Project, folder: Path, text: str) -> Citation:
     present lines, or with no lines if its file cannot be read.
     """
     limits.check_length(Message("A path"), text, limits.MAX_LINK_CHARACTERS)
-    root = project.checkout.root
+    root, shown = project.checkout.root, excerpt(text)
     try:
         citation = Citation.typed(text)
         if citation.path is None:
@@ -137,20 +113,15 @@ def parse_citation(project: Project, folder: Path, text: str) -> Citation:
         is_folder = place.is_dir() or (path.endswith("/") and not place.exists())
     except (ValueError, OSError, RuntimeError) as error:
         # Only our own messages are sure not to repeat the typed text, which may be long or secret.
-        problem = message_of(error)
-        problem = problem if isinstance(problem, Message) else excerpt(problem)
-        raise InvalidInput(
-            Message(
-                "{typed!r} is not a path or a range of lines: {problem}.",
-                typed=excerpt(text),
-                problem=problem,
-            ),
-            _PATH_HINT,
-        ) from None
-    if not place.is_relative_to(root):
-        raise InvalidInput(
-            Message("{typed!r} is outside the project, {root}.", typed=excerpt(text), root=root), _PATH_HINT
+        cause = message_of(error)
+        cause = cause if isinstance(cause, Message) else excerpt(cause)
+        problem = Message(
+            "{typed!r} is not a path or a range of lines: {problem}.", typed=shown, problem=cause
         )
+        raise InvalidInput(problem, _PATH_HINT) from None
+    if not place.is_relative_to(root):
+        problem = Message("{typed!r} is outside the project, {root}.", typed=shown, root=root)
+        raise InvalidInput(problem, _PATH_HINT)
     path = place.relative_to(root).as_posix() + ("/" if is_folder else "")
     # An error would list the names in a file that git ignores, which cannot be cited anyway.
     if symbol and (data := project.checkout.read(path)) is not None and not project.checkout.ignores(path):
@@ -176,67 +147,64 @@ def _split_symbol(root: Path, folder: Path, typed: str) -> tuple[str, str | None
 
 def _cite_one(project: Project, folder: Path, typed: str) -> Citation:
     citation = parse_citation(project, folder, typed)
-    if citation.path is None:
+    if (path := citation.path) is None:
         return citation
-    citation = replace(
-        citation, repository=project.name, first_commit=project.first_commit, commit=project.head
-    )
-    path = citation.path or ""
-    return (
-        _cite_folder(project, citation, path) if path.endswith("/") else _cite_file(project, citation, path)
-    )
+    citation = (_cite_folder if path.endswith("/") else _cite_file)(project, citation, path)
+    return replace(citation, repository=project.name, first_commit=project.first_commit, commit=project.head)
 
 
 def _cite_folder(project: Project, citation: Citation, path: str) -> Citation:
+    shown = excerpt(path)
     if citation.lines or citation.symbol:
-        raise InvalidInput(
-            Message("{path} is a folder, and has no lines or symbols.", path=excerpt(path)), _PATH_HINT
-        )
+        problem = Message("{path} is a folder, and has no lines or symbols.", path=shown)
+        raise InvalidInput(problem, _PATH_HINT)
     if len(project.checkout.files_under(path)) > MAX_FOLDER_FILES:
-        raise InvalidInput(
-            Message(
-                "{path} has more files than the limit of {max:,}.", path=excerpt(path), max=MAX_FOLDER_FILES
-            ),
-            Message("Cite a part of it."),
+        problem = Message(
+            "{path} has more files than the limit of {max:,}.", path=shown, max=MAX_FOLDER_FILES
         )
+        raise InvalidInput(problem, Message("Cite a part of it."))
     fingerprint = project.folder_fingerprint(path)
     if fingerprint is None:
-        raise InvalidInput(
-            Message(
-                "git knows no file under {path} in {root}.", path=excerpt(path), root=project.checkout.root
-            ),
-            _PATH_HINT,
-        )
+        problem = Message("git knows no file under {path} in {root}.", path=shown, root=project.checkout.root)
+        raise InvalidInput(problem, _PATH_HINT)
     committed = project.head and project.folder_fingerprint(path, project.head)
     return replace(citation, fingerprint=fingerprint, uncommitted=committed != fingerprint)
 
 
 def _cite_file(project: Project, citation: Citation, path: str) -> Citation:
-    data, shown = project.checkout.read(path), excerpt(path, 200)
-    if data is None:
-        file = project.checkout.root / path
+    checkout, shown = project.checkout, excerpt(path, 200)
+    if (data := checkout.read(path)) is None:
+        file = checkout.root / path
         if file.is_file() and file.stat().st_size > MAX_FILE_BYTES:
-            raise InvalidInput(
-                Message("{path} is past the limit of {max} MiB.", path=shown, max=MAX_FILE_BYTES // 2**20),
-                Message("Name it in the text instead."),
+            problem = Message(
+                "{path} is past the limit of {max} MiB.", path=shown, max=MAX_FILE_BYTES // 2**20
             )
-        raise InvalidInput(
-            Message("{path} is not a file of {root}.", path=shown, root=project.checkout.root), _PATH_HINT
-        )
-    if project.checkout.ignores(path):
+            raise InvalidInput(problem, Message("Name it in the text instead."))
+        problem = Message("{path} is not a file of {root}.", path=shown, root=checkout.root)
+        raise InvalidInput(problem, _PATH_HINT)
+    if checkout.ignores(path):
         # Such as `.env`, where the fingerprint of a line would let anyone test guesses at a password.
-        raise InvalidInput(
-            Message(
-                "git ignores {path}, so it is yours alone, and its fingerprint could give its text away.",
-                path=shown,
-            ),
-            Message("Name it in the text instead."),
+        problem = Message(
+            "git ignores {path}, so it is yours alone, and its fingerprint could give its text away.",
+            path=shown,
         )
-    text, committed = Text(data), Text(project.checkout.read_at(project.head or "", [path])[0] or b"")
+        raise InvalidInput(problem, Message("Name it in the text instead."))
+    text, committed = Text(data), Text(checkout.read_at(project.head or "", [path])[0] or b"")
     fingerprint = text.fingerprint(citation.lines)
     if citation.lines is None:
         return replace(citation, fingerprint=fingerprint, uncommitted=committed.fingerprint() != fingerprint)
-    lines = _checked_lines(text, path, citation.lines)
+    count, last = len(text.lines), citation.lines[1]
+    if last > count:
+        problem = Message(
+            "{path} has {count:,} lines, so line {line:,} is past its end.",
+            path=shown,
+            count=count,
+            line=last,
+        )
+        raise InvalidInput(problem, Message("Cite lines that it has."))
+    if (lines := text.trimmed(citation.lines)) is None:
+        problem = Message("The cited lines of {path} are blank.", path=shown)
+        raise InvalidInput(problem, Message("Cite lines with text."))
     occurrences = text.find_all(fingerprint, lines)
     return replace(
         citation,
@@ -245,22 +213,3 @@ def _cite_file(project: Project, citation: Citation, path: str) -> Citation:
         copy=f"{occurrences.index(lines) + 1}/{len(occurrences)}" if occurrences[1:] else None,
         uncommitted=not committed.find_all(fingerprint, lines),
     )
-
-
-def _checked_lines(text: Text, path: str, lines: Lines) -> Lines:
-    if lines[1] > len(text.lines):
-        raise InvalidInput(
-            Message(
-                "{path} has {count:,} lines, so line {line:,} is past its end.",
-                path=excerpt(path, 200),
-                count=len(text.lines),
-                line=lines[1],
-            ),
-            Message("Cite lines that it has."),
-        )
-    if (filled := text.trimmed(lines)) is None:
-        raise InvalidInput(
-            Message("The cited lines of {path} are blank.", path=excerpt(path, 200)),
-            Message("Cite lines with text."),
-        )
-    return filled

@@ -131,10 +131,8 @@ def text_change(before: Excerpt, after: Excerpt) -> TextChange | None:
     budget = min(_MAX_CHANGED_TOKENS, len(old_tokens) * _MAX_CHANGED_SHARE)
     touched: set[str] = set()
     for number, hunk in enumerate(edits([line.tokens for line in old], [line.tokens for line in new])):
-        removed, added = (
-            _tokens(old[hunk.old_start : hunk.old_end]),
-            _tokens(new[hunk.new_start : hunk.new_end]),
-        )
+        removed = _tokens(old[hunk.old_start : hunk.old_end])
+        added = _tokens(new[hunk.new_start : hunk.new_end])
         if removed == added:
             continue
         for span in edits(removed, added):

@@ -73,7 +73,6 @@ class Text:
         return self._raw_lines[lines[0] - 1 : lines[1]] if lines else self._raw_lines
 
     def fingerprint(self, lines: Lines | None = None) -> str:
-        """The fingerprint of these lines, or of the whole text."""
         return _fingerprint(b"".join(self.lines[lines[0] - 1 : lines[1]] if lines else self.lines))
 
     def trimmed(self, lines: Lines) -> Lines | None:
@@ -217,10 +216,6 @@ class Project:
     @cached_property
     def committed_on_branch(self) -> list[str]:
         return self.checkout.committed_on_branch()
-
-    def renames(self, uncommitted: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        """The committed renames and then the uncommitted ones, as (old path, new path)."""
-        return [*self.committed_renames, *((old, new) for old, new in uncommitted if old != new)]
 
 
 def later_names(path: str, renames: list[tuple[str, str]]) -> list[str]:

@@ -36,6 +36,7 @@ class SymbolSearch:
     def __init__(self, checkout: Checkout, citation: Citation, last_version: CitedVersion | None) -> None:
         self._checkout, self._citation, self._last_version = checkout, citation, last_version
         self._name = citation.symbol or ""
+        self._cited_lines = Text(last_version.data).raw_lines(last_version.lines) if last_version else []
 
     def in_file(self, path: str, data: bytes) -> SymbolMatch | None:
         """The symbol in the file where it was: under its name, or else in another class."""
@@ -72,14 +73,12 @@ class SymbolSearch:
 
     def in_broken_file(self, path: str, data: bytes) -> SymbolMatch | None:
         """The symbol by the diff alone, where a syntax error hides it, as in the middle of an edit."""
-        last_version, outline, text = self._last_version, outline_of(path, data), Text(data)
-        if outline.is_complete or not (
-            last_version
-            and last_version.lines
-            and outline_of(last_version.path, last_version.data).is_complete
-        ):
+        old, text = self._last_version, Text(data)
+        if outline_of(path, data).is_complete or not (old and old.lines):
             return None
-        lines = lines_now(Text(last_version.data), last_version.lines, text)
+        if not outline_of(old.path, old.data).is_complete:
+            return None
+        lines = lines_now(Text(old.data), old.lines, text)
         if lines is None or own_name(self._name).encode() not in b"".join(text.raw_lines(lines)):
             return None
         return SymbolMatch(path, Symbol(self._name, lines), text)
@@ -108,11 +107,7 @@ class SymbolSearch:
         files = {
             path: data for path in paths if (data := self._checkout.read(path)) and language_of(path, data)
         }
-        cited = (
-            self._last_version
-            and b" ".join(Text(self._last_version.data).raw_lines(self._last_version.lines)).split()
-        )
-        words = set(cited or ())
+        words = set(b" ".join(self._cited_lines).split())
         likeliest = sorted(files, key=lambda path: -len(words.intersection(files[path].split())))
         likeliest = likeliest[:_MAX_PARSED_FILES]
         for path, before in zip(likeliest, self._checkout.read_at(since, likeliest), strict=True):
@@ -131,9 +126,6 @@ class SymbolSearch:
         same = next((match for match in candidates if match.fingerprint == self._citation.fingerprint), None)
         if same or not (candidates and self._last_version):
             return same
-        old = Text(self._last_version.data).raw_lines(self._last_version.lines)
-        scores = [
-            word_similarity(old, match.text.raw_lines(match.symbol.lines))
-            for match in candidates[:_MAX_COMPARED]
-        ]
+        texts = (match.text.raw_lines(match.symbol.lines) for match in candidates[:_MAX_COMPARED])
+        scores = [word_similarity(self._cited_lines, text) for text in texts]
         return candidates[scores.index(max(scores))] if max(scores) >= min_similarity else None

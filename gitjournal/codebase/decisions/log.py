@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -241,29 +242,20 @@ class Succession:
         # A link to a record that was since renamed still has its number. A longer one is a date.
         by_number = self._by_name.get(number[1].lstrip("0"), []) if number and len(number[1]) < 8 else []
         candidates = self._by_name.get(name) or self._by_name.get(f"{name}.md") or by_number
-        candidates = [
-            candidate for candidate in candidates if posixpath.dirname(candidate) == folder
-        ] or candidates
+        candidates = [other for other in candidates if posixpath.dirname(other) == folder] or candidates
         return candidates[0] if len(candidates) == 1 and candidates != [path] else None
 
 
+@dataclass
 class DecisionLog:
     """One state of the records. Each derived part is made when it is first needed."""
 
-    def __init__(
-        self,
-        records: Mapping[str, Decision],
-        checkout: Checkout,
-        indexes: Callable[[], Path],
-        model: ModelLoader,
-        head: str = "HEAD",
-    ) -> None:
-        self.records = records
-        self._head = head
-        self._checkout = checkout
-        self._indexes = indexes
-        self._model = model
-        self._origins: dict[str, tuple[str | None, dict[str, FileOrigin]]] = {}
+    records: Mapping[str, Decision]
+    checkout: Checkout
+    indexes: Callable[[], Path]
+    model: ModelLoader
+    head: str = "HEAD"
+    _origins: dict[str, tuple[str | None, dict[str, FileOrigin]]] = field(default_factory=dict)
 
     @cached_property
     def succession(self) -> Succession:
@@ -275,7 +267,7 @@ class DecisionLog:
 
     @cached_property
     def search(self) -> DecisionSearch:
-        return DecisionSearch(self.records, self._indexes(), self._model)
+        return DecisionSearch(self.records, self.indexes(), self.model)
 
     def author_and_time(self, path: str) -> tuple[str, str]:
         """The record's stated author and date, or else those of its first commit. Empty if unknown."""
@@ -290,12 +282,10 @@ class DecisionLog:
         """Asks git once for a whole folder, and again only if this record may have been committed since."""
         folder = posixpath.dirname(path) or path
         cached = self._origins.get(folder)
-        if cached is None or (path not in cached[1] and cached[0] != self._checkout.head()):
+        if cached is None or (path not in cached[1] and cached[0] != self.checkout.head()):
             in_folder = [record for record in self.records if (posixpath.dirname(record) or record) == folder]
-            cached = self._origins[folder] = (
-                self._checkout.head(),
-                file_origins(self._checkout, folder, in_folder, self._head),
-            )
+            head = self.checkout.head()
+            cached = self._origins[folder] = head, file_origins(self.checkout, folder, in_folder, self.head)
         return cached[1].get(path)
 
 
@@ -313,9 +303,9 @@ class DecisionTracker:
     def current(self) -> tuple[DecisionLog, list[str]]:
         """The records, and those problems in finding them that the last call did not have."""
         with self._lock:
-            previous_scan = self._files
-            if previous_scan and previous_scan.is_current():
+            if self._files and self._files.is_current():
                 return self._log, []
+            reported = set(self._files.problems if self._files else ())
             files = RecordFiles(self._checkout)
             self._parsed = {
                 file: self._parsed[file] if file in self._parsed else _read_masked(*file)
@@ -325,11 +315,7 @@ class DecisionTracker:
             if records != self._log.records:
                 self._log = self._log_of(records)
             self._files = files
-            return self._log, [
-                problem
-                for problem in files.problems
-                if not (previous_scan and problem in previous_scan.problems)
-            ]
+            return self._log, [problem for problem in files.problems if problem not in reported]
 
     def at(self, commit: str | None) -> tuple[DecisionLog, list[str]]:
         """The records of a commit, and the problems in finding them. None has no records."""

@@ -143,12 +143,10 @@ def _superseded_status(statement: str, *, is_first: bool) -> Status | None:
 
 @dataclass(frozen=True)
 class Decision:
-    """A parsed decision record."""
-
     title: str
     """Without its number."""
     status: str | None
-    """In lower case: `accepted`, `proposed`, `rejected`, `deprecated`, `superseded`, or the team's own words."""
+    """As `Status.name`."""
     date: str | None
     """In the stored form of times, from the record or its file's name."""
     successor: str | None
@@ -188,43 +186,31 @@ def read_decision(path: str, text: str) -> Decision | None:
     if banner := _SAYS_IT_IS_REPLACED.search(prose[:_MAX_FIELD_CHARACTERS]):
         status += f"\n\n{banner[1]}"
     superseded_by = fields.get("superseded by") or fields.get("superceded by", "")
-    if not (
-        _EMPTY_VALUE.fullmatch(superseded_by)
-        or (_PLACEHOLDER.fullmatch(superseded_by) and not any(_references(superseded_by)))
-    ):
+    is_placeholder = _PLACEHOLDER.fullmatch(superseded_by) and not any(_references(superseded_by))
+    if not (is_placeholder or _EMPTY_VALUE.fullmatch(superseded_by)):
         status += f"\n\nsuperseded by {' '.join(superseded_by.split())}"
     current = read_status(status)
     people = next((fields[key] for key in fields if key.startswith("deci")), None)
-    people = _LINK.sub(
-        lambda link: link[0][1:].partition("]")[0],
-        people or fields.get("authors") or fields.get("author", ""),
-    )
+    people = people or fields.get("authors") or fields.get("author", "")
+    people = _LINK.sub(lambda link: link[0][1:].partition("]")[0], people)
+    names = (part.strip("-* \t") for part in re.split(r"[,;\n]| and ", people))
     replaces = [fields.get("supersedes", ""), *_REPLACES.findall(prose)]
     amended = f"{status}\n{prose}" if current.name == PARTLY_SUPERSEDED else status
     changes = [] if current.name == SUPERSEDED else _CHANGED_BY.findall(amended)
+    predecessors = (
+        record for line in replaces if not _PARTLY.search(line) for record in _superseded_records(line)
+    )
+    amendments = (record for line in changes for record in islice(_references(line), 1))
     return Decision(
         title=excerpt(title or name, 200),
         status=current.name,
         date=_parse_date(fields.get("date", ""), name),
         successor=next(_references(current.replaced_by), None),
-        deciders=tuple(
-            excerpt(person)
-            for part in re.split(r"[,;\n]| and ", people)
-            if (person := part.strip("-* \t")) and not _PLACEHOLDER.fullmatch(person)
-        ),
+        deciders=tuple(excerpt(person) for person in names if person and not _PLACEHOLDER.fullmatch(person)),
         body=body,
         outcome=outcome,
-        predecessors=tuple(
-            dict.fromkeys(
-                reference
-                for line in replaces
-                if not _PARTLY.search(line)
-                for reference in _superseded_records(line)
-            )
-        ),
-        amendments=tuple(
-            dict.fromkeys(reference for line in changes for reference in islice(_references(line), 1))
-        ),
+        predecessors=tuple(dict.fromkeys(predecessors)),
+        amendments=tuple(dict.fromkeys(amendments)),
     )
 
 
@@ -277,9 +263,8 @@ def _section_fields(key: str, lines: list[str]) -> dict[str, str]:
     """The field that a heading names, and any others in its section, such as a date under `Status`."""
     in_tables, table_lines = _table_fields(lines)
     labelled = list(_field_lines(lines, table_lines))
-    replacements = {index: "" for index, _, _ in labelled} | {
-        index: value for index, name, value in labelled if name == key
-    }
+    replacements = {index: "" for index, _, _ in labelled}
+    replacements |= {index: value for index, name, value in labelled if name == key}
     rest = [
         replacements.get(index, line)
         for index, line in enumerate(lines)
