@@ -12,7 +12,7 @@ from gitjournal.catalog.filters import Filter
 from gitjournal.errors import InvalidInput
 from gitjournal.journal.writing import Writer
 from gitjournal.messages import Argument, Message, message_of
-from gitjournal.operations.findings import FOLDED, mark
+from gitjournal.operations.findings import FOLDED, mark, with_marks
 from gitjournal.records import fields, limits, vocabulary
 from gitjournal.records.citation import Citation
 from gitjournal.records.record import Link, Record
@@ -54,7 +54,9 @@ def archive_entries(
             "No entry was named.", "Give at least one id, other than that of the entry to keep."
         )
     with call.writing() as writer:
-        entries = _get_live_entries(call, ids)
+        by_id = {entry.id: entry for entry in call.entries.select(Filter(ids=ids))}
+        # `live_entry` raises the error that says why an entry is missing.
+        entries = [by_id.get(entry_id) or call.live_entry(entry_id) for entry_id in ids]
         if restore:
             changing = [entry for entry in entries if entry.record.is_archived]
             changes = _restore(call, writer, changing)
@@ -66,11 +68,8 @@ def archive_entries(
             _check_can_replace(replacement, ids)
             for entry in entries:
                 record = changes.get(entry.path) or writer.committed(entry)
-                marker = mark(FOLDED, [entry])
-                if marker not in record.dismissed:
-                    changes[entry.path] = replace(
-                        record, dismissed=tuple(sorted({*record.dismissed, marker}))
-                    )
+                if (marker := mark(FOLDED, [entry])) not in record.dismissed:
+                    changes[entry.path] = with_marks(record, marker)
             before = writer.committed(replacement)
             folded = _fold_into(call, replacement.id, before, entries)
             if folded != before:
@@ -112,12 +111,6 @@ def _parse_ids(typed: Iterable[str]) -> list[int]:
         ) from None
 
 
-def _get_live_entries(call: Call, ids: Sequence[int]) -> list[Entry]:
-    """Loads the entries in one query. Raises if any is missing or deleted."""
-    by_id = {entry.id: entry for entry in call.entries.select(Filter(ids=ids))}
-    return [by_id.get(entry_id) or call.live_entry(entry_id) for entry_id in ids]
-
-
 def _restore(call: Call, writer: Writer, entries: Sequence[Entry]) -> dict[str, Record]:
     """Returns the records to write, by path: the restored entries, and their successors without the fold links."""
     changes = {
@@ -129,18 +122,12 @@ def _restore(call: Call, writer: Writer, entries: Sequence[Entry]) -> dict[str, 
         )
         for entry in entries
     }
-    ids = {entry.id for entry in entries}
-    for successor in call.entries.select(
-        Filter(ids={later for entry in entries for later in entry.successors})
-    ):
-        fold_links = [
-            link
-            for link in successor.record.links
-            if link.to in ids and link.description == _FOLD_LINK_DESCRIPTION
-        ]
-        if fold_links:
+    fold_links = {(entry.id, _FOLD_LINK_DESCRIPTION) for entry in entries}
+    successors = Filter(ids={later for entry in entries for later in entry.successors})
+    for successor in call.entries.select(successors):
+        if any((link.to, link.description) in fold_links for link in successor.record.links):
             record = changes.get(successor.path) or writer.committed(successor)
-            links = tuple(link for link in record.links if link not in fold_links)
+            links = tuple(link for link in record.links if (link.to, link.description) not in fold_links)
             changes[successor.path] = replace(record, links=links)
     return changes
 
@@ -162,19 +149,14 @@ def _fold_into(call: Call, replacement_id: int, replacement: Record, entries: Se
     """Returns the replacement, superseding these entries and with their tags, links, citations and triggers."""
     records = [entry.record for entry in entries]
     group = {replacement_id, *(entry.id for entry in entries)}
-    # Skip the hand-off tag, which would turn the replacement into a hand-off.
-    tags = {
-        tag.casefold(): tag
-        for record in records
-        for tag in record.tags
-        if tag.casefold() != vocabulary.HANDOFF_TAG
-    }
+    tags = {tag.casefold(): tag for record in records for tag in record.tags}
+    # This tag would turn the replacement into a hand-off.
+    tags.pop(vocabulary.HANDOFF_TAG, None)
     links = {
         (link.to, link.type): link for record in records for link in record.links if link.to not in group
     }
-    links |= {
-        (entry.id, "supersedes"): Link(entry.id, "supersedes", _FOLD_LINK_DESCRIPTION) for entry in entries
-    }
+    for entry in entries:
+        links[entry.id, "supersedes"] = Link(entry.id, "supersedes", _FOLD_LINK_DESCRIPTION)
     citations = {_citation_key(citation): citation for record in records for citation in record.citations}
     for tag in replacement.tags:
         tags.pop(tag.casefold(), None)

@@ -114,14 +114,9 @@ def get_briefing(call: Call) -> Briefing:
         "activeFlags": {
             "count": call.entries.count(_OPEN),
             "forYou": call.entries.count(for_user),
-            "flags": [
-                _truncate_fields(flag_view(call, flag, _TEXT_BYTES))
-                for flag in _most_urgent_flags(call, for_user)
-            ],
+            "flags": _flag_views(call, _most_urgent_flags(call, for_user)),
         },
-        "resolvedFlags": [
-            _truncate_fields(flag_view(call, flag, _TEXT_BYTES)) for flag in _resolved_for_user(call, changed)
-        ],
+        "resolvedFlags": _flag_views(call, _resolved_for_user(call, changed)),
         "handoffs": [_handoff_view(call, entry, _HANDOFF_BYTES) for entry in handoffs[:_MAX_HANDOFFS]],
         "inbox": len(unread(call, inbox_items(call))),
         "todos": _own_todos(call, listed),
@@ -203,6 +198,10 @@ def _since_last_briefing(call: Call, head: str | None) -> tuple[Filter, Filter]:
     return Filter(ids=added), Filter(ids=tuple(records))
 
 
+def _flag_views(call: Call, flags: list[Entry]) -> list[FlagView]:
+    return [_truncate_fields(flag_view(call, flag, _TEXT_BYTES)) for flag in flags]
+
+
 def _most_urgent_flags(call: Call, for_user: Filter) -> list[Entry]:
     """Returns open flags, this user's first and blockers before other types."""
     groups = [
@@ -225,9 +224,7 @@ def _resolved_for_user(call: Call, changed: Filter) -> list[Entry]:
 
 
 def _handoff_view(call: Call, entry: Entry, max_bytes: int) -> EntryView:
-    view = _truncate_fields(
-        cast(EntryView, {**_note_view(call, entry, _TEXT_BYTES), **handoff_keys(entry.record)})
-    )
+    view = _truncate_fields(cast(EntryView, {**_note_view(call, entry), **handoff_keys(entry.record)}))
     if "changed_files" in view:
         view["changed_files"] = [excerpt(path, 120) for path in view["changed_files"]]
     view["content"] = cut_handoff(entry.record.content, max_bytes)
@@ -249,16 +246,14 @@ def _other_inbox_notices(call: Call, briefing: Briefing) -> list[str]:
     shown = {view["id"] for view in listed}
     unannounced_keys = {item.key for item in take_unannounced(call)}
     first_recent_day = str(datetime.now(UTC).date() - timedelta(days=_RECENT_DAYS))
-    return notices_of(
-        call,
-        [
-            item
-            for item in unread(call, inbox_items(call))
-            if item.kind != FLAG
-            and item.id not in shown
-            and (item.key in unannounced_keys or item.timestamp >= first_recent_day)
-        ],
-    )
+    items = [
+        item
+        for item in unread(call, inbox_items(call))
+        if item.kind != FLAG
+        and item.id not in shown
+        and (item.key in unannounced_keys or item.timestamp >= first_recent_day)
+    ]
+    return notices_of(call, items)
 
 
 def _own_todos(call: Call, listed: Filter) -> OwnTodos:
@@ -266,10 +261,9 @@ def _own_todos(call: Call, listed: Filter) -> OwnTodos:
     unfinished = replace(listed, statuses=vocabulary.UNFINISHED)
     if not call.entries.count(unfinished):
         return {"count": 0, "overdue": 0, "entries": []}
-    mine = sorted(
-        call.entries.select(owned_by_user(call, unfinished)), key=lambda todo: todo.record.due or "~"
-    )
-    views = [_note_view(call, todo, _TEXT_BYTES) for todo in mine[:_MAX_LISTED]]
+    mine = call.entries.select(owned_by_user(call, unfinished))
+    mine.sort(key=lambda todo: todo.record.due or "~")
+    views = [_note_view(call, todo) for todo in mine[:_MAX_LISTED]]
     return {"count": len(mine), "overdue": sum(todo.record.is_overdue for todo in mine), "entries": views}
 
 
@@ -281,38 +275,26 @@ def _about_changed_files(call: Call, listed: Filter) -> list[EntryView]:
     if not call.entries.cited_paths():
         return []
     changed = [Citation(path=path) for path in call.citations.changed_on_branch]
-    matches = JournalSource(
-        call, Question(_MAX_RECALLED, places=changed, scope=listed, catalog_only=True)
-    ).best()
-    return [
-        {
-            **_note_view(call, match.item, _TEXT_BYTES),
-            "citations": [
-                _truncate_fields(view) for view in citation_views(call, match.item)[:_MAX_RECALLED]
-            ],
-        }
-        for match in matches
-    ]
+    question = Question(_MAX_RECALLED, places=changed, scope=listed, catalog_only=True)
+    views: list[EntryView] = []
+    for match in JournalSource(call, question).best():
+        citations = [_truncate_fields(view) for view in citation_views(call, match.item)[:_MAX_RECALLED]]
+        views.append({**_note_view(call, match.item), "citations": citations})
+    return views
 
 
 def _new_from_teammates(call: Call, added: Filter) -> EntryList:
-    user = call.view.user
     notes = replace(added, is_flag=False)
-    counts = {
-        name: count
-        for name, count in call.entries.counts_by("author", notes).items()
-        if not user.is_called(name)
-    }
-    entries = call.entries.select(replace(notes, authors=tuple(counts)), _MAX_LISTED) if counts else []
-    return {
-        "count": sum(counts.values()),
-        "entries": [_note_view(call, entry, _TEXT_BYTES) for entry in entries],
-    }
+    counts = call.entries.counts_by("author", notes)
+    teammates = tuple(name for name in counts if not call.view.user.is_called(name))
+    entries = call.entries.select(replace(notes, authors=teammates), _MAX_LISTED) if teammates else []
+    views = [_note_view(call, entry) for entry in entries]
+    return {"count": sum(counts[name] for name in teammates), "entries": views}
 
 
-def _note_view(call: Call, entry: Entry, max_bytes: int) -> EntryView:
+def _note_view(call: Call, entry: Entry) -> EntryView:
     record = entry.record
-    content = cut(record.content, "", max_bytes)
+    content = cut(record.content, "", _TEXT_BYTES)
     view = EntryView(
         id=entry.id, author=entry.author, entry_type=record.kind, timestamp=entry.timestamp, content=""
     )
@@ -350,9 +332,8 @@ def _summary_table(briefing: Briefing, handoffs: int) -> str:
         "Open conflicts": briefing["conflicts"]["count"],
         "Sync": sync_state.format_state(briefing["sync"]),
     }
-    return "| Team memory | |\n|---|---|\n" + "\n".join(
-        f"| {name} | {value} |" for name, value in rows.items()
-    )
+    lines = (f"| {name} | {value} |" for name, value in rows.items())
+    return "\n".join(["| Team memory | |", "|---|---|", *lines])
 
 
 def _trim_to_limit(briefing: Briefing, call: Call) -> None:

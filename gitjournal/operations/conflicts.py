@@ -50,8 +50,6 @@ class Settled(Answer):
 
 @dataclass(frozen=True)
 class _FieldInConflict:
-    """One field of an entry that has an open conflict."""
-
     entry: Entry
     field: str
 
@@ -114,9 +112,8 @@ def resolve_conflict(
             if record.deleted:
                 record = _undelete(call, conflict.entry)
             record = _resolve_field(record, conflict.field, value)
-        entry = writer.rewrite(
-            conflict.entry, record, f"Settle the conflict in {conflict.field} of {entry_id}"
-        )
+        subject = f"Settle the conflict in {conflict.field} of {entry_id}"
+        entry = writer.rewrite(conflict.entry, record, subject)
     answer: Settled = {"entry_id": entry_id, "field": conflict.field, "deleted": record.deleted}
     return answer if record.deleted else {**answer, "entry": whole_view(call, entry)}
 
@@ -156,12 +153,11 @@ def _find_author(entry_revisions: list[Revision], field: str, value: Any) -> str
             # This commit merged the value in, as merging a review does. An import does not say who wrote it.
             return revision.author if revision.edit.before else UNKNOWN
     # No single commit has it, so it is a merge of several people's edits.
-    editors = (
-        revision.author
-        for revision in writes
-        if field in revision.edit.fields and revision.edit.action == "edited"
+    edits = (revision for revision in writes if revision.edit.action == "edited")
+    return (
+        " and ".join(sorted({revision.author for revision in edits if field in revision.edit.fields}))
+        or UNKNOWN
     )
-    return " and ".join(sorted(set(editors))) or UNKNOWN
 
 
 def _stored_candidates(record: Record | None, field: str) -> Sequence[Any]:
@@ -187,15 +183,11 @@ def _find_conflict(call: Call, entry_id: int, digest: str) -> _FieldInConflict:
         conflict = _FieldInConflict(entry, name)
         if conflict.digest == digest:
             return conflict
-    state = (
-        Message("has changed since you listed it")
-        if entry.record.conflicts
-        else Message("is not open: someone may have settled it")
-    )
-    raise Conflict(
-        Message("That conflict in {id} {state}.", id=entry_id, state=state),
-        Message("List the conflicts again."),
-    )
+    state = Message("is not open: someone may have settled it")
+    if entry.record.conflicts:
+        state = Message("has changed since you listed it")
+    problem = Message("That conflict in {id} {state}.", id=entry_id, state=state)
+    raise Conflict(problem, Message("List the conflicts again."))
 
 
 def _chosen_value(conflict: _FieldInConflict, choice: int | None, content: str | None) -> Any:
@@ -210,21 +202,15 @@ def _chosen_value(conflict: _FieldInConflict, choice: int | None, content: str |
 
 def _undelete(call: Call, tombstone: Entry) -> Record:
     """Returns a deleted entry's last live version, with the edits that conflicted with its deletion."""
+    edits = (revision.edit for revision in revisions(call.clone.repository, call.entries, tombstone.id))
     versions = (
-        record
-        for revision in revisions(call.clone.repository, call.entries, tombstone.id)
-        for record in (revision.edit.after, revision.edit.before)
+        record for edit in edits for record in (edit.after, edit.before) if record and not record.deleted
     )
-    record = next(
-        (version for version in versions if version and not version.deleted),
-        Record(tombstone.id, tombstone.timestamp),
-    )
-    for name, candidates in tombstone.record.conflicts.items():
+    record = next(versions, Record(tombstone.id, tombstone.timestamp))
+    conflicts = tombstone.record.conflicts
+    for name, candidates in conflicts.items():
         record = _resolve_field(record, name, candidates[0])
-    return replace(
-        record,
-        conflicts={name: values for name, values in tombstone.record.conflicts.items() if len(values) > 1},
-    )
+    return replace(record, conflicts={name: values for name, values in conflicts.items() if len(values) > 1})
 
 
 def _resolve_field(record: Record, field: str, value: Any) -> Record:

@@ -9,10 +9,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
-from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
 from gitjournal.calls.call import Call
@@ -25,7 +25,7 @@ from gitjournal.journal.usage import Usage, read_usage
 from gitjournal.messages import Message, Sentences
 from gitjournal.records import limits, times, usage_file, vocabulary
 from gitjournal.records.citation import Citation, lines_text
-from gitjournal.records.record import HOLDING_TRIGGERS
+from gitjournal.records.record import HOLDING_TRIGGERS, Record
 from gitjournal.records.text import quoted
 from gitjournal.records.vocabulary import HANDOFF_TAG
 from gitjournal.search.words import fold
@@ -43,19 +43,6 @@ DUPLICATES = "duplicates"
 EXPIRED = "expired"
 UNUSED = "unused"
 SIMILAR_TAGS = "similar_tags"
-# The most harmful first: what misleads a reader, then what keeps someone waiting, then clutter.
-KINDS = (
-    WRONG,
-    CONTRADICTION,
-    STALE,
-    OVERDUE,
-    OLD_FLAG,
-    OVERRIDDEN,
-    DUPLICATES,
-    EXPIRED,
-    UNUSED,
-    SIMILAR_TAGS,
-)
 _MAX_IDS = 100
 FOLDED = "folded"
 """Prefix of the mark that records the text an entry had when it was folded. A later edit becomes a finding."""
@@ -108,6 +95,15 @@ def mark(kind: str, entries: Sequence[Entry], *facts: object) -> str:
     return f"{kind}-{_digest([texts, *facts], 10)}"
 
 
+def with_marks(record: Record, *marks: str) -> Record:
+    return replace(record, dismissed=tuple(sorted({*record.dismissed, *marks})))
+
+
+def _finding(kind: str, entry: Entry, reason: str, remedies: Sequence[Remedy], *facts: object) -> Finding:
+    """A finding about one entry. Once dismissed, it comes back if the entry's text or the `facts` change."""
+    return Finding(kind, [entry], reason, remedies, {entry.id: mark(kind, [entry], *facts)})
+
+
 def _is_current(entry: Entry) -> bool:
     """Whether the entry is neither finished nor superseded. Only such entries can go stale."""
     return not (entry.record.is_finished or entry.successors)
@@ -124,14 +120,6 @@ def _restore_remedy(entry: Entry, does: str) -> Remedy:
 
 def _digest(value: object, digits: int) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:digits]
-
-
-class _Alike(NamedTuple):
-    """As `TextMatches`, with the entries in place of their positions."""
-
-    duplicates: list[list[Entry]]
-    negated: list[list[Entry]]
-    renumbered: list[list[Entry]]
 
 
 _matches_cache: WeakKeyDictionary[Clone, tuple[int, "TextMatches"]] = WeakKeyDictionary()
@@ -179,21 +167,17 @@ class _Survey:
         return read_usage(self.call.clone)
 
     @cached_property
-    def alike(self) -> _Alike:
+    def _compared(self) -> tuple[list[ActiveText], "TextMatches"]:
         notes = self.call.entries.active_texts(self.listed)
-        matches = _compare_notes(self.call.clone, notes)
-        ids = {notes[position].id for groups in matches for group in groups for position in group}
-        entries = {entry.id: entry for entry in self.select(ids=ids)}
+        return notes, _compare_notes(self.call.clone, notes)
+
+    def alike(self, how: Literal["duplicates", "negated", "renumbered"]) -> list[list[Entry]]:
+        """The groups of entries whose texts match in this way."""
+        notes, matches = self._compared
+        groups = [[notes[position].id for position in group] for group in getattr(matches, how)]
+        entries = {entry.id: entry for entry in self.select(ids=set(chain(*groups)))}
         # Another process may have deleted one meanwhile.
-        duplicates, negated, renumbered = (
-            [
-                [entries[notes[position].id] for position in group]
-                for group in groups
-                if all(notes[position].id in entries for position in group)
-            ]
-            for groups in matches
-        )
-        return _Alike(duplicates, negated, renumbered)
+        return [[entries[entry_id] for entry_id in ids] for ids in groups if entries.keys() >= set(ids)]
 
 
 def _find_wrong(survey: _Survey) -> Iterator[Finding]:
@@ -201,23 +185,21 @@ def _find_wrong(survey: _Survey) -> Iterator[Finding]:
     for entry in survey.select(ids=survey.call.entries.rated_wrong_ids()):
         if entry.successors or not (objections := entry.objections[::-1]):
             continue
-        reason = Sentences(
-            *(
-                Message(
-                    "{name} rated it wrong: {note}.",
-                    name=quoted(rating.author),
-                    note=quoted(rating.note, 200),
-                )
-                if rating.note
-                else Message("{name} rated it wrong.", name=quoted(rating.author))
-                for rating in objections[:_MAX_OBJECTIONS]
-            ),
+        reasons = [
+            Message(
+                "{name} rated it wrong: {note}.", name=quoted(rating.author), note=quoted(rating.note, 200)
+            )
+            if rating.note
+            else Message("{name} rated it wrong.", name=quoted(rating.author))
+            for rating in objections[:_MAX_OBJECTIONS]
+        ]
+        effect = (
             Message("It is not delivered until you edit or supersede it, or each such rating is withdrawn.")
             if entry.is_stopped
-            else Message("It is a block, so it stays in force until a person changes it."),
+            else Message("It is a block, so it stays in force until a person changes it.")
         )
-        marks = {entry.id: mark(WRONG, [entry], [rating.timestamp for rating in objections])}
-        yield Finding(WRONG, [entry], reason, [_archive_remedy(entry)], marks)
+        rated_at = [rating.timestamp for rating in objections]
+        yield _finding(WRONG, entry, Sentences(*reasons, effect), [_archive_remedy(entry)], rated_at)
 
 
 def _find_overridden(survey: _Survey) -> Iterator[Finding]:
@@ -247,12 +229,9 @@ def _find_overridden(survey: _Survey) -> Iterator[Finding]:
             {"entry_id": entry.id, **{name: [] for name in triggers}},
             ("edit", entry.id, *(f"--{name.replace('_', '-')}=" for name in triggers)),
         )
-        yield Finding(
-            OVERRIDDEN,
-            [entry],
-            Sentences(reason, survey.usage.source),
-            [removing, _archive_remedy(entry)],
-            {entry.id: mark(OVERRIDDEN, [entry], _digest(triggers, 4))},
+        remedies = [removing, _archive_remedy(entry)]
+        yield _finding(
+            OVERRIDDEN, entry, Sentences(reason, survey.usage.source), remedies, _digest(triggers, 4)
         )
 
 
@@ -261,18 +240,12 @@ def _find_unused(survey: _Survey) -> Iterator[Finding]:
     start = times.days_ago(_USAGE_DAYS)
     reason = Message("It has not been shown or recalled for {days} days.", days=_USAGE_DAYS)
     findings = (
-        Finding(
-            UNUSED,
-            [entry],
-            Sentences(reason, survey.usage.source),
-            [_archive_remedy(entry)],
-            {entry.id: dismissal_mark},
-        )
+        _finding(UNUSED, entry, Sentences(reason, survey.usage.source), [_archive_remedy(entry)])
         for entry in _unused_entries(survey, start)
         if not (entry.record.blocks or entry.record.is_handoff or entry.successors or entry.objections)
-        and max([survey.last_change_day(entry), *(rating.timestamp[:10] for rating in entry.ratings)])
-        <= start
-        and (dismissal_mark := mark(UNUSED, [entry])) not in survey.dismissed
+        and survey.last_change_day(entry) <= start
+        and all(rating.timestamp[:10] <= start for rating in entry.ratings)
+        and mark(UNUSED, [entry]) not in survey.dismissed
     )
     return islice(findings, _MAX_UNUSED)
 
@@ -283,11 +256,8 @@ def _unused_entries(survey: _Survey, start: str) -> Iterator[Entry]:
     Counts do not say where they were made, so a repository's activity is that of the entries limited to it.
     """
     call, usage = survey.call, survey.usage
-    if (
-        not usage.since
-        or usage.since > start
-        or (call.context.settings.recall != "auto" and not usage.is_shared)
-    ):
+    is_counted = call.context.settings.recall == "auto" or usage.is_shared
+    if not (is_counted and usage.since and usage.since <= start):
         return
     repositories = call.entries.repositories_by_id()
     shown_days: defaultdict[str | None, set[str]] = defaultdict(set)
@@ -317,7 +287,7 @@ def _find_duplicates(survey: _Survey) -> Iterator[Finding]:
     Each copy is dismissed separately, so a new copy does not bring back the others.
     """
     contradicting_ids = {entry_id for pair in survey.contradictions for entry_id in pair}
-    for group in sorted(survey.alike.duplicates, key=len, reverse=True):
+    for group in sorted(survey.alike("duplicates"), key=len, reverse=True):
         members = [entry for entry in group if entry.id not in contradicting_ids]
         if len(members) < 2:
             continue
@@ -343,23 +313,22 @@ def _find_contradictions(survey: _Survey) -> Iterator[Finding]:
     yield from _edited_since_folding(survey)
     ends = survey.select(ids={entry_id for pair in survey.contradictions for entry_id in pair})
     live = {entry.id: entry for entry in ends if _is_current(entry)}
-    pairs = [
-        (
-            [live[source], live[target]],
-            Message(
+    pairs = []
+    for source, target in survey.contradictions:
+        if source in live and target in live:
+            reason = Message(
                 "{source} is linked as contradicting {target}, and both still stand.",
                 source=source,
                 target=target,
-            ),
-        )
-        for source, target in survey.contradictions
-        if source in live and target in live
+            )
+            pairs.append(([live[source], live[target]], reason))
+    pairs += [
+        (pair, Message('They have the same words, but for a "not".')) for pair in survey.alike("negated")
     ]
-    pairs += [(pair, Message('They have the same words, but for a "not".')) for pair in survey.alike.negated]
     # Other kinds of entry report events, such as two releases, which may both have happened.
     pairs += [
         (pair, Message("These decisions have the same words, but for a number."))
-        for pair in survey.alike.renumbered
+        for pair in survey.alike("renumbered")
         if all(entry.record.kind == "project_decision" for entry in pair)
     ]
     seen = set()
@@ -368,9 +337,8 @@ def _find_contradictions(survey: _Survey) -> Iterator[Finding]:
         if (newer.id, older.id) not in seen:
             seen.add((newer.id, older.id))
             remedies = [_supersede_remedy(newer, older, "newer"), _supersede_remedy(older, newer, "older")]
-            yield Finding(
-                CONTRADICTION, [newer, older], reason, remedies, {newer.id: mark(CONTRADICTION, pair)}
-            )
+            marks = {newer.id: mark(CONTRADICTION, pair)}
+            yield Finding(CONTRADICTION, [newer, older], reason, remedies, marks)
 
 
 def _edited_since_folding(survey: _Survey) -> Iterator[Finding]:
@@ -418,21 +386,15 @@ def _find_overdue(survey: _Survey) -> Iterator[Finding]:
         remedies = [
             _todo_remedy(entry, "mark it done", "status", vocabulary.DONE),
             _todo_remedy(entry, "cancel it", "status", vocabulary.CANCELLED),
-            _todo_remedy(entry, "give it another week", "due", _day_from_today(7)),
+            _todo_remedy(entry, "give it another week", "due", times.days_ago(-7)),
         ]
-        marks = {entry.id: mark(OVERDUE, [entry], record.due, record.todo_status, record.assignee)}
-        yield Finding(
-            OVERDUE,
-            [entry],
-            Message("It was due on {day}.", day=date.fromisoformat(record.due or "")),
-            remedies,
-            marks,
-        )
+        reason = Message("It was due on {day}.", day=date.fromisoformat(record.due or ""))
+        yield _finding(OVERDUE, entry, reason, remedies, record.due, record.todo_status, record.assignee)
 
 
 def _find_old_flags(survey: _Survey) -> Iterator[Finding]:
     """Yields long-open flags, blockers first and then the oldest."""
-    flags = survey.select(is_open=True, last_day=_day_from_today(-_OLD_FLAG_DAYS))[::-1]
+    flags = survey.select(is_open=True, last_day=times.days_ago(_OLD_FLAG_DAYS))[::-1]
     for flag in sorted(flags, key=lambda flag: flag.record.flag_type != vocabulary.BLOCKER):
         target = flag.record.target_user
         since = times.local_time(flag.listed_at).date()
@@ -442,29 +404,21 @@ def _find_old_flags(survey: _Survey) -> Iterator[Finding]:
             else Message("It has been open since {day}.", day=since)
         )
         remedy = Remedy("resolve it", "resolve_team_flag", {"flag_id": flag.id}, ("resolve", flag.id))
-        marks = {flag.id: mark(OLD_FLAG, [flag], flag.record.flag_type, target)}
-        yield Finding(OLD_FLAG, [flag], reason, [remedy], marks)
+        yield _finding(OLD_FLAG, flag, reason, [remedy], flag.record.flag_type, target)
 
 
 def _find_expired(survey: _Survey) -> Iterator[Finding]:
     entries = survey.select(is_archived=None, is_expired=True)
     for entry in sorted(filter(_is_current, entries), key=lambda entry: entry.record.expires or ""):
         restoring = _restore_remedy(entry, "it still holds, so bring it back with no last day")
-        reason = Message(
-            "Its last day was {day}, so it has left recall and lists.",
-            day=date.fromisoformat(entry.record.expires or ""),
-        )
-        marks = {entry.id: mark(EXPIRED, [entry], entry.record.expires)}
-        yield Finding(EXPIRED, [entry], reason, [_archive_remedy(entry), restoring], marks)
+        day = date.fromisoformat(entry.record.expires or "")
+        reason = Message("Its last day was {day}, so it has left recall and lists.", day=day)
+        yield _finding(EXPIRED, entry, reason, [_archive_remedy(entry), restoring], entry.record.expires)
 
 
 def _todo_remedy(todo: Entry, does: str, name: str, value: str) -> Remedy:
     arguments = {"entry_id": todo.id, name: value}
     return Remedy(does, "team_update_entry", arguments, ("todo", "set", todo.id, f"--{name}", value))
-
-
-def _day_from_today(days_from_today: int) -> str:
-    return str(date.fromisoformat(times.today()) + timedelta(days=days_from_today))
 
 
 def _find_stale(survey: _Survey) -> Iterator[Finding]:
@@ -475,20 +429,16 @@ def _find_stale(survey: _Survey) -> Iterator[Finding]:
         if done and done % _CHECKED_PER_REPORT == 0:
             survey.call.progress("Checking citations", done, len(current))
         citations = entry.record.citations[: limits.MAX_CITATIONS]
-        dismissal_mark = mark(
-            STALE, [entry], [[citation.path, citation.fingerprint] for citation in citations]
-        )
-        if dismissal_mark in survey.dismissed:
+        cited = [[citation.path, citation.fingerprint] for citation in citations]
+        if mark(STALE, [entry], cited) in survey.dismissed:
             continue
         checked = [(citation, survey.call.citations.check(citation)) for citation in citations]
-        if outdated := [
-            (citation, check) for citation, check in checked if check.is_stale(entry.record.content)
-        ]:
-            remedies = [
-                *_cite_again_remedies(survey.call.context.checkout, entry, checked),
-                _archive_remedy(entry),
-            ]
-            yield Finding(STALE, [entry], _stale_reason(outdated), remedies, {entry.id: dismissal_mark})
+        outdated = [(citation, check) for citation, check in checked if check.is_stale(entry.record.content)]
+        if outdated:
+            citing_again = _cite_again_remedies(survey.call.context.checkout, entry, checked)
+            yield _finding(
+                STALE, entry, _stale_reason(outdated), [*citing_again, _archive_remedy(entry)], cited
+            )
 
 
 def _stale_reason(outdated: Sequence[_CheckedCitation]) -> str:
@@ -508,17 +458,16 @@ def _cite_again_remedies(
     checkout: Checkout, entry: Entry, checked: Sequence[_CheckedCitation]
 ) -> Iterator[Remedy]:
     """Yields a remedy that replaces all citations, if all of them can be made from this checkout."""
-    if any(citation.path and check.status is Status.UNKNOWN for citation, check in checked):
-        return
-    # Accepting it would give the team the name of a file that was never added to git.
-    if any(
-        check.path not in (None, cited.path) and not checkout.tracks(check.path or "")
-        for cited, check in checked
-    ):
-        return
-    if cites := [
-        _cite_argument(citation, check) for citation, check in checked if check.status is not Status.GONE
-    ]:
+    cites = []
+    for citation, check in checked:
+        if citation.path and check.status is Status.UNKNOWN:
+            return
+        # Accepting it would give the team the name of a file that was never added to git.
+        if check.path and check.path != citation.path and not checkout.tracks(check.path):
+            return
+        if check.status is not Status.GONE:
+            cites.append(_cite_argument(citation, check))
+    if cites:
         yield Remedy(
             "it still holds, so cite the code as it is now",
             "team_update_entry",
@@ -600,20 +549,24 @@ def _merge_tags_remedy(source: str, target: str) -> Remedy:
     )
 
 
+# The most harmful first: what misleads a reader, then what keeps someone waiting, then clutter.
+_CHECKS = {
+    WRONG: _find_wrong,
+    CONTRADICTION: _find_contradictions,
+    STALE: _find_stale,
+    OVERDUE: _find_overdue,
+    OLD_FLAG: _find_old_flags,
+    OVERRIDDEN: _find_overridden,
+    DUPLICATES: _find_duplicates,
+    EXPIRED: _find_expired,
+    UNUSED: _find_unused,
+    SIMILAR_TAGS: _find_similar_tags,
+}
+KINDS = tuple(_CHECKS)
+
+
 def open_findings(call: Call, kinds: Collection[str] = KINDS) -> list[Finding]:
     """Returns the findings that nobody has dismissed, most harmful first."""
-    checks = {
-        WRONG: _find_wrong,
-        OVERRIDDEN: _find_overridden,
-        UNUSED: _find_unused,
-        CONTRADICTION: _find_contradictions,
-        STALE: _find_stale,
-        OVERDUE: _find_overdue,
-        OLD_FLAG: _find_old_flags,
-        DUPLICATES: _find_duplicates,
-        EXPIRED: _find_expired,
-        SIMILAR_TAGS: _find_similar_tags,
-    }
     survey = _Survey(call)
-    findings = (finding for kind in KINDS if kind in kinds for finding in checks[kind](survey))
+    findings = (finding for kind, check in _CHECKS.items() if kind in kinds for finding in check(survey))
     return [finding for finding in findings if not survey.dismissed.issuperset(finding.marks.values())]

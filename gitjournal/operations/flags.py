@@ -136,19 +136,12 @@ def pass_flag(
 def _find_open_duplicate(call: Call, record: Record, author: str | None) -> Entry | None:
     """Returns this author's oldest open flag with the same request and target."""
     same_type = Filter(is_open=True, flag_type=record.flag_type)
-    author_names = call.entries.spellings_of(
-        call.view.person(call.clone.author_name(author)), "author", same_type
-    )
-    request = _request_key(record)
-    target = record.target_user
-    for flag in reversed(call.entries.select(replace(same_type, authors=author_names))):
-        other_target = flag.record.target_user
-        same_target = (
-            call.view.person(target).is_called(other_target)
-            if target and other_target
-            else target == other_target
-        )
-        if same_target and _request_key(flag.record) == request:
+    person = call.view.person(call.clone.author_name(author))
+    own_flags = replace(same_type, authors=call.entries.spellings_of(person, "author", same_type))
+    for flag in reversed(call.entries.select(own_flags)):
+        ours, theirs = record.target_user, flag.record.target_user
+        same_target = call.view.person(ours).is_called(theirs) if ours and theirs else ours == theirs
+        if same_target and _request_key(flag.record) == _request_key(record):
             return flag
     return None
 
@@ -223,17 +216,14 @@ def list_flags(
     if flag_type:
         in_use = call.entries.counts_by("flag_type", Filter(is_flag=True))
         flag_types = list(dict.fromkeys([*_flag_types(call)[0], *in_use]))
-        flag_filter = replace(
-            flag_filter, flag_type=vocabulary.choose_by_short_form("flag_type", flag_type, flag_types)
-        )
+        flag_type = vocabulary.choose_by_short_form("flag_type", flag_type, flag_types)
+        flag_filter = replace(flag_filter, flag_type=flag_type)
     if target_user:
         targets = call.entries.spellings_of(call.view.person(target_user), "target_user", flag_filter)
         flag_filter = replace(flag_filter, targets=targets)
     page_and_next = call.entries.select(flag_filter, limit + 1, offset)
-    flags = [
-        flag_view(call, flag, content_share(len(page_and_next), _LIST_LIMIT))
-        for flag in page_and_next[:limit]
-    ]
+    max_bytes = content_share(len(page_and_next), _LIST_LIMIT)
+    flags = [flag_view(call, flag, max_bytes) for flag in page_and_next[:limit]]
     keys = paging(page_and_next, limit, offset)
     total = call.entries.count(flag_filter)
     return {"flags": flags, "count": keys["count"], "next_offset": keys["next_offset"], "total": total}
@@ -243,10 +233,8 @@ def list_flags(
 def flag_dashboard(call: Call) -> OpenFlags:
     """Every open flag, however old."""
     flags = call.entries.select(Filter(is_open=True))
-    return {
-        "activeFlags": [flag_view(call, flag, content_share(len(flags), 10)) for flag in flags],
-        "count": len(flags),
-    }
+    max_bytes = content_share(len(flags), 10)
+    return {"activeFlags": [flag_view(call, flag, max_bytes) for flag in flags], "count": len(flags)}
 
 
 @operation("flag_vocabulary", None)

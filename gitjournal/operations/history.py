@@ -1,7 +1,6 @@
 """The edit history of entries, and undoing a commit."""
 
-from collections.abc import Iterable, Mapping
-from itertools import count
+from collections.abc import Mapping
 from typing import Annotated, Any, NotRequired, TypedDict
 
 from gitjournal.calls import arguments as p
@@ -10,7 +9,6 @@ from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, Page, operation, paging
 from gitjournal.errors import Conflict, InvalidInput, NotFound, PermissionDenied
 from gitjournal.git import history
-from gitjournal.git.objects import TreeFile
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.revisions import Edit, line_diff, revisions
 from gitjournal.messages import Message
@@ -23,7 +21,6 @@ from gitjournal.records.text import excerpt
 
 _MAX_CHARACTERS = 600
 _MAX_DIFF_CHARACTERS = 2_000
-_BATCH_SIZE = 500
 _MAX_SHOWN = 50
 
 
@@ -80,13 +77,10 @@ def own_last_commit(call: Call) -> str:
     """The last commit in which this user changed a record. Raises `NotFound` if there is none."""
     objects = call.clone.repository.objects
     user = call.view.user
-    for offset in count(0, _BATCH_SIZE):
-        if not (touches := call.entries.touches(None, _BATCH_SIZE, offset)):
-            break
-        for commit in dict.fromkeys(commit for _, commit in touches):
-            author = objects.commit(commit).author
-            if user.is_called(author.name) or user.is_called(author.email):
-                return commit
+    for _, commit in call.entries.touches(None):
+        author = objects.commit(commit).author
+        if user.is_called(author.name) or user.is_called(author.email):
+            return commit
     raise NotFound(
         "You have changed nothing in this journal.",
         "To undo another's change, take its commit from the history.",
@@ -139,15 +133,16 @@ def undo(
                     f"{name[:10]} concerns a purged record.",
                     Message("A purge is final. Write a new entry instead."),
                 )
-            _check_verified(
-                call, path, [*change, objects.file_at(objects.tree_of(clone.repository.head()), path)]
-            )
+            current = objects.file_at(objects.tree_of(clone.repository.head()), path)
+            # Undoing would reveal the text of an unverified version, and sign it as this user.
+            if not call.entries.shows_versions(path, [*change, current]):
+                raise PermissionDenied(
+                    f"A version of {excerpt(path)} lacks a permitted signature, so it is kept from agents.",
+                    "A person can undo it on the command line.",
+                )
             after_commit, before_commit = objects.content(change.new), objects.content(change.old)
-            if (
-                before_commit is None
-                and is_record_path(path)
-                and (record := try_parse_record(after_commit, path))
-            ):
+            was_created = before_commit is None and is_record_path(path)
+            if was_created and (record := try_parse_record(after_commit, path)):
                 before_commit = record.tombstone().to_yaml()
             files[path] = apply_change(clone, path, after_commit, before_commit, refuse_overlap=True)
         edits = edits_view(clone, files)
@@ -155,15 +150,6 @@ def undo(
             subject = objects.commit(name).message.partition("\n")[0]
             writer.commit(files, f"Undo {name[:10]}: {subject}")
     return {"undone": name, "dry_run": dry_run, "commit": writer.last_commit, **edits}
-
-
-def _check_verified(call: Call, path: str, versions: Iterable[TreeFile | None]) -> None:
-    """Raises if a version is hidden as unverified: undoing would reveal its text and sign it as this user."""
-    if not call.entries.shows_versions(path, versions):
-        raise PermissionDenied(
-            f"A version of {excerpt(path)} lacks a permitted signature, so it is kept from agents.",
-            "A person can undo it on the command line.",
-        )
 
 
 def _resolve_undoable_commit(clone: Clone, typed: str) -> str:
@@ -195,16 +181,12 @@ def apply_change(
     else:
         before, wanted, after = (try_parse_record(data, path) for data in (current, new, merged))
         existing_conflicts = [record.conflicts for record in (before, wanted) if record]
-        conflicting_fields = [
+        fields = [
             name
             for name, values in (after.conflicts if after else {}).items()
             if not any(values == conflicts.get(name) for conflicts in existing_conflicts)
         ]
-        overlap = (
-            f"its {', '.join(conflicting_fields)} changed again"
-            if conflicting_fields and refuse_overlap
-            else ""
-        )
+        overlap = f"its {', '.join(fields)} changed again" if fields and refuse_overlap else ""
     if overlap:
         raise Conflict(
             Message("A later change to {path} is in the way: {overlap}.", path=path, overlap=overlap),

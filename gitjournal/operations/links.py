@@ -78,18 +78,13 @@ def link_entries(
     with call.writing() as writer:
         entry = call.live_entry(from_entry_id)
         record = writer.committed(entry)
-        existing_links = [
-            link for link in record.links if (link.to, link.type) == (to_entry_id, relationship_type)
-        ]
+        existing = [link for link in record.links if (link.to, link.type) == (to_entry_id, relationship_type)]
         if remove:
-            links = tuple(link for link in record.links if link not in existing_links)
+            links = tuple(link for link in record.links if link not in existing)
         else:
             call.live_entry(to_entry_id)
-            links = (
-                record.links
-                if existing_links
-                else (*record.links, Link(to_entry_id, relationship_type, description))
-            )
+            new = Link(to_entry_id, relationship_type, description)
+            links = record.links if existing else (*record.links, new)
         subject = f"{'Unlink' if remove else 'Link'} {from_entry_id} {relationship_type} {to_entry_id}"
         writer.rewrite(entry, replace(record, links=links), subject)
     if relationship_type == "supersedes" and not remove and to_entry_id in entry.successors:
@@ -97,15 +92,11 @@ def link_entries(
             f"{to_entry_id} also supersedes {from_entry_id}, so both now count as outdated. "
             "Remove the link that is wrong."
         )
-    link = Relationship(
-        from_entry_id,
-        to_entry_id,
-        relationship_type,
-        existing_links[0].description if existing_links else description,
-    )
+    description = existing[0].description if existing else description
+    link = Relationship(from_entry_id, to_entry_id, relationship_type, description)
     if remove:
-        return {"relationship": link_view(link), "removed": bool(existing_links)}
-    return {"relationship": link_view(link), "duplicate": bool(existing_links)}
+        return {"relationship": link_view(link), "removed": bool(existing)}
+    return {"relationship": link_view(link), "duplicate": bool(existing)}
 
 
 @operation("team_visualize_relationships", "team")
@@ -124,17 +115,11 @@ def visualize_relationships(
     entries, links, truncated, undrawn = neighbourhood(call, seeds, entry_filter, depth, limit)
     if undrawn and not truncated:
         call.notices.append("These entries have links that were not followed. Raise depth, or leave out tag.")
-    lines = [
-        "graph TD",
-        *(
-            f'  E{entry.id}["{entry.id}<br/>{_escape_label(headline(entry.record.content))}"]'
-            for entry in entries
-        ),
-        *(
-            f'  E{link.from_entry_id} -->|"{_edge_label(link.relationship_type)}"| E{link.to_entry_id}'
-            for link in links
-        ),
-    ]
+    lines = ["graph TD"]
+    for entry in entries:
+        lines.append(f'  E{entry.id}["{entry.id}<br/>{_escape_label(headline(entry.record.content))}"]')
+    for source, target, link_type, _ in links:
+        lines.append(f'  E{source} -->|"{_edge_label(link_type)}"| E{target}')
     return {
         "mermaid": "\n".join(lines),
         "entry_count": len(entries),
@@ -159,13 +144,10 @@ def neighbourhood(
             reached |= {entry.id: entry for entry in frontier}
             if not frontier or distance == depth or len(reached) > limit:
                 break
-            followed |= {entry.id for entry in frontier}
-            ends = {
-                end for link in entries.relationships([entry.id for entry in frontier]) for end in link[:2]
-            }
-            frontier = entries.select(
-                replace(entry_filter, ids=ends - reached.keys()), limit + 1 - len(reached)
-            )
+            ids = [entry.id for entry in frontier]
+            followed.update(ids)
+            ends = {end for link in entries.relationships(ids) for end in link[:2]} - reached.keys()
+            frontier = entries.select(replace(entry_filter, ids=ends), limit + 1 - len(reached))
         if len(reached) > limit:
             break
     drawn = dict(list(reached.items())[:limit])

@@ -132,23 +132,20 @@ def remove_member(
     with call.writing() as writer:
         manifest = call.clone.write_check.policy
         member = _find_member(call.clone, name, key)
-        without_key = replace(
-            member, keys={label: text for label, text in member.keys.items() if label != key}
-        )
-        members = [
-            without_key if other is member else other
-            for other in manifest.members
-            if key or other is not member
-        ]
+        members, rules = list(manifest.members), list(manifest.rules)
+        if key:
+            keys = {label: text for label, text in member.keys.items() if label != key}
+            members[members.index(member)] = replace(member, keys=keys)
+        else:
+            members.remove(member)
+            rules = [rule for rule in rules if not member.is_named(rule.who.partition("/")[0])]
         if manifest.has_policy and not any(other.role == MANAGER for other in members):
             raise InvalidInput(
                 f"{member.name} is the last manager, and cannot be removed.", "Make another manager first."
             )
         subject = f"Revoke the key {member.name}/{key}" if key else f"Remove the member {member.name}"
-        rules = [
-            vars(rule) for rule in manifest.rules if key or not member.is_named(rule.who.partition("/")[0])
-        ]
-        writer.change_settings({"members": [other.to_fields() for other in members], "rules": rules}, subject)
+        changes = {"members": [other.to_fields() for other in members], "rules": list(map(vars, rules))}
+        writer.change_settings(changes, subject)
     return {"name": member.name, "key": key}
 
 
@@ -166,14 +163,13 @@ def deny(
         manifest = call.clone.write_check.policy
         if remove and rule not in manifest.rules:
             raise NotFound(f"There is no rule {rule}.", "`gitjournal member list` shows the rules.")
+        rules = [other for other in manifest.rules if other != rule]
         if not remove:
             name, _, key = who.partition("/")
             if name != ANY:
                 _find_member(call.clone, name, None if key == ANY else key)
             flag_types = manifest.flag_vocabulary or vocabulary.DEFAULT_FLAG_TYPES
             vocabulary.choose("kind", kind, (ANY, *vocabulary.ENTRY_TYPES, *flag_types))
-        rules = [other for other in manifest.rules if other != rule]
-        if not remove:
             rules.append(rule)
         writer.change_settings(
             {"rules": list(map(vars, rules))}, f"{'Lift' if remove else 'Add'} the rule {rule}"
@@ -214,13 +210,11 @@ def _make_first_manager(clone: Clone, member: Member, role: str | None) -> Membe
 
 def _find_member(clone: Clone, name: str, key: str | None) -> Member:
     member = next((member for member in clone.write_check.policy.members if member.is_named(name)), None)
-    if member is None or (key and key not in member.keys):
-        missing = (
-            f"{member.name} has no key named {excerpt(key or '')!r}"
-            if member
-            else f"No member is named {excerpt(name)!r}"
-        )
-        raise NotFound(f"{missing}.", "`gitjournal member list` shows them.")
+    advice = "`gitjournal member list` shows them."
+    if member is None:
+        raise NotFound(f"No member is named {excerpt(name)!r}.", advice)
+    if key and key not in member.keys:
+        raise NotFound(f"{member.name} has no key named {excerpt(key)!r}.", advice)
     return member
 
 

@@ -1,7 +1,7 @@
 """Tools on the personal journal: searching it together with the team's, its entries, and an agent's private notes."""
 
 import heapq
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -39,7 +39,6 @@ from gitjournal.records.text import excerpt
 from gitjournal.search.comparison import comparable_scores
 
 _IncludeTeam = Annotated[bool, Arg("False: only the personal journal.")]
-_JournalHit = tuple[Call, Entry]
 _SHARE = Parameter("share_with_team", bool, Arg("Also give the team a copy."), False, False)
 _Type = Annotated[
     str, Arg("Notes on this project, the user's own, or both.", choices=("both", "project", "user"))
@@ -66,9 +65,8 @@ def search_entries(
     if query is not None:
         query, search_keys = search.correct_spelling(query, *journals)
     for journal in journals:
-        entry_filter = (replace(filters, reviewed_only=None) if journal.personal else filters).for_catalog(
-            journal
-        )
+        own_filters = replace(filters, reviewed_only=None) if journal.personal else filters
+        entry_filter = own_filters.for_catalog(journal)
         if query is None:
             hits = journal.entries.select(entry_filter, offset + limit + 1)
             totals.append(journal.entries.count(entry_filter))
@@ -80,17 +78,27 @@ def search_entries(
         hits_by_journal.append([(journal, entry) for entry in hits])
     if None not in totals:
         search_keys["total"] = sum(filter(None, totals))
-    if query is None:
-        return {**_merged_page(hits_by_journal, lambda hits: hits[1].listed_at, limit, offset), **search_keys}
-    texts = [_searchable_text(entry) for hits in hits_by_journal for _, entry in hits]
-    keys = [(journal.personal, entry.id) for hits in hits_by_journal for journal, entry in hits]
-    scores = dict(zip(keys, comparable_scores(query, texts, call.context.model.wait(0)), strict=True))
-    return {
-        **_merged_page(
-            hits_by_journal, lambda hits: scores[hits[0].personal, hits[1].id], limit, offset, query
-        ),
-        **search_keys,
+    found = [hit for hits in hits_by_journal for hit in hits]
+    scores: Sequence[Any] = [entry.listed_at for _, entry in found]
+    if query is not None:
+        texts = [_searchable_text(entry) for _, entry in found]
+        scores = comparable_scores(query, texts, call.context.model.wait(0))
+    score_of = {
+        (journal.personal, entry.id): score for (journal, entry), score in zip(found, scores, strict=True)
     }
+    # Each list keeps its own order, and the score decides which of the two comes next.
+    merged = heapq.merge(*hits_by_journal, key=lambda hit: score_of[hit[0].personal, hit[1].id], reverse=True)
+    rest = list(merged)[offset:]
+    max_bytes = content_share(len(rest[:limit]), 10 if query else search.DATE_RANGE_LIMIT)
+    views: list[EntryView] = [
+        {
+            **listed_view(journal, entry, query or "", max_bytes),
+            **matched_in(entry, query or ""),
+            "source": "personal" if journal.personal else "team",
+        }
+        for journal, entry in rest[:limit]
+    ]
+    return {**page_of(views, rest, limit, offset), **search_keys}
 
 
 @operation("search_by_date_range", "search", scope=Scope.BOTH)
@@ -126,28 +134,6 @@ def _journals_to_search(call: Call, include_team: bool) -> list[Call]:
                 raise
             call.notices.append(f"Only the personal journal was searched. {error}")
     return journals
-
-
-def _merged_page(
-    hits_by_journal: list[list[_JournalHit]],
-    key: Callable[[_JournalHit], Any],
-    limit: int,
-    offset: int,
-    query: str = "",
-) -> EntryPage:
-    """One page of both lists. Each keeps its own order, and the key decides which of the two comes next."""
-    page_and_next = list(heapq.merge(*hits_by_journal, key=key, reverse=True))[offset : offset + limit + 1]
-    page = page_and_next[:limit]
-    bytes_per_entry = content_share(len(page), 10 if query else search.DATE_RANGE_LIMIT)
-    views: list[EntryView] = [
-        {
-            **listed_view(journal, entry, query, bytes_per_entry),
-            **matched_in(entry, query),
-            "source": "personal" if journal.personal else "team",
-        }
-        for journal, entry in page
-    ]
-    return page_of(views, page_and_next, limit, offset)
 
 
 class CreatedPersonal(entries.Created):
@@ -307,10 +293,8 @@ def read_recent_entries(
     call: Call, limit: p.Limit = 5, type: _Type = "both", offset: p.Offset = 0
 ) -> EntryPage:
     """Read your newest private notes in full."""
-    entry_filter = _type_filter(type)
-    return _notes_page(
-        call, call.entries.select(entry_filter, limit + 1, offset), limit, offset, limits.MAX_FILE_BYTES
-    )
+    notes = call.entries.select(_type_filter(type), limit + 1, offset)
+    return _notes_page(call, notes, limit, offset, limits.MAX_FILE_BYTES)
 
 
 @operation("read_journal_entry", "private", scope=Scope.PERSONAL)
@@ -319,8 +303,8 @@ def read_journal_entry(
 ) -> WholeNote:
     """Read one private note in full."""
     # Only a key into the catalog: no file is ever opened by this path.
-    entry_filter = replace(_type_filter("both"), ids=[id_of_path(path)])
-    entry = next((entry for entry in call.entries.select(entry_filter) if entry.path == path), None)
+    notes = call.entries.select(Filter(ids=[id_of_path(path)]))
+    entry = next((entry for entry in notes if entry.path == path), None)
     if entry is None:
         raise NotFound(
             f"No private note has the path {excerpt(path)!r}.",

@@ -105,10 +105,8 @@ def team_session_summary(journals: Journals) -> PromptContent:
 @operation("session-summary", None)
 def session_summary(journals: Journals) -> PromptContent:
     """Write a hand-off of this session in the personal journal."""
-    return {
-        "task": f"{_HAND_OFF}create_entry, {_AS_AN_ENTRY}.",
-        "sections": _handoff_sections(journals.personal),
-    }
+    task = f"{_HAND_OFF}create_entry, {_AS_AN_ENTRY}."
+    return {"task": task, "sections": _handoff_sections(journals.personal)}
 
 
 @operation("prepare-standup", None)
@@ -116,18 +114,12 @@ def prepare_standup(journals: Journals) -> PromptContent:
     """Draft this user's stand-up from their entries since the last working day, and their flags."""
     # On a Monday or a Sunday, the last working day was Friday.
     days = {0: 3, 6: 2}.get(date.fromisoformat(times.today()).weekday(), 1)
-    flags = [
-        _section(
-            "Open flags for this user",
-            call,
-            call.entries.select(open_flags_for_user(call.view), _MAX_READ),
-        )
-        for call in journals.team
-    ]
-    return {
-        "task": "Draft this user's stand-up in a few lines: what they did, what is next, and what blocks them.",
-        "sections": [*(_recent_entries_section(call, days, own=True) for call in journals.both), *flags],
-    }
+    sections = [_recent_entries_section(call, days, own=True) for call in journals.both]
+    for call in journals.team:
+        flags = call.entries.select(open_flags_for_user(call.view), _MAX_READ)
+        sections.append(_section("Open flags for this user", call, flags))
+    task = "Draft this user's stand-up in a few lines: what they did, what is next, and what blocks them."
+    return {"task": task, "sections": sections}
 
 
 @operation("prepare-retro", None)
@@ -135,25 +127,15 @@ def prepare_retro(
     journals: Journals, days: Annotated[int, Arg("How far back to look.", minimum=1, maximum=366)] = 14
 ) -> PromptContent:
     """Draft a retrospective from the most important recent entries."""
-    return {
-        "task": "Draft a retrospective: what went well, what went badly, and what to change. Cite entries by id.",
-        "sections": [
-            *(_recent_entries_section(call, days) for call in journals.both),
-            *_open_flag_sections(journals.team),
-        ],
-    }
+    task = "Draft a retrospective: what went well, what went badly, and what to change. Cite entries by id."
+    return {"task": task, "sections": _report_sections(journals, days)}
 
 
 @operation("weekly-digest", None)
 def weekly_digest(journals: Journals) -> PromptContent:
     """Sum up the last seven days."""
-    return {
-        "task": "Write a digest of the week by topic: decisions, progress and open problems. Say who did what.",
-        "sections": [
-            *(_recent_entries_section(call, 7) for call in journals.both),
-            *_open_flag_sections(journals.team),
-        ],
-    }
+    task = "Write a digest of the week by topic: decisions, progress and open problems. Say who did what."
+    return {"task": task, "sections": _report_sections(journals, 7)}
 
 
 @operation("find-related", None)
@@ -175,17 +157,12 @@ def tidy_journal(journals: Journals) -> PromptContent:
     sections = []
     for call in journals.team:
         findings = open_findings(call)
-        lines = [
-            json.dumps(
-                {
-                    "key": finding.key,
-                    "ids": [entry.id for entry in finding.entries[:_MAX_RELATED]],
-                    "reason": finding.reason,
-                },
-                ensure_ascii=False,
+        lines = []
+        for finding in findings[:_MAX_FINDINGS]:
+            ids = [entry.id for entry in finding.entries[:_MAX_RELATED]]
+            lines.append(
+                json.dumps({"key": finding.key, "ids": ids, "reason": finding.reason}, ensure_ascii=False)
             )
-            for finding in findings[:_MAX_FINDINGS]
-        ]
         sections.append(
             f"## The first {len(lines)} of {len(findings):,} findings (team)\n{_json_block(lines)}"
         )
@@ -218,6 +195,11 @@ def _handoff_sections(calls: list[Call]) -> list[str]:
             _recent_entries_section(call, 1, own=True),
         ]
     return sections
+
+
+def _report_sections(journals: Journals, days: int) -> list[str]:
+    recent = [_recent_entries_section(call, days) for call in journals.both]
+    return recent + _open_flag_sections(journals.team)
 
 
 def _open_flag_sections(calls: list[Call]) -> list[str]:

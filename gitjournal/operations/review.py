@@ -71,11 +71,8 @@ def enable(
     setting = {"branch": name} | ({"reviewed_only": True} if review.reviewed_only else {})
     remote = Remote(repository, Timeouts(), name)
     existing = remote.fetch()
-    if (
-        existing
-        and objects.read_file(existing, "README.md") != _README
-        and not (before and before.branch == name)
-    ):
+    is_known = before and before.branch == name
+    if existing and not is_known and objects.read_file(existing, "README.md") != _README:
         raise InvalidInput(
             f"The remote already has a branch named {name}, with other things on it.", "Choose another."
         )
@@ -103,11 +100,8 @@ def all_review_branches(clone: Clone) -> list[str]:
     repository, head = clone.repository, clone.repository.head()
     commits = history.commits_changing(repository, MANIFEST, head) if head else ()
     earlier = (try_parse_manifest(repository.objects.read_file(commit, MANIFEST)) for commit in commits)
-    return list(
-        dict.fromkeys(
-            manifest.review.branch for manifest in (clone.manifest, *earlier) if manifest and manifest.review
-        )
-    )
+    reviews = (manifest.review for manifest in (clone.manifest, *earlier) if manifest)
+    return list(dict.fromkeys(review.branch for review in reviews if review))
 
 
 def unreviewed(call: Call) -> list[Entry]:
@@ -144,12 +138,19 @@ def propose(call: Call, entry_ids: Sequence[int], title: str | None) -> Proposal
         raise Misconfigured(f"The remote has no branch named {base}.", "Run `gitjournal review enable`.")
     files = _tombstones(clone, reviewed)
     if entry_ids:
-        entries = [_get_proposable_entry(call, entry_id) for entry_id in dict.fromkeys(entry_ids)]
+        entries = [call.live_entry(entry_id) for entry_id in dict.fromkeys(entry_ids)]
+        if flag := next((entry for entry in entries if entry.record.flag_type), None):
+            raise InvalidInput(f"{flag.id} is a flag, and flags never wait for review.", "Leave it out.")
     else:
         already_proposed = {item for proposal in pending(call) for item in proposal.blobs.items()}
         entries = [entry for entry in unreviewed(call) if (entry.path, entry.blob) not in already_proposed]
         files = {path: file for path, file in files.items() if (path, file.blob) not in already_proposed}
-    if not_ready := {entry.id for entry in entries if not _is_ready(clone, entry)}:
+    not_ready = {
+        entry.id
+        for entry in entries
+        if entry.record.conflicts or not sync_state.is_shared(repository, entry.path, entry.blob)
+    }
+    if not_ready:
         id_list = ", ".join(map(str, sorted(not_ready)[:20]))
         refusal = InvalidInput(
             f"Not proposed, for an open conflict or an edit that is not shared yet: {id_list}.",
@@ -189,17 +190,6 @@ def _sync(call: Call) -> Clone:
     return call.clone
 
 
-def _get_proposable_entry(call: Call, entry_id: int) -> Entry:
-    entry = call.live_entry(entry_id)
-    if entry.record.flag_type:
-        raise InvalidInput(f"{entry_id} is a flag, and flags never wait for review.", "Leave it out.")
-    return entry
-
-
-def _is_ready(clone: Clone, entry: Entry) -> bool:
-    return not entry.record.conflicts and sync_state.is_shared(clone.repository, entry.path, entry.blob)
-
-
 def _tombstones(clone: Clone, reviewed: str) -> dict[str, TreeFile]:
     """Tombstones for the records that are live on the reviewed branch, and deleted here."""
     objects = clone.repository.objects
@@ -207,11 +197,8 @@ def _tombstones(clone: Clone, reviewed: str) -> dict[str, TreeFile]:
     for path, change in objects.changes(reviewed, clone.repository.head()).items():
         if change.old and is_record_path(path):
             reviewed_record, local_record = (try_parse_record(objects.content(file), path) for file in change)
-            if (
-                reviewed_record
-                and not reviewed_record.deleted
-                and (change.new is None or (local_record and local_record.deleted))
-            ):
+            is_deleted = change.new is None or (local_record and local_record.deleted)
+            if is_deleted and reviewed_record and not reviewed_record.deleted:
                 tombstones[path] = objects.put_blob(reviewed_record.tombstone().to_yaml())
     return tombstones
 

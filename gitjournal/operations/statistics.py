@@ -1,6 +1,7 @@
 """Listing and merging tags, and counts of entries by type, author, period and project."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import Annotated, TypedDict
@@ -121,19 +122,17 @@ def get_statistics(
 ) -> Statistics:
     """Count entries by type, tag, author and period. periodEntries counts this day, week or month."""
     entries = call.entries
-    by_period: Counter[str] = Counter()
-    for day, count in entries.counts_by("day").items():
-        by_period[_period_name(date.fromisoformat(day), group_by)] += count
+    by_period = count_by_period(entries.counts_by("day"), group_by)
+    name_length = len("YYYY-MM" if group_by == "month" else "YYYY-MM-DD")
     latest = sorted(by_period.items(), reverse=True)[:_MAX_PERIODS]
-    tags = list(entries.tag_counts().items())[:_TOP_TAGS]
     return {
         "totalEntries": entries.count(),
-        "periodEntries": by_period[_period_name(date.fromisoformat(times.today()), group_by)],
+        "periodEntries": by_period[period_start(date.fromisoformat(times.today()), group_by)],
         "entryTypes": entries.counts_by("entry_type"),
-        "topTags": [{"name": name, "count": count} for name, count in tags],
+        "topTags": list_tags.run(call)["tags"][:_TOP_TAGS],
         "authors": author_counts(call),
         "group_by": group_by,
-        "entriesByPeriod": [{"period": period, "count": count} for period, count in latest],
+        "entriesByPeriod": [{"period": str(day)[:name_length], "count": count} for day, count in latest],
     }
 
 
@@ -161,17 +160,14 @@ def get_cross_project_insights(
     projects: dict[int, ProjectActivity] = {}
     for number, entry_type, count, first, last in call.entries.project_activity(entry_filter):
         first_day, last_day = times.local_day(first), times.local_day(last)
-        empty: ProjectActivity = {
-            "project_number": number,
-            "entry_count": 0,
-            "entry_types": {},
-            "date_range": {"first": first_day, "last": last_day},
-        }
-        project = projects.setdefault(number, empty)
+        project = projects.setdefault(
+            number, ProjectActivity(project_number=number, entry_count=0, entry_types={}, date_range={})
+        )
         project["entry_count"] += count
         project["entry_types"][entry_type] = count
         days = project["date_range"]
-        days.update(first=min(days["first"], first_day), last=max(days["last"], last_day))
+        days["first"] = min(days.get("first", first_day), first_day)
+        days["last"] = max(days.get("last", last_day), last_day)
     active_projects = [project for project in projects.values() if project["entry_count"] >= min_entries]
     active_projects.sort(key=lambda project: (-project["entry_count"], project["project_number"]))
     return {
@@ -209,8 +205,16 @@ def author_counts(call: Call) -> list[AuthorCount]:
     return [{"author": name, "count": count} for name, count in counts.items()]
 
 
-def _period_name(day: date, group_by: str) -> str:
-    """The name of the day, week or month that a day is in. A week is named by its Monday."""
-    if group_by == "week":
-        return str(day - timedelta(days=day.weekday()))
-    return str(day)[: 7 if group_by == "month" else 10]
+def period_start(day: date, period: str) -> date:
+    """The first day of the `day`, `week` or `month` that a day is in. A week starts on Monday."""
+    if period == "month":
+        return day.replace(day=1)
+    return day - timedelta(day.weekday()) if period == "week" else day
+
+
+def count_by_period(by_day: Mapping[str, int], period: str) -> Counter[date]:
+    """Sums daily counts by each period's first day."""
+    counts: Counter[date] = Counter()
+    for day, count in by_day.items():
+        counts[period_start(date.fromisoformat(day), period)] += count
+    return counts

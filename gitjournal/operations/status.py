@@ -204,11 +204,10 @@ def check(call: Call) -> Checked:
             problems[path] = checked
     for record_id in purged_ids_still_in_history(repository):
         path = next(iter(clone.all_entries.paths_of(record_id)), str(record_id))
-        problems[path] = Problem(
-            path,
-            None,
-            f"it was purged, but history holds its text; a manager runs `gitjournal purge {record_id}` again",
+        cause = (
+            f"it was purged, but history holds its text; a manager runs `gitjournal purge {record_id}` again"
         )
+        problems[path] = Problem(path, None, cause)
     listed = [cast(ProblemView, problems[path]._asdict()) for path in sorted(problems)]
     return {"valid": not problems, "files": len(paths), "problems": listed}
 

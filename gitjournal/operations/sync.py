@@ -59,7 +59,11 @@ def sync_restoring_deleted(call: Call) -> SyncCounts:
 def _sync(call: Call, *, allow_deletions: bool = False) -> SyncCounts:
     clone = call.clone
     hooks.install(clone.repository)
-    _finish_purges_here(clone)
+    abort_refused_merge(clone.repository)
+    if not clone.repository.remote_url:
+        # There is no sync round to finish the cleanup after a purge.
+        with rounds.sync_lock(clone, Timeouts()):
+            clean_if_due(clone)
     hold_back_deletions(clone, call.notices)
     committed = commit_hand_edits(clone, call.notices, allow_deletions=allow_deletions)
     synced = rounds.Synced()
@@ -81,14 +85,6 @@ def _sync(call: Call, *, allow_deletions: bool = False) -> SyncCounts:
     run_auto_gc(clone.repository)
     conflicts = len(call.entries.conflicted_ids())
     return {"pulled": synced.pulled, "pushed": synced.pushed, "conflicts": conflicts, "hand_edits": committed}
-
-
-def _finish_purges_here(clone: Clone) -> None:
-    """Finishes the cleanup after a purge. A clone with no remote has no sync round to do it."""
-    abort_refused_merge(clone.repository)
-    if not clone.repository.remote_url:
-        with rounds.sync_lock(clone, Timeouts()):
-            clean_if_due(clone)
 
 
 def no_remote_error(clone: Clone) -> Misconfigured:
@@ -124,11 +120,7 @@ class Restored(Dropped, Edits):
 def list_set_aside(call: Call) -> SetAsideList:
     """The changes that could not be shared."""
     changes = all_set_aside(call.clone.repository)
-    return {
-        "set_aside": [
-            {**_set_aside_view(set_aside), "paths": list(set_aside.changes)} for set_aside in changes
-        ]
-    }
+    return {"set_aside": [{**_set_aside_view(change), "paths": list(change.changes)} for change in changes]}
 
 
 @operation("show_set_aside", None)

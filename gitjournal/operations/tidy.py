@@ -2,7 +2,8 @@
 
 import shlex
 from collections import Counter
-from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Annotated, Any, TypedDict
 
 from gitjournal.calls import arguments as p
@@ -10,11 +11,9 @@ from gitjournal.calls.arguments import Arg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, Page, operation, paging
 from gitjournal.calls.entry_view import EntryView, listed_view
-from gitjournal.catalog.entries import Entry
 from gitjournal.errors import InvalidInput, NotFound
 from gitjournal.messages import Message
-from gitjournal.operations.findings import KINDS, SIMILAR_TAGS, Finding, Remedy, open_findings
-from gitjournal.records.record import Record
+from gitjournal.operations.findings import KINDS, SIMILAR_TAGS, Finding, Remedy, open_findings, with_marks
 from gitjournal.records.text import excerpt
 
 _MAX_SHOWN = 3
@@ -75,9 +74,8 @@ def dismiss_findings(
     wanted = list(dict.fromkeys(key.strip() for key in keys if key.strip()))
     if not wanted:
         raise InvalidInput("No finding was named.", "Give the key of a finding that tidy lists.")
-    by_key = {
-        finding.key: finding for finding in open_findings(call, {key.partition("-")[0] for key in wanted})
-    }
+    kinds = {key.partition("-")[0] for key in wanted}
+    by_key = {finding.key: finding for finding in open_findings(call, kinds)}
     if missing := [key for key in wanted if key not in by_key]:
         raise NotFound(
             Message(
@@ -88,20 +86,13 @@ def dismiss_findings(
             ),
         )
     with call.writing() as writer:
-        updated_records: dict[int, tuple[Entry, Record]] = {}
-        for entry_id, mark in (pair for key in wanted for pair in by_key[key].marks.items()):
-            if entry_id not in updated_records:
-                entry = call.live_entry(entry_id)
-                updated_records[entry_id] = entry, writer.committed(entry)
-            entry, record = updated_records[entry_id]
-            updated_records[entry_id] = (
-                entry,
-                replace(record, dismissed=tuple(sorted({*record.dismissed, mark}))),
-            )
+        files = {}
+        marks = [pair for key in wanted for pair in by_key[key].marks.items()]
+        for entry_id, pairs in groupby(sorted(marks), itemgetter(0)):
+            entry = call.live_entry(entry_id)
+            files[entry.path] = with_marks(writer.committed(entry), *(mark for _, mark in pairs)).to_yaml()
         what = f"{len(wanted):,} findings" if len(wanted) > 1 else f"the finding {wanted[0]}"
-        writer.commit(
-            {entry.path: record.to_yaml() for entry, record in updated_records.values()}, f"Dismiss {what}"
-        )
+        writer.commit(files, f"Dismiss {what}")
     return {"dismissed": wanted}
 
 
@@ -120,11 +111,8 @@ def _finding_view(call: Call, finding: Finding) -> FindingView:
 
 
 def _call_view(call: Call, remedy: Remedy) -> CallView:
-    journal = []
-    if call.personal:
-        journal = ["--personal"]
-    elif call.space:
-        journal = ["--space", call.space]
+    space = ["--space", call.space] if call.space else []
+    journal = ["--personal"] if call.personal else space
     return {
         "does": remedy.does,
         "tool": remedy.tool,

@@ -192,10 +192,9 @@ def hand_off(
         changed_files=tuple(changed)[: limits.MAX_CHANGED_FILES],
         content=content,
     )
-    warnings = [
-        *_unshared_work_warnings(call, len(edits), len(untracked)),
-        *_open_handoff_warnings(call, record),
-    ]
+    warnings = _unshared_work_warnings(call, len(edits), len(untracked)) + _open_handoff_warnings(
+        call, record
+    )
     whom = f" to {record.target_user}" if record.target_user else ""
     with call.writing() as writer:
         entry = writer.add(record, f"Hand off{whom}: {headline(summary)}")
@@ -213,9 +212,8 @@ def with_handoff_status(call: Call, record: Record, status: str) -> Record:
             f"A hand-off cannot be {status}.", "Say in its text what holds it up, or raise a flag."
         )
     if status in (vocabulary.DONE, vocabulary.CANCELLED):
-        closing = Resolution(
-            call.clone.author_name(), times.now(), None if status == vocabulary.DONE else status
-        )
+        note = None if status == vocabulary.DONE else status
+        closing = Resolution(call.clone.author_name(), times.now(), note)
         return replace(record, resolutions=record.resolutions or (closing,))
     if status == _TAKEN:
         record = replace(record, target_user=call.clone.author_name(), taken=True)
@@ -243,11 +241,8 @@ def handoffs_for_user(call: Call, listed: Filter) -> list[Entry]:
     own_latest_ids = [handoff.id for handoff in in_repository if user.is_called(handoff.author)][:1]
     nearby = call.entries.select(replace(listed, ids=[*on_branch.values(), *own_latest_ids]))
     candidates = [*_addressed_to_user(call, listed), *(entry for entry in nearby if not entry.record.taken)]
-    return list(
-        {
-            entry.id: entry for entry in candidates if not (entry.record.resolutions or entry.successors)
-        }.values()
-    )
+    by_id = {entry.id: entry for entry in candidates}
+    return [entry for entry in by_id.values() if not (entry.record.resolutions or entry.successors)]
 
 
 def _addressed_to_user(call: Call, listed: Filter) -> list[Entry]:

@@ -1,7 +1,7 @@
 """Which entries are used, and turning the sharing of counts on or off for the team."""
 
 from collections import Counter, defaultdict
-from datetime import date, timedelta
+from datetime import date
 from typing import Annotated, TypedDict
 
 from gitjournal.calls.arguments import Arg
@@ -10,6 +10,7 @@ from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.catalog.entries import Entries, Entry
 from gitjournal.catalog.filters import EVERYTHING
 from gitjournal.journal.usage import EntryUse, Usage, read_usage
+from gitjournal.operations.statistics import period_start
 from gitjournal.records.rating import HELPED, WRONG
 from gitjournal.records.text import excerpt
 from gitjournal.records.usage_file import ANSWERED, ASKED, HELD, OVERRIDDEN, SHOWN
@@ -101,15 +102,10 @@ def weekly_usage(usage: Usage, entries: Entries) -> list[WeekUsage]:
     """The totals of each week with a count or a rating, newest first."""
     weeks: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for day, counts in usage.days.items():
-        weeks[_monday(day)].update(counts)
+        weeks[str(period_start(date.fromisoformat(day), "week"))].update(counts)
     for day, rating, count in entries.ratings_by_day():
-        weeks[_monday(day)][rating] += count
+        weeks[str(period_start(date.fromisoformat(day), "week"))][rating] += count
     return [{"week": week, **_totals(weeks[week])} for week in sorted(weeks, reverse=True)]
-
-
-def _monday(day: str) -> str:
-    parsed = date.fromisoformat(day)
-    return str(parsed - timedelta(parsed.weekday()))
 
 
 def _totals(counts: Counter[str]) -> Totals:

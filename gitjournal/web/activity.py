@@ -13,7 +13,7 @@ from gitjournal.calls.arguments import Arg, Parameter
 from gitjournal.calls.entry_arguments import NO_FILTERS
 from gitjournal.catalog.filters import Filter
 from gitjournal.journal.usage import read_usage
-from gitjournal.operations.statistics import get_collaboration_matrix
+from gitjournal.operations.statistics import count_by_period, get_collaboration_matrix, period_start
 from gitjournal.operations.usage import weekly_usage
 from gitjournal.web.rendering import render
 from gitjournal.web.timeline import tag_counts
@@ -32,39 +32,24 @@ class Bar:
     count: int
 
 
-def count_by_period(by_day: Mapping[str, int], period: str) -> Counter[date]:
-    """Sum daily counts by period, keyed by each period's first day."""
-    counts: Counter[date] = Counter()
-    for day, count in by_day.items():
-        counts[_period_span(date.fromisoformat(day), period)[0]] += count
-    return counts
-
-
 def chart_bars(by_start: Mapping[date, int], period: str) -> list[Bar]:
     """Return the bars, oldest first. They end today or, if all would be empty, at the last activity."""
     today = date.today()
     bars = _bars_ending_on(today, by_start, period)
     if any(bar.count for bar in bars):
         return bars
-    return _bars_ending_on(
-        max((day for day in by_start if _EARLIEST < day < today), default=today), by_start, period
-    )
+    last_active = max((day for day in by_start if _EARLIEST < day < today), default=today)
+    return _bars_ending_on(last_active, by_start, period)
 
 
 def _bars_ending_on(day: date, counts: Mapping[date, int], period: str) -> list[Bar]:
     bars = []
     for _ in range(PERIODS[period]):
-        first, days = _period_span(day, period)
+        first = period_start(day, period)
+        days = {"day": 1, "week": 7, "month": calendar.monthrange(day.year, day.month)[1]}[period]
         bars.append(Bar(first, first + timedelta(days - 1), counts.get(first, 0)))
         day = first - timedelta(1)
     return bars[::-1]
-
-
-def _period_span(day: date, period: str) -> tuple[date, int]:
-    """Return the first day and the length of the period that contains `day`."""
-    if period == "month":
-        return day.replace(day=1), calendar.monthrange(day.year, day.month)[1]
-    return (day - timedelta(day.weekday()), 7) if period == "week" else (day, 1)
 
 
 def scale_top(highest: int) -> int:
@@ -98,7 +83,7 @@ def activity_page(visit: Visit) -> Response:
         entry_count=entries.count(timeline_filter),
         archived=entries.count(Filter(is_archived=True)),
         period=period,
-        period_count=counts[_period_span(date.today(), period)[0]],
+        period_count=counts[period_start(date.today(), period)],
         periods=PERIODS,
         bars=bars,
         top=scale_top(max(bar.count for bar in bars)),

@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from gitjournal.operations.statistics import count_by_period
 from gitjournal.web import activity
 from tests.web.console import follow, rows
 
@@ -41,9 +42,9 @@ def test_tags_that_differ_in_case_count_together(site, alice):
 
 
 def test_a_chart_of_an_old_journal_ends_at_its_last_activity():
-    assert activity.chart_bars(
-        activity.count_by_period({"2003-12-09": 4, "2004-02-29": 7}, "month"), "month"
-    )[-3:] == [
+    assert activity.chart_bars(count_by_period({"2003-12-09": 4, "2004-02-29": 7}, "month"), "month")[
+        -3:
+    ] == [
         activity.Bar(date(2003, 12, 1), date(2003, 12, 31), 4),
         activity.Bar(date(2004, 1, 1), date(2004, 1, 31), 0),
         activity.Bar(date(2004, 2, 1), date(2004, 2, 29), 7),
