@@ -55,15 +55,24 @@ def sealed(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def first_team(tmp_path_factory):
-    """The folder of a team that Alice and Bob have joined. A copy costs far less than a join."""
+def make_joined_team(tmp_path_factory):
+    """Makes a team that Alice and Bob have joined, for tests to copy. A copy costs far less than a join."""
     from tests.harness import Team
 
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        seal(monkeypatch, tmp_path_factory.mktemp("home"))
-        with Team(tmp_path_factory.mktemp("first-team").resolve()) as team:
-            team.join("Alice"), team.join("Bob")
-    return team.folder
+    def make(prepare=lambda team: None):
+        with pytest.MonkeyPatch.context() as monkeypatch:
+            seal(monkeypatch, tmp_path_factory.mktemp("home"))
+            with Team(tmp_path_factory.mktemp("first-team").resolve()) as team:
+                prepare(team)
+                team.join("Alice"), team.join("Bob")
+        return team
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def first_team(make_joined_team):
+    return make_joined_team()
 
 
 @pytest.fixture

@@ -29,7 +29,8 @@ WARM_PYTHON = [sys.executable, "-X", "warm"]
 
 def git(folder, *arguments, check=True, stdin=None):
     done = subprocess.run(
-        ["git", "-C", folder, *arguments],
+        # Each commit would start a process for upkeep, which newer git leaves running in the background.
+        ["git", "-C", folder, "-c", "maintenance.auto=false", *arguments],
         capture_output=True,
         encoding="utf-8",
         errors="replace",
@@ -41,7 +42,8 @@ def git(folder, *arguments, check=True, stdin=None):
 
 
 def bare_remote(path):
-    git(path.parent, "init", "--quiet", "--bare", "--initial-branch=main", path)
+    git(path.parent, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", path)
+    (path / "hooks").mkdir(exist_ok=True)
     if os.environ.get("ODD_GIT"):
         with (path / "config").open("a") as config:
             config.write(PLAIN_REMOTE)
@@ -213,10 +215,7 @@ class Developer:
         for name, text in (files or {}).items():
             self.write(name, text)
         self.git("add", "--all")
-        # Newer git would go on with its upkeep in the background.
-        self.git(
-            "-c", "maintenance.auto=false", "commit", "--quiet", "--no-verify", "--message=By hand", *options
-        )
+        self.git("commit", "--quiet", "--no-verify", "--message=By hand", *options)
 
     def assert_healthy(self):
         assert self.git("status", "--porcelain") == ""
@@ -239,15 +238,16 @@ class Team(ExitStack):
         return self._welcome(Developer(name, self.folder, remote or self.remote))
 
     def copy(self, name, original):
-        """As `join`, but quickly, from the folder of a team that this developer has joined."""
-        if self.remote != self.folder / "remote.git":
+        """As `join`, but quickly, from a team that this developer has joined and whose remote is like ours."""
+        if self.remote.relative_to(self.folder) != original.remote.relative_to(original.folder):
             return self.join(name)
-        if not (self.remote / MAIN).exists():
+        branch = (original.remote / "HEAD").read_text().split()[1]
+        if not (self.remote / branch).exists():
             for part in ("objects", "refs"):
-                shutil.copytree(original / "remote.git" / part, self.remote / part, dirs_exist_ok=True)
+                copy_tree(original.remote / part, self.remote / part)
         clone, home = name.lower(), f"{name.lower()}-home"
         for part in (clone, home):
-            shutil.copytree(original / part, self.folder / part, ignore=shutil.ignore_patterns("*.sample"))
+            copy_tree(original.folder / part, self.folder / part)
         git(self.folder / clone, "config", "remote.origin.url", self.remote)
         # A copied file is not the one that git's index describes.
         git(self.folder / clone, "update-index", "--refresh")
@@ -255,7 +255,7 @@ class Team(ExitStack):
         (space,) = spaces.all()
         spaces.add(replace(space, path=self.folder / clone, remote=str(self.remote)))
         developer = Developer(name, self.folder)
-        if (self.remote / MAIN).read_bytes() != (developer.path / ".git" / MAIN).read_bytes():
+        if (self.remote / branch).read_bytes() != (developer.path / ".git" / branch).read_bytes():
             return self._welcome(developer)
         # A sync would find nothing to do, and starts five processes to learn that.
         self.callback(developer.leave)
@@ -266,6 +266,12 @@ class Team(ExitStack):
         self.callback(developer.leave)
         developer.sync()
         return developer
+
+
+def copy_tree(source, target):
+    """Copies a folder without git's sample hooks."""
+    ignore = shutil.ignore_patterns("*.sample")
+    shutil.copytree(source, target, ignore=ignore, copy_function=shutil.copy, dirs_exist_ok=True)
 
 
 def sync_all(*developers):

@@ -44,6 +44,7 @@ def pytest_configure(config):
 def pytest_collection_finish():
     """Spares the garbage collector from searching every imported module again and again."""
     gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def can_run_programs(folder):

@@ -9,8 +9,9 @@ from gitjournal.calls.perform import perform
 from gitjournal.catalog.filters import Filter
 from gitjournal.journal.settings import Settings
 from gitjournal.registry.tools import OPERATIONS
+from tests.conftest import seal
 from tests.exchange.samples import files_in
-from tests.harness import git
+from tests.harness import copy_tree, git
 
 
 class Desk:
@@ -64,6 +65,18 @@ def new_desk(tmp_path):
         yield lambda name: Desk(tmp_path.resolve() / name, stack)
 
 
+@pytest.fixture(scope="session")
+def empty_journal(tmp_path_factory):
+    """A copy costs far less than starting a journal."""
+    with pytest.MonkeyPatch.context() as monkeypatch, ExitStack() as stack:
+        desk = Desk(seal(monkeypatch, tmp_path_factory.mktemp("home")).resolve(), stack)
+        desk.entries()
+    return desk.path
+
+
 @pytest.fixture
-def desk(new_desk):
-    return new_desk("ida")
+def desk(new_desk, empty_journal):
+    desk = new_desk("ida")
+    copy_tree(empty_journal, desk.path)
+    desk.git("update-index", "--refresh")
+    return desk

@@ -1,16 +1,18 @@
 """A row in the table is all that a new field needs. These tests add two to a copy of the package, and run it."""
 
+import os
 import shutil
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 import gitjournal
-from tests.harness import sync_all
+from tests.harness import GITJOURNAL, sync_all
+from tests.warm_python import fork_server
 from tests.web.console import console
 from tests.web.test_editor import form_on
-
-pytestmark = pytest.mark.cold
 
 LAST_ROW = "    conflicts: Annotated["
 NEW_ROWS = """\
@@ -46,9 +48,18 @@ def extended_package(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(autouse=True)
-def use_extended_package(sealed, extended_package, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(extended_package))
+@pytest.fixture(scope="module", autouse=True)
+def use_extended_package(extended_package):
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+        patch.setenv("PYTHONPATH", str(extended_package))
+        if "WARM_PYTHON" in os.environ:
+            # The run's own fork server has imported the plain package.
+            python = stack.enter_context(fork_server())
+            patch.setenv("WARM_PYTHON", python)
+            patch.setattr(sys, "executable", python)
+            for module in ("tests.harness", "tests.web.console"):
+                patch.setattr(f"{module}.GITJOURNAL", [python, *GITJOURNAL[1:]])
+        yield
 
 
 @pytest.fixture

@@ -20,6 +20,7 @@ from pathlib import Path
 from tests.warm_python.launcher import start_up_variables
 
 HERE = Path(__file__).parent
+_REAL_PYTHON = sys.executable
 
 
 @contextmanager
@@ -27,13 +28,13 @@ def fork_server():
     """The path of the stand-in. It forks only for callers whose WARM_PYTHON holds that path."""
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         python, variables = Path(folder, "python"), start_up_variables()
-        launch = [sys.executable, "-I", "-S", str(HERE / "launcher.py"), repr(variables)]
+        launch = [_REAL_PYTHON, "-I", "-S", str(HERE / "launcher.py"), repr(variables)]
         python.write_text(f'#!/bin/sh\nexec {shlex.join(launch)} "$@"\n')
         python.chmod(0o755)
         listener.bind(f"{python}.socket")
         listener.listen()
         with subprocess.Popen(
-            [sys.executable, "-P", HERE / "server.py", str(listener.fileno())],
+            [_REAL_PYTHON, "-P", HERE / "server.py", str(listener.fileno())],
             env=variables | {"HOME": folder, "PATH": os.environ["PATH"]},
             # It ends when this pipe closes, and so never outlives the tests.
             stdin=subprocess.PIPE,

@@ -25,8 +25,21 @@ def import_everything():
         with suppress(Exception):
             if not module.name.endswith("__main__"):
                 importlib.import_module(module.name)
+    with suppress(Exception):
+        fill_caches()
     # The collector would otherwise touch, and so copy, every page in each forked process.
     gc.freeze()
+
+
+def fill_caches():
+    """Compiles the templates and patterns, and reads the word lists, which each process would do on first use."""
+    from gitjournal.search.query import plain_words
+    from gitjournal.search.topic import topic_text
+    from gitjournal.web.rendering import TEMPLATES
+
+    list(plain_words(topic_text("warm caches")))
+    for name in TEMPLATES.list_templates():
+        TEMPLATES.get_template(name)
 
 
 def serve(listener):

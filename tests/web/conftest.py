@@ -1,4 +1,4 @@
-"""One console serves every test, each of which joins a space of its own."""
+"""One console serves the tests of a module, each of which joins a space of its own. Every space slows it."""
 
 from contextlib import ExitStack
 from dataclasses import replace
@@ -45,12 +45,12 @@ def tab(browser):
     assert [error for error in errors if "Same Origin Policy" not in error.message] == []
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def home(tmp_path_factory):
     return tmp_path_factory.mktemp("console").resolve()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def shared_console(home):
     """Started by the first test that asks, so that it inherits a sealed environment."""
     with ExitStack() as stack:

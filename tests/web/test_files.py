@@ -21,7 +21,7 @@ Every charge in src/pay.py carries an idempotency key.
 
 
 @pytest.fixture
-def shop(code, alice, tmp_path):
+def shop(code, alice, tmp_path, model_folder):
     """A console that was started in a folder of the checkout."""
     code.commit({"docs/adr/0001-keys.md": RECORD, ".gitignore": ".env\n", "docs/src/pay.py": "other\n"})
     code.write("src/pay.py", PAY.replace("LIMIT = 5", "LIMIT = 7"))
@@ -30,9 +30,8 @@ def shop(code, alice, tmp_path):
         "--all",
         "--message=Raise the throttle ceiling\n\nThe <b>bank</b> allows seven attempts now.",
     )
-    with console(
-        "--team", alice.path, env={"GITJOURNAL_HOME": tmp_path / "home"}, cwd=code.root / "docs"
-    ) as site:
+    env = {"GITJOURNAL_HOME": tmp_path / "home", "GITJOURNAL_MODEL": model_folder}
+    with console("--team", alice.path, env=env, cwd=code.root / "docs") as site:
         yield site
 
 
