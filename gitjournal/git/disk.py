@@ -64,29 +64,36 @@ def write_flushed(path: Path, data: bytes) -> None:
 
 
 def replace_flushed(path: Path, data: bytes, *, scratch: Path | None = None, mode: int = 0o666) -> None:
-    """`replace_all_flushed` for one file."""
-    replace_all_flushed([NewFile(path, data, mode)], scratch)
+    """Replaces a file by renaming a flushed temporary file, which is made in `scratch` or beside it.
 
-
-def replace_all_flushed(files: Iterable[NewFile], scratch: Path | None = None) -> None:
-    """Replaces files, in order, by renaming temporary ones, which are made in `scratch` or beside them.
-
-    All are on disk before the first is renamed. Readers see either a complete old file or a complete new one.
+    Readers see either the complete old file or the complete new one.
     """
-    targets: dict[Path, Path] = {}
+    with flushed_drafts([NewFile(path, data, mode)], scratch or path.parent) as replace:
+        replace(path)
+
+
+@contextmanager
+def flushed_drafts(files: Iterable[NewFile], folder: Path) -> Iterator[Callable[[Path], None]]:
+    """Writes temporary copies of files in `folder`, with one wait for the disk.
+
+    Yields a function that renames a file's copy into place. Copies that are left at the end are removed.
+    """
+    drafts: dict[Path, Path] = {}
+
+    def replace(path: Path) -> None:
+        replace_file(drafts[path], path)
+        del drafts[path]
+
     try:
         for file in files:
             # git treats this prefix as an unfinished object: `fsck` skips it, and `gc` removes it.
-            temporary = (scratch or file.path.parent) / f"tmp_obj_{secrets.token_hex(8)}"
-            targets[temporary] = file.path
-            _create(file._replace(path=temporary))
-        _flush_together(list(targets))
-        for temporary, target in targets.items():
-            replace_file(temporary, target)
-    except BaseException:
-        for temporary in targets:
-            remove_file(temporary)
-        raise
+            drafts[file.path] = folder / f"tmp_obj_{secrets.token_hex(8)}"
+            _create(file._replace(path=drafts[file.path]))
+        _flush_together(list(drafts.values()))
+        yield replace
+    finally:
+        for draft in drafts.values():
+            remove_file(draft)
 
 
 def _create(file: NewFile) -> None:

@@ -19,7 +19,7 @@ from urllib.parse import quote, unquote
 from filelock import BaseFileLock, FileLock, Timeout
 
 from gitjournal.errors import Conflict
-from gitjournal.git.disk import files_under, make_folders, remove_file, write_flushed
+from gitjournal.git.disk import files_under, make_folders, remove_file, replace_file, write_flushed
 
 _IDLE_SECONDS = 2.0
 _INDEX_LOCK = "index.lock"
@@ -141,15 +141,18 @@ def exclusively(path: Path, seconds: float, activity: str) -> Iterator[None]:
 
 
 @contextmanager
-def git_lock(git_dir: Path, scratch: Path, name: str, content: bytes = b"") -> Iterator[Path]:
+def git_lock(git_dir: Path, scratch: Path, name: str, content: bytes | Path = b"") -> Iterator[Path]:
     """Holds `<name>.lock` as a hard link to a file in `scratch`, which proves after a crash that it is ours.
 
     The caller holds the clone's write lock. It may rename the yielded file into place, as git does.
+    Its `content` may be given as a flushed file, which is moved.
     """
     owner = scratch / (_OWNER_PREFIX + quote(name, safe=""))
     lock = git_dir / f"{name}.lock"
     try:
-        if content:
+        if isinstance(content, Path):
+            replace_file(content, owner)
+        elif content:
             write_flushed(owner, content)
         else:
             owner.touch()

@@ -6,7 +6,7 @@ import stat
 import threading
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,7 +18,7 @@ from dulwich.object_store import DiskObjectStore
 from dulwich.objects import Blob, Commit, ObjectID, ShaFile, Tree
 
 from gitjournal.errors import Damaged
-from gitjournal.git.disk import NewFile, replace_all_flushed
+from gitjournal.git.disk import NewFile, flushed_drafts
 
 REGULAR = 0o100644
 EXECUTABLE = 0o100755
@@ -78,7 +78,7 @@ def path_bytes(path: str) -> bytes:
 class Objects:
     """A repository's object store.
 
-    It is thread-safe, and an object is on disk, flushed, by the time its `put_` method returns.
+    It is thread-safe, and an object is on disk, flushed, by the time its `put_` method or `batch` ends.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -87,6 +87,7 @@ class Objects:
         self._lock = threading.RLock()
         # A write reads back what it has just stored, and dulwich would look through every pack first.
         self._just_stored: deque[tuple[str, ShaFile]] = deque(maxlen=16)
+        self._batches: dict[int, list[ShaFile]] = {}
         # Each write and each catalog update walks the same few trees again.
         self._listing = lru_cache(maxsize=64)(self._read_listing)
         self.commit = lru_cache(maxsize=64)(self._read_commit)
@@ -175,6 +176,19 @@ class Objects:
             path.decode("utf-8", "surrogateescape"): change
             for path, change in sorted(self._diff(old_tree, new_tree), key=lambda item: item[0].split(b"/"))
         }
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Stores what this thread puts within the block at its end, with one wait for the disk.
+
+        Until then those objects cannot be read. Batches do not nest.
+        """
+        items = self._batches[threading.get_ident()] = []
+        try:
+            yield
+        finally:
+            del self._batches[threading.get_ident()]
+        self._store_loose(items)
 
     def put_blob(self, data: bytes) -> TreeFile:
         return TreeFile(REGULAR, self._put(Blob.from_string(data)))
@@ -294,30 +308,37 @@ class Objects:
         return tree.id.decode()
 
     def _put(self, *items: ShaFile) -> str:
-        """Stores objects with one wait for the disk, and returns the name of the last."""
-        # dulwich's own writer goes through `<name>.lock`, which a killed process would leave in the way.
-        try:
-            replace_all_flushed(self._missing_files(items))
-        except FileNotFoundError:
-            # `git gc` has just removed an empty folder.
-            replace_all_flushed(self._missing_files(items))
-        with self._lock:
-            self._just_stored.extend((item.id.decode(), item) for item in items)
+        """Stores objects, or adds them to this thread's batch. Returns the name of the last."""
+        if (batch := self._batches.get(threading.get_ident())) is None:
+            self._store_loose(items)
+        else:
+            batch += items
         return items[-1].id.decode()
 
-    def _missing_files(self, items: Iterable[ShaFile]) -> Iterator[NewFile]:
-        """The loose file of each object that has no intact one. Makes their folders."""
-        for item in items:
-            name, content = item.id.decode(), item.as_raw_string()
-            path = self._folder / f"{name[:2]}/{name[2:]}"
-            with suppress(FileNotFoundError, zlib.error):
-                # A fresh time keeps `git gc` from pruning an old copy that is about to be used again.
-                os.utime(path)
-                # A commit on top of a corrupt copy would be acknowledged, and lost.
-                if zlib.decompress(path.read_bytes()).endswith(content):
-                    continue
-            path.parent.mkdir(exist_ok=True)
-            yield NewFile(path, zlib.compress(b"%s %d\0%s" % (item.type_name, len(content), content), 1))
+    def _store_loose(self, items: Sequence[ShaFile]) -> None:
+        # dulwich's own writer goes through `<name>.lock`, which a killed process would leave in the way.
+        by_name = {item.id.decode(): item for item in items}
+        files = [file for name, item in by_name.items() if (file := self._missing_file(name, item))]
+        with flushed_drafts(files, self._folder) as replace:
+            for file in files:
+                try:
+                    replace(file.path)
+                except FileNotFoundError:
+                    file.path.parent.mkdir(exist_ok=True)
+                    replace(file.path)
+        with self._lock:
+            self._just_stored.extend(by_name.items())
+
+    def _missing_file(self, name: str, item: ShaFile) -> NewFile | None:
+        """An object's loose file, or None if an intact one is there."""
+        path, content = self._folder / f"{name[:2]}/{name[2:]}", item.as_raw_string()
+        with suppress(FileNotFoundError, zlib.error):
+            # A fresh time keeps `git gc` from pruning an old copy that is about to be used again.
+            os.utime(path)
+            # A commit on top of a corrupt copy would be acknowledged, and lost.
+            if zlib.decompress(path.read_bytes()).endswith(content):
+                return None
+        return NewFile(path, zlib.compress(b"%s %d\0%s" % (item.type_name, len(content), content), 1))
 
 
 def _file(entry: tuple[int, bytes] | None) -> TreeFile | None:

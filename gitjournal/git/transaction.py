@@ -10,7 +10,7 @@ import os
 import re
 import secrets
 import shlex
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,7 @@ from gitjournal.errors import Conflict, JournalError
 from gitjournal.git import index_file, locks
 from gitjournal.git.command import git
 from gitjournal.git.disk import (
+    NewFile,
     flush,
     make_folders,
     remove_file,
@@ -101,14 +102,18 @@ class Transaction:
             for path, change in changes.items():
                 if not self._is_unedited(path, change) and path not in self._lost_paths:
                     raise UncommittedEdit(repository.root, path)
-            replace_flushed(self._intent, json.dumps([old, new]).encode())
+            intent = NewFile(self._intent, json.dumps([old, new]).encode())
+            ref_draft = NewFile(self.scratch / "ref", f"{new}\n".encode())
             try:
-                self._check_out({path: change.new for path, change in changes.items()}, {})
+                self._check_out(
+                    {path: change.new for path, change in changes.items()}, {}, [intent, ref_draft]
+                )
                 self._index_skipped(skipped, new)
-                self._swap_ref(repository.branch_ref, old, new)
+                self._swap_ref(repository.branch_ref, old, new, ref_draft.path)
             except BaseException:
                 # If this fails too, as on a full disk, the intent file stays and the next call tries again.
                 with suppress(JournalError, OSError):
+                    remove_file(ref_draft.path)
                     self._reset_to_ref()
                 raise
             remove_file(self._intent)
@@ -129,13 +134,13 @@ class Transaction:
         with self._git_lock("index"):
             self._check_out(files, {})
 
-    def _swap_ref(self, ref: str, old: str | None, new: str) -> None:
-        """Moves a ref if it is still at `old`, and otherwise raises `Busy`.
+    def _swap_ref(self, ref: str, old: str | None, new: str, draft: Path | None = None) -> None:
+        """Moves a ref if it is still at `old`, and otherwise raises `Busy`. `draft` is its new file, if flushed.
 
         It follows git's own protocol: dulwich's swap takes a lock file that nobody could claim after a crash.
         """
         target = self._repository.git_dir / ref
-        with self._git_lock(ref, f"{new}\n".encode()) as lock:
+        with self._git_lock(ref, draft or f"{new}\n".encode()) as lock:
             if self._repository.resolve(ref) != old:
                 raise locks.Busy(f"Another git program has just moved {ref}.", "Try again.")
             replace_file(lock, target)
@@ -228,21 +233,22 @@ class Transaction:
         return self._worktree.holds(path, *map(self._objects.content, change))
 
     def _check_out(
-        self, files: Mapping[str, TreeFile | None], index_only: Mapping[str, TreeFile | None]
+        self,
+        files: Mapping[str, TreeFile | None],
+        index_only: Mapping[str, TreeFile | None],
+        first: Sequence[NewFile] = (),
     ) -> None:
-        # Removals go first, since a file may be replaced by a folder of its name.
-        for path in (path for path, file in files.items() if file is None):
-            self._worktree.remove(path)
-        written = {path: file for path, file in files.items() if file}
-        contents = {path: self._objects.content(file) or b"" for path, file in written.items()}
-        self._worktree.write(
-            ((path, contents[path], file.mode) for path, file in written.items()), self.scratch
+        contents = {path: self._objects.content(file) or b"" for path, file in files.items()}
+        self._worktree.update(
+            {path: (contents[path], file.mode) if file else None for path, file in files.items()},
+            self.scratch,
+            first,
         )
         # Reading a file back, git would turn a CRLF that someone committed into LF, and so stage a change.
         on_disk = {
             path: file
-            for path, file in written.items()
-            if file.mode != SUBMODULE and b"\r\n" not in contents[path]
+            for path, file in files.items()
+            if file and file.mode != SUBMODULE and b"\r\n" not in contents[path]
         }
         self._update_index(
             on_disk, {path: file for path, file in files.items() if path not in on_disk} | {**index_only}
@@ -276,7 +282,7 @@ class Transaction:
         finally:
             remove_file(temporary)
 
-    def _git_lock(self, name: str, content: bytes = b"") -> AbstractContextManager[Path]:
+    def _git_lock(self, name: str, content: bytes | Path = b"") -> AbstractContextManager[Path]:
         return locks.git_lock(self._repository.git_dir, self.scratch, name, content)
 
     def _log_move(self, old: str | None, new: str, who: Signature, reason: str) -> None:

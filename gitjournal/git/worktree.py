@@ -3,13 +3,13 @@
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from gitjournal.errors import Conflict
 from gitjournal.git.command import git
-from gitjournal.git.disk import NewFile, remove_file, replace_all_flushed
+from gitjournal.git.disk import NewFile, flushed_drafts, remove_file
 from gitjournal.git.objects import EXECUTABLE, SUBMODULE, SYMLINK
 from gitjournal.records import limits
 
@@ -72,28 +72,40 @@ class Worktree:
                 return True
         return _normalize_line_ends(content) in map(_normalize_line_ends, versions)
 
-    def write(self, files: Iterable[tuple[str, bytes, int]], scratch: Path) -> None:
-        """Puts files, links and submodule folders in place, each given as its path, content and mode.
+    def update(
+        self, files: Mapping[str, tuple[bytes, int] | None], scratch: Path, first: Sequence[NewFile] = ()
+    ) -> None:
+        """Sets files, links and submodule folders to a content and mode, or removes them where None.
 
-        Temporary files are made in `scratch`.
+        Temporary files are made in `scratch`. The files of `first` are flushed with them, and are in place
+        before anything here changes.
         """
-        regular = []
-        checked_folder = None
-        for path, data, mode in files:
-            if (folder := path.rpartition("/")[0]) != checked_folder:
-                self._make_folders(path)
-                checked_folder = folder
-            target = self.root / path
-            if mode == SUBMODULE:
-                if not target.is_dir():
-                    remove_file(target)
-                    target.mkdir()
-            elif mode == SYMLINK and sys.platform != "win32":
-                (scratch / "link").symlink_to(os.fsdecode(data))
-                (scratch / "link").replace(target)
-            else:
-                regular.append(NewFile(target, data, 0o777 if mode == EXECUTABLE else 0o666))
-        replace_all_flushed(regular, scratch)
+        written = {path: file for path, file in files.items() if file}
+        special_modes = (SUBMODULE,) if sys.platform == "win32" else (SUBMODULE, SYMLINK)
+        regular = {
+            path: NewFile(self.root / path, data, 0o777 if mode == EXECUTABLE else 0o666)
+            for path, (data, mode) in written.items()
+            if mode not in special_modes
+        }
+        with flushed_drafts([*first, *regular.values()], scratch) as replace:
+            for file in first:
+                replace(file.path)
+            # Removals go first, since a file may be replaced by a folder of its name.
+            for path in sorted(files.keys() - written.keys()):
+                self.remove(path)
+            checked_folder = None
+            for path, (data, mode) in written.items():
+                if (folder := path.rpartition("/")[0]) != checked_folder:
+                    self._make_folders(path)
+                    checked_folder = folder
+                if path in regular:
+                    replace(regular[path].path)
+                elif mode == SYMLINK:
+                    (scratch / "link").symlink_to(os.fsdecode(data))
+                    (scratch / "link").replace(self.root / path)
+                elif not (self.root / path).is_dir():
+                    remove_file(self.root / path)
+                    (self.root / path).mkdir()
 
     def _make_folders(self, path: str) -> None:
         for name in folders_of(path):

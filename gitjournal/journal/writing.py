@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, partial
@@ -208,18 +208,22 @@ class Writer:
             self.check_change(path, data, old)
             if data is not None and old is not None:
                 edits[path] = data
-        if len(edits) == len(files) >= _MIN_FILES_FOR_PACK:
-            (tree,) = put_trees(clone.repository, head, [edits])
-        else:
-            tree = objects.put_tree(objects.tree_of(head), files)
-        if tree != objects.tree_of(head):
-            who = clone.identity.author(clone.author_name(author))
-            subject = excerpt(subject, 100)
-            committer = clone.identity.committer()
-            if clone.identity.name is None:
-                # Otherwise the commit would not record who really made it.
-                committer = replace(committer, name=clone.author_name())
-            self.advance(head, self.stage(head, tree, who, subject, files, trailers, committer), subject)
+        who = clone.identity.author(clone.author_name(author))
+        subject = excerpt(subject, 100)
+        committer = clone.identity.committer()
+        if clone.identity.name is None:
+            # Otherwise the commit would not record who really made it.
+            committer = replace(committer, name=clone.author_name())
+        # To sign a commit, git must be able to read its tree.
+        with nullcontext() if clone.identity.signs else objects.batch():
+            if len(edits) == len(files) >= _MIN_FILES_FOR_PACK:
+                (tree,) = put_trees(clone.repository, head, [edits])
+            else:
+                tree = objects.put_tree(objects.tree_of(head), files)
+            is_changed = tree != objects.tree_of(head)
+            commit = self.stage(head, tree, who, subject, files, trailers, committer) if is_changed else None
+        if commit:
+            self.advance(head, commit, subject)
             if who.name == UNKNOWN:
                 self._notices.append(
                     "The change is saved under the author `unknown`, since git has no name for you. "

@@ -151,10 +151,8 @@ def return_to_branch(repository: Repository, quarantine: Quarantine) -> list[str
                 notices.append(
                     f"Your edit of {path} does not fit the branch, and is in {quarantine.folder / 'files'}."
                 )
-            elif data is None:
-                worktree.remove(path)
             else:
-                worktree.write([(path, data, REGULAR)], current.scratch)
+                worktree.update({path: None if data is None else (data, REGULAR)}, current.scratch)
     done = f"Aborted the {action}." if action else f"Went back to the branch {repository.branch}."
     return [done, *notices]
 

@@ -140,15 +140,15 @@ def test_every_file_is_flushed_before_the_first_is_replaced(tmp_path, monkeypatc
         flushed.add(os.fstat(descriptor).st_ino)
 
     monkeypatch.setattr(os, "fsync", flush)
-    disk.replace_all_flushed(files)
+    with disk.flushed_drafts(files, tmp_path) as replace:
+        for file in files:
+            replace(file.path)
 
     assert flushed == {file.path.stat().st_ino for file in files}
 
 
-def test_a_failure_before_the_flush_replaces_no_file(tmp_path):
-    (kept := tmp_path / "kept").write_bytes(b"old")
-    with pytest.raises(FileNotFoundError):
-        disk.replace_all_flushed(
-            [disk.NewFile(kept, b"new"), disk.NewFile(tmp_path / "missing/file", b"new")]
-        )
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+def test_drafts_that_were_not_put_in_place_are_removed(tmp_path):
+    files = [disk.NewFile(tmp_path / name, b"new") for name in "ab"]
+    with disk.flushed_drafts(files, tmp_path) as replace:
+        replace(tmp_path / "a")
+    assert list(tmp_path.iterdir()) == [tmp_path / "a"]

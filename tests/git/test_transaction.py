@@ -1,4 +1,8 @@
+import os
 import subprocess
+import sys
+
+import pytest
 
 from tests.harness import WARM_PYTHON, refused
 
@@ -78,3 +82,28 @@ def test_writes_go_on_after_git_packs_everything(alice):
     alice.add("After")
     assert (alice.contents(), alice.sync()["pushed"]) == (["After", "Before"], 2)
     alice.assert_healthy()
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="Elsewhere git writes the index, or fsync is not the flush."
+)
+def test_all_that_a_write_needs_is_flushed_before_the_branch_moves(alice, monkeypatch):
+    before = alice.git("rev-parse", "HEAD")
+    flushed, fsync = set(), os.fsync
+
+    def record(descriptor):
+        if alice.git("rev-parse", "HEAD") == before:
+            flushed.add(os.fstat(descriptor).st_ino)
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", record)
+    entry = alice.add("Mine")
+
+    objects = [line[:40] for line in alice.git("rev-list", "--objects", f"{before}..").splitlines()]
+    names = [
+        "index",
+        alice.git("symbolic-ref", "HEAD"),
+        *(f"objects/{name[:2]}/{name[2:]}" for name in objects),
+    ]
+    files = [alice.file(entry), *(alice.path / ".git" / name for name in names)]
+    assert len(objects) == 7 and {file.stat().st_ino for file in files} <= flushed

@@ -324,7 +324,7 @@ def _reset_to_shared(repository: Repository, shared: str, quarantine: Quarantine
             quarantine.keep(f"files/{path}", files[path])
             worktree.remove(path)
         if file and not skipped.reason(path, file):
-            worktree.write([(path, objects.content(file) or b"", file.mode)], scratch)
+            worktree.update({path: (objects.content(file) or b"", file.mode)}, scratch)
     return base
 
 
