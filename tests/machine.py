@@ -39,6 +39,9 @@ def pytest_configure(config):
         if not config.getoption("cold"):
             patch.setenv("WARM_PYTHON", stack.enter_context(fork_server()))
     patch.setattr(sys, "executable", os.environ.get("WARM_PYTHON", sys.executable))
+    # The conftest of a folder that is named on the command line has imported the harness by now.
+    if harness := sys.modules.get("tests.harness"):
+        harness.GITJOURNAL[0] = harness.WARM_PYTHON[0] = sys.executable
 
 
 def pytest_collection_finish():
