@@ -32,7 +32,7 @@ from gitjournal.errors import JournalError
 from gitjournal.git.locks import Busy, exclusively
 from gitjournal.git.repository import Repository
 from gitjournal.journal.settings import Settings
-from gitjournal.server.heap import use_one_heap
+from gitjournal.server.heap import keep_heap_small
 from gitjournal.server.listener import SendAnswer, listening
 from gitjournal.server.warming import warm_gate, warm_history
 
@@ -195,7 +195,7 @@ def _has_relative_model(settings: Settings) -> bool:
 
 
 if __name__ == "__main__":
-    use_one_heap()
+    keep_heap_small()
     BackgroundServer(Path(sys.argv[1])).run(json.loads(os.environ.pop(FIRST_CALLER)))
     # Threads may still be loading a model, and Python's teardown would crash them.
     os._exit(0)

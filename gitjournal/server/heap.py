@@ -2,17 +2,23 @@
 
 import ctypes
 import sys
+import threading
+import time
 
 _M_ARENA_MAX = -8
-_LIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
+_TRIM_SECONDS = 2.0
 
 
-def use_one_heap() -> None:
-    """Call this before threads start, since each would get a heap of its own."""
-    if mallopt := getattr(_LIBC, "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
+def keep_heap_small() -> None:
+    """Call this before other threads start, since each would get a heap of its own."""
+    libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+    if libc is None or not hasattr(libc, "malloc_trim"):
+        return
 
+    def trim() -> None:
+        while True:
+            time.sleep(_TRIM_SECONDS)
+            libc.malloc_trim(0)
 
-def release_freed_memory() -> None:
-    if malloc_trim := getattr(_LIBC, "malloc_trim", None):
-        malloc_trim(0)
+    libc.mallopt(_M_ARENA_MAX, 1)
+    threading.Thread(target=trim, name="gitjournal-heap", daemon=True).start()

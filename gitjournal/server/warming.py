@@ -3,7 +3,6 @@
 from gitjournal.calls.context import CallContext
 from gitjournal.recall.files import commit_index
 from gitjournal.server import shared_transformer
-from gitjournal.server.heap import release_freed_memory
 
 
 def warm_history(context: CallContext) -> None:
@@ -18,4 +17,3 @@ def warm_gate(context: CallContext) -> None:
     if context.settings.recall == "auto" and shared_transformer.set_up(context.model, context.settings.home):
         # This caches the vectors of a small journal, so that the first prompt does not wait for them.
         context.open_team().search.recall("transformer", limit=1, for_hook=True)
-    release_freed_memory()

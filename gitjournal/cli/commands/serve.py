@@ -63,7 +63,7 @@ def serve(
     Example: claude mcp add gitjournal -- gitjournal serve
     """
     from gitjournal.server.app import serve_stdio
-    from gitjournal.server.heap import use_one_heap
+    from gitjournal.server.heap import keep_heap_small
 
     if transport == "stdio" and (host, port) != (None, None):
         raise click.UsageError("--host and --port go with --transport http.")
@@ -97,7 +97,7 @@ def serve(
 
         # A mistyped filter must stop the server, not leave it with other tools than were meant.
         offered_tools(settings)
-    use_one_heap()
+    keep_heap_small()
     if transport == "http":
         _serve_http(settings, (host or _HOST).strip("[]"), _MCP_PORT if port is None else port)
     else:
