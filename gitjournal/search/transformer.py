@@ -6,12 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from model2vec_rs import Tokenizer
 
 from gitjournal.search.model import Floats
 
 _MAX_TOKENS = 128
 _MAX_CACHED = 2_000
 _FATAL_ONLY = 4
+# The ids of [CLS] and [SEP].
+_START_TOKEN, _END_TOKEN = 101, 102
 
 
 class Transformer:
@@ -28,7 +31,6 @@ class LoadedTransformer(Transformer):
         # onnxruntime reports to its maker by default. The variable must be set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         from onnxruntime import InferenceSession, SessionOptions, disable_telemetry_events
-        from tokenizers import Tokenizer
 
         disable_telemetry_events()
         options = SessionOptions()
@@ -37,13 +39,12 @@ class LoadedTransformer(Transformer):
         options.log_severity_level = _FATAL_ONLY
         self._session = InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
         super().__init__(self._vector)
 
     def _vector(self, text: str) -> Floats:
+        tokens, _ = self._tokenizer.tokenize([text.encode(errors="replace").decode()], max_length=None)
         # One text at a time: the model is quantized for each batch, so a vector would depend on its neighbours.
-        ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids], np.int64)
+        ids = np.array([[_START_TOKEN, *tokens[: _MAX_TOKENS - 2], _END_TOKEN]], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         total: Floats = self._session.run(None, inputs)[0][0].sum(axis=0)
         return total / np.linalg.norm(total)
