@@ -215,7 +215,9 @@ class Catalog:
 
     def scan(self, progress: Progress = no_progress) -> None:
         """Updates to HEAD and finds every hand edit, at the cost of a `git status`."""
-        self.refresh(self._repository.worktree.uncommitted_paths(), progress)
+        # Whoever fills a new catalog looks for them too.
+        is_new = not self._file.inode()
+        self.refresh(None if is_new else self._repository.worktree.uncommitted_paths(), progress)
 
     def discard(self) -> None:
         with self._file.lock:

@@ -139,9 +139,7 @@ def reindex(call: Call) -> Rebuilt:
     """Reads every file again, rebuilds the search index, and finishes indexing the checkout's commits."""
     answer = Rebuilt(entriesIndexed=0)
     if call.has_journal():
-        catalog = call.unrefreshed_clone.catalog
-        catalog.discard()
-        catalog.scan(call.progress)
+        call.unrefreshed_clone.catalog.discard()
         answer = rebuild_vector_index.run(call)
     if not call.personal and (index := commit_index(call.context)):
         _load_model(call)
