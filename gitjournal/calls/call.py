@@ -247,10 +247,10 @@ class Call:
             usage_log.record(log_folder(self.clone), **ids_by_kind)
 
     @contextmanager
-    def writing(self) -> Iterator[Writer]:
+    def writing(self, after: str | None = None) -> Iterator[Writer]:
         """Yields a `Writer`, and records its commit so that `perform` pushes it."""
         clone = self.clone
-        with writing(clone, self.notices) as writer:
+        with writing(clone, self.notices, after) as writer:
             writer.via = self.via
             writer.is_agent = self.context.settings.for_agent and not self.personal
             # Another process may have changed the policy while this one waited for the lock.

@@ -239,6 +239,8 @@ class CallContext:
         self._rereads_config = resources is not None
         self.runs_for_other_process = runs_for_other_process
         """Whether it runs for another process, and so must not consume this process's pending notices."""
+        self.read_later = read_later
+        """Brings a clone's catalog up to date in the background. Contexts from `for_call` have none."""
         self._resources = resources or Resources(settings, long_running=long_running, read_later=read_later)
         self._clones: dict[tuple[Path, opening.Opener], Clone] = {}
         self.long_running = self._resources.long_running

@@ -192,6 +192,11 @@ class Entries:
         """Every file that has this id, readable or not."""
         return [path for (path,) in self._catalog.rows("SELECT path FROM files WHERE id = ?", entry_id)]
 
+    def known_ids(self) -> set[int]:
+        """Every id that a file has or ever had, visible or not."""
+        query = "SELECT id FROM files UNION SELECT id FROM touches"
+        return {entry_id for (entry_id,) in self._catalog.rows(query)}
+
     def ids_between(self, lowest: int, highest: int, limit: int) -> list[int]:
         """The ids in this range: those of live entries first, then those of tombstones."""
         visible, values = self.visibility.sql("files")

@@ -38,11 +38,13 @@ from gitjournal.records.record import Record, parse_record
 from gitjournal.records.text import quoted
 from gitjournal.records.yaml_files import BadFile
 
-BATCH_RECORDS = 2000
+BATCH_RECORDS = 5000
 # Each batch rewrites git's whole index, so a huge source takes larger ones.
 _MAX_BATCHES = 20
 # The pause between batches. It is much longer than a waiting writer's retry interval, so that writer gets the lock.
 _PAUSE_SECONDS = 0.05
+# From this many records on, the answer does not wait for the catalog.
+_MIN_RECORDS_TO_READ_LATER = 2000
 _MAX_PRIVACY_WARNINGS = 10
 _DELETED_HERE_REASON = "it was deleted here, and stays so"
 
@@ -137,6 +139,7 @@ class _Import:
         self._options = options
         self._report = report
         self._placement = Placement(history.paths_at(call.clone.repository, "HEAD"))
+        self._known_ids: set[int] = set()
         self._has_ancestor = cache(Checkout.has_ancestor)
 
     def run(self, steps: list[_Step], kind: str) -> None:
@@ -144,15 +147,24 @@ class _Import:
         if len(steps) > size:
             # A batch makes a commit for each of its authors.
             steps = sorted(steps, key=lambda step: step.item.author or "")
+        last_commit = None
         for start in range(0, len(steps), size):
             self._call.progress("Importing", start, len(steps))
             time.sleep(_PAUSE_SECONDS if start else 0)
-            with self._call.writing() as writer:
+            # Each step has its own id, so no batch needs the catalog to know the earlier ones.
+            with self._call.writing(after=last_commit) as writer:
                 batch = Batch(writer)
+                self._known_ids = self._clone.all_entries.known_ids()
                 for step in steps[start : start + size]:
                     self._import_item(writer, batch, step)
                 if not self._options.dry_run:
                     batch.commit(kind)
+            last_commit = writer.last_commit or last_commit
+        read_later = self._call.context.read_later
+        if last_commit and read_later and self._report.written >= _MIN_RECORDS_TO_READ_LATER:
+            self._clone.unread_import = last_commit
+            read_later(self._clone)
+        else:
             # The commits are already made, so a full disk must not turn them into an error.
             with suppress(JournalError, OSError):
                 self._clone.record_change()
@@ -181,7 +193,7 @@ class _Import:
         item, record, repository = step.item, step.item.record, self._clone.repository
         if item.is_deleted:
             raise BadFile(_deleted_in_source_reason(self._clone, item))
-        if reason := _why_already_there(self._clone, item.id, record):
+        if item.id in self._known_ids and (reason := _why_already_there(self._clone, item.id, record)):
             self._report.note(ALREADY_THERE, item.name, reason)
             return
         self._check_limit()
@@ -243,11 +255,12 @@ def _plan_steps(clone: Clone, items: list[Incoming], report: Report) -> list[_St
     matches = match_entries(clone, items)
     matched = [(items[position], match.entry.id, match) for position, match in sorted(matches.items())]
     taken = {record_id: item.record for item, record_id, _ in matched}
+    known_ids = clone.all_entries.known_ids()
     unmatched: list[tuple[Incoming, int, Match | None]] = []
     for item in _owners_first(
         clone, [item for position, item in enumerate(items) if position not in matches]
     ):
-        record_id = _free_id(clone, item, taken)
+        record_id = _free_id(clone, item, taken, known_ids)
         if record_id in taken:
             report.note(ALREADY_THERE, item.name, "it appears twice in the source")
             continue
@@ -266,14 +279,14 @@ def _plan_steps(clone: Clone, items: list[Incoming], report: Report) -> list[_St
     return steps
 
 
-def _free_id(clone: Clone, item: Incoming, taken: Mapping[int, Record]) -> int:
+def _free_id(clone: Clone, item: Incoming, taken: Mapping[int, Record], known_ids: set[int]) -> int:
     """The item's id, or one derived from it, that neither this import nor the journal uses for other text."""
     record_id = item.id
     while True:
         if record_id in taken:
             if taken[record_id].content == item.record.content:
                 return record_id
-        elif not _is_id_taken(clone, record_id, item.record):
+        elif record_id not in known_ids or not _is_id_taken(clone, record_id, item.record):
             return record_id
         record_id = derived_id(f"{record_id}\n{item.record.content}")
 

@@ -114,6 +114,8 @@ def _fast_import(repository: Repository, commits: Iterable[BulkCommit], question
         *("-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1", "fast-import", "--quiet", "--done"),
         "--date-format=raw-permissive",
         stdin=b"".join([*stream, b"reset %s\n\ndone\n" % _SCRATCH_REF]),
+        # Otherwise glibc returns zlib's buffers to the system after each object, which takes half of the time.
+        variables={"MALLOC_TOP_PAD_": "4000000"},
     ).splitlines()
 
 

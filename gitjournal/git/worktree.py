@@ -5,6 +5,7 @@ import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
 from gitjournal.errors import Conflict
@@ -93,11 +94,12 @@ class Worktree:
             # Removals go first, since a file may be replaced by a folder of its name.
             for path in sorted(files.keys() - written.keys()):
                 self.remove(path)
-            checked_folder = None
+            made_folders: set[str] = set()
             for path, (data, mode) in written.items():
-                if (folder := path.rpartition("/")[0]) != checked_folder:
-                    self._make_folders(path)
-                    checked_folder = folder
+                for folder in folders_of(path):
+                    if folder not in made_folders:
+                        _make_folder(self.root / folder)
+                        made_folders.add(folder)
                 if path in regular:
                     replace(regular[path].path)
                 elif mode == SYMLINK:
@@ -106,13 +108,6 @@ class Worktree:
                 elif not (self.root / path).is_dir():
                     remove_file(self.root / path)
                     (self.root / path).mkdir()
-
-    def _make_folders(self, path: str) -> None:
-        for name in folders_of(path):
-            folder = self.root / name
-            if folder.is_symlink() or folder.is_file():
-                raise Conflict(f"{folder} is not a plain folder.", "Move it out of the way, then try again.")
-            folder.mkdir(exist_ok=True)
 
     def remove(self, path: str) -> None:
         """Removes a file, and the folders that this leaves empty."""
@@ -145,9 +140,15 @@ class Worktree:
         return lost if len(lost) > limits.MAX_UNCONFIRMED_DELETIONS else set()
 
 
+def _make_folder(folder: Path) -> None:
+    if folder.is_symlink() or folder.is_file():
+        raise Conflict(f"{folder} is not a plain folder.", "Move it out of the way, then try again.")
+    folder.mkdir(exist_ok=True)
+
+
 def folders_of(path: str) -> Iterator[str]:
     """The folders on the way to a path: `a` and `a/b` for `a/b/c`."""
-    return (path[:index] for index, character in enumerate(path) if character == "/")
+    return accumulate(path.split("/")[:-1], "{}/{}".format)
 
 
 def _normalize_line_ends(data: bytes | None) -> bytes | None:

@@ -84,6 +84,8 @@ class Clone:
         self.triggers = TriggerIndex(repository, self.catalog, settings.home)
         self.changes = 0
         """Counts how often this process has moved the branch."""
+        self.unread_import: str | None = None
+        """The last commit of an import that was left for the catalog to read later."""
         self.background_sync: BackgroundSyncing | None = None
         self.postponed = Postponed()
         self.has_briefed = False
@@ -191,7 +193,9 @@ class Clone:
     @property
     def purges(self) -> Purges:
         """What the branch's history and this clone's own ledger say was purged."""
-        self.catalog.refresh()
+        # An import purges nothing, so its push need not wait for the catalog.
+        if self.unread_import is None or self.unread_import != self.repository.head():
+            self.catalog.refresh()
         return self.catalog.purges() | Purges(Ledger.read(self.repository).ids)
 
     def discard_indexes(self) -> None:

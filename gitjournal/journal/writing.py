@@ -61,13 +61,17 @@ def vouch_trailers(entries: Iterable[Entry]) -> list[str]:
 
 
 @contextmanager
-def writing(clone: Clone, notices: list[str]) -> Iterator["Writer"]:
-    """Yields a `Writer`. Within the block no other gitjournal process writes, and the catalog is current."""
+def writing(clone: Clone, notices: list[str], after: str | None = None) -> Iterator["Writer"]:
+    """Yields a `Writer`. Within the block no other gitjournal process writes, and the catalog is current.
+
+    `after` is the caller's last commit. While that is the head, the catalog may lack the caller's own changes.
+    """
     with transaction(clone.repository) as current:
         abort_refused_merge(clone.repository)
         clone.repository.check_writable()
         clone.check_open_to_writes()
-        clone.catalog.refresh()
+        if after is None or after != clone.repository.head():
+            clone.catalog.refresh()
         yield Writer(clone, current, notices)
 
 

@@ -10,7 +10,7 @@ from gitjournal.records.manifest import parse_manifest, try_parse_manifest
 from gitjournal.records.paths import MAILMAP, MANIFEST, is_rating_path, is_record_path
 from gitjournal.records.rating import parse_rating
 from gitjournal.records.record import content_words, parse_record
-from gitjournal.records.secret_scan import find_secrets
+from gitjournal.records.secret_scan import find_secrets, has_keyword
 from gitjournal.records.text import excerpt, unique_words
 from gitjournal.records.yaml_files import BadFile, read_yaml
 
@@ -102,6 +102,9 @@ def _scan_file(data: bytes | None) -> Iterator[_Secret]:
     if not data:
         return
     source = data.decode("utf-8", "replace")
+    # Only an escape or UTF-16 can hide a keyword in the source, so most files need not be parsed.
+    if not (has_keyword(source) or "\\" in source or "\0" in source):
+        return
     try:
         document = read_yaml(data)
     except BadFile:

@@ -91,7 +91,9 @@ def _is_basic_login(value: str) -> bool:
 
 class _Rule(NamedTuple):
     kind: str
-    keywords: tuple[str, ...]  # Lower case. The pattern is tried only on text that holds one of them.
+    keywords: tuple[
+        str, ...
+    ]  # Lower case, no spaces. The pattern is tried only on text that holds one of them.
     pattern: str  # Its one group is the secret.
     is_secret: Callable[[str], bool] = _is_not_placeholder
 
@@ -103,7 +105,7 @@ def _token(pattern: str) -> str:
 
 # If two rules match at the same position, the first gives the kind.
 _RULES = (
-    _Rule("a private key", ("private key",), _PRIVATE_KEY, bool),
+    _Rule("a private key", ("-----begin",), _PRIVATE_KEY, bool),
     _Rule("an AWS access key", ("akia", "asia"), _token(r"A[KS]IA[A-Z0-9]{16}\b")),
     _Rule(
         "an AWS secret key",
@@ -167,6 +169,12 @@ _RULES = (
     ),
     _Rule("a password or key", ("pass", "pwd", "secret", "token", "key"), _ASSIGNMENT, _is_assigned_secret),
 )
+_KEYWORDS = {keyword for rule in _RULES for keyword in rule.keywords}
+
+
+def has_keyword(text: str) -> bool:
+    """A quick test. If it fails, the text has no secret, however its white space is changed."""
+    return any(map(text.lower().__contains__, _KEYWORDS))
 
 
 def _matching_spans(text: str) -> Iterator[tuple[int, int, str]]:

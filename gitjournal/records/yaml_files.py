@@ -7,6 +7,7 @@ of two equal keys, and expand aliases without bound.
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -29,14 +30,12 @@ _KEY_AND_NO_BREAK_SPACE = re.compile(rb"^\w+:\xc2\xa0(?!.*:( |$))", re.MULTILINE
 
 
 # Only double quotes can carry these: control characters, YAML's other line breaks, and the byte order mark.
-_NEEDS_ESCAPES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|^\n*\t")
+_UNPRINTABLE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff"
+_NEEDS_ESCAPES = re.compile(rf"[{_UNPRINTABLE}]|^\n*\t")
 # What YAML 1.2 readers take for a number, and PyYAML's resolver does not.
 _NUMBER = re.compile(r"[-+]?(\d++|0o[0-7]+|(\d++\.?\d*+|\.\d++)[eE][-+]?\d+)")
 _RESOLVER: Any = yaml.resolver.Resolver()
-# libyaml would quote or escape these: tabs, control characters, emoji, trailing spaces and trailing blank lines.
-_NOT_FOR_LIBYAML = re.compile(
-    rf"{_NEEDS_ESCAPES.pattern}|[\t\ud800-\udfff\U00010000-\U0010ffff]| \n| $|\n\n$|^\n"
-)
+_ESCAPED_BY_LIBYAML = re.compile(rf"[{_UNPRINTABLE}\t\ud800-\udfff\U00010000-\U0010ffff]")
 _NO_WRAPPING = 2**30
 
 
@@ -176,13 +175,21 @@ def write_yaml(fields: Mapping[str, Any]) -> bytes:
         *(yaml.DocumentEndEvent(explicit=False), yaml.StreamEndEvent()),
     ]
     texts = (event.value for event in events if isinstance(event, yaml.ScalarEvent))
-    emitter = _BlockEmitter if any(map(_NOT_FOR_LIBYAML.search, texts)) else yaml.CBaseDumper
+    emitter = _BlockEmitter if any(map(_is_not_for_libyaml, texts)) else yaml.CBaseDumper
     text: str = yaml.emit(events, Dumper=emitter, allow_unicode=True, width=_NO_WRAPPING)
     return text.encode()
 
 
+def _is_not_for_libyaml(text: str) -> bool:
+    """Whether libyaml would quote or escape it: for a tab, an emoji, a trailing space or an outer blank line."""
+    has_loose_space = " \n" in text or text.startswith("\n") or text.endswith((" ", "\n\n"))
+    return has_loose_space or bool(_ESCAPED_BY_LIBYAML.search(text))
+
+
 def _events(value: Any) -> Iterator[yaml.Event]:
-    if isinstance(value, Mapping):
+    if isinstance(value, str):
+        yield _text_event(value)
+    elif isinstance(value, Mapping):
         yield yaml.MappingStartEvent(None, None, True)
         for key, item in value.items():
             yield from _events(key)
@@ -196,11 +203,17 @@ def _events(value: Any) -> Iterator[yaml.Event]:
     elif isinstance(value, int):
         yield yaml.ScalarEvent(None, None, (True, True), str(value).lower())
     else:
-        style = "|" if "\n" in value else None
-        if _NEEDS_ESCAPES.search(value):
-            style = '"'
-        may_be_plain = isinstance(value, Bare) or _reads_as_text(value)
-        yield yaml.ScalarEvent(None, None, (may_be_plain, True), str(value), style=style)
+        raise TypeError(f"{type(value).__name__} cannot be written as YAML")
+
+
+# Keys, types, tags and authors repeat from one record to the next.
+@lru_cache(maxsize=256, typed=True)
+def _text_event(text: str) -> yaml.ScalarEvent:
+    style = "|" if "\n" in text else None
+    if _NEEDS_ESCAPES.search(text):
+        style = '"'
+    may_be_plain = isinstance(text, Bare) or _reads_as_text(text)
+    return yaml.ScalarEvent(None, None, (may_be_plain, True), str(text), style=style)
 
 
 def _reads_as_text(value: str) -> bool:

@@ -1,8 +1,10 @@
 import os
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
+from gitjournal.exchange import importing
 from tests.exchange.samples import counts, folder_of, memory_journal, reasons
 from tests.harness import GITJOURNAL, eventually, run, sync_all
 from tests.rounds import rounds
@@ -147,3 +149,35 @@ def test_imported_commits_are_signed_when_the_user_signs(desk, tmp_path):
 
 def test_share_cannot_be_combined_with_personal(tmp_path):
     assert "not both" in run("import", tmp_path, "--share", "--personal", status=2).stderr
+
+
+def import_without_reading(desk, monkeypatch, count):
+    """Imports notes in batches of two, and returns the report and the clones that were left to read later."""
+    monkeypatch.setattr(importing, "BATCH_RECORDS", 2)
+    monkeypatch.setattr(importing, "_MIN_RECORDS_TO_READ_LATER", 3)
+    unread = []
+    desk.context.read_later = unread.append
+    notes = {f"{number}.md": f"Note {number}" for number in range(count)}
+    return desk.bring(folder_of(desk.project / "notes", notes)), unread
+
+
+def test_a_large_import_leaves_the_catalog_to_the_next_call(desk, monkeypatch):
+    _, (clone,) = import_without_reading(desk, monkeypatch, 5)
+    assert (clone.purges.ids, clone.all_entries.known_ids()) == (set(), set())
+    assert desk.contents() == [f"Note {number}" for number in range(5)]
+
+
+def test_repeating_an_import_that_the_catalog_has_not_read_adds_nothing(desk, monkeypatch):
+    import_without_reading(desk, monkeypatch, 5)
+    report, unread = import_without_reading(desk, monkeypatch, 5)
+    assert (report["imported"], unread, len(desk.files())) == (0, [], 5)
+
+
+def test_a_write_between_batches_reaches_the_catalog_before_the_next_batch(desk, monkeypatch):
+    def commit_between_batches(seconds):
+        if seconds:
+            desk.git("commit", "--allow-empty", "-m", "Meanwhile")
+
+    monkeypatch.setattr(importing, "time", SimpleNamespace(sleep=commit_between_batches))
+    _, (clone,) = import_without_reading(desk, monkeypatch, 3)
+    assert len(clone.all_entries.known_ids()) == 2

@@ -91,7 +91,7 @@ def test_a_teammates_stale_checkout_does_not_revert_an_edit(alice, bob, tmp_path
 
 @pytest.mark.programs
 def test_another_process_writes_between_the_batches_of_a_big_import(alice, tmp_path):
-    folder = folder_of(tmp_path / "notes", {f"{number}.md": f"Note {number}" for number in range(5000)})
+    folder = folder_of(tmp_path / "notes", {f"{number}.md": f"Note {number}" for number in range(11_000)})
     variables = os.environ | {name: str(value) for name, value in alice.env.items()}
     command = [*GITJOURNAL, "--team", alice.path, "--model=off", "import", folder]
     alice.add("Before")
@@ -101,7 +101,7 @@ def test_another_process_writes_between_the_batches_of_a_big_import(alice, tmp_p
     subjects = alice.git("log", "--format=%s").splitlines()
     assert (process.returncode, subjects[0][:11]) == (0, "Import 1000")
     assert sum("Meanwhile" in subject for subject in subjects) == 1
-    assert len(alice.git("ls-files", "entries").splitlines()) == 5002
+    assert len(alice.git("ls-files", "entries").splitlines()) == 11_002
 
 
 def made_from_template(tmp_path, name, remote):

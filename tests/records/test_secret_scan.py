@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gitjournal.errors import SecretDetected
+from gitjournal.records.file_check import refuse_secrets
 from gitjournal.records.secret_scan import SecretMatch, find_secrets, redact
 
 
@@ -147,3 +149,18 @@ def test_redacted_text_holds_no_secret(parts):
 def test_a_long_run_of_near_misses_does_not_hide_what_follows(piece):
     text = piece * (200_000 // len(piece)) + "( .eyJ " + "." * 400 + f"\n{GITHUB}"
     assert find_secrets(text)[-1] == SecretMatch("a GitHub token", 2, len(text) - len(GITHUB), len(text))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        f'content: "\\x67{GITHUB[1:]}"\n'.encode(),
+        f'content: "gh\\\n  {GITHUB[2:]}"\n'.encode(),
+        f"content: {GITHUB}\n".encode("utf-16"),
+        f"content: a {armour('BEGIN', 'PRIVATE@KEY')} {noise(64)}\n".replace("@", "\n  ").encode(),
+    ],
+    ids=["escape", "escaped line break", "UTF-16", "folded line"],
+)
+def test_a_files_spelling_does_not_hide_a_secret(data):
+    with pytest.raises(SecretDetected):
+        refuse_secrets(data, None)

@@ -14,6 +14,8 @@ _TIMES_THE_CLONE = 11
 
 def measure(bench):
     seconds, cpu, importer = _import(bench, "import", bench.notes)
+    # This waits for the catalog, which the import left to a detached process.
+    yield Figure("a list straight after the import", elapsed_ms(importer.run, "flags") / 1000, "s")
     clone = elapsed_ms(git, bench.folder, "clone", "--quiet", importer.path, "imported-clone") / 1000
     baseline, at_most = ("`git clone` of the result", clone), bench.target(_TIMES_THE_CLONE * clone)
     yield Figure(f"import, {_AUTHORS} authors", seconds, "s", baseline, at_most)
