@@ -242,8 +242,8 @@ def blame(
 ) -> dict[int, str] | None:
     """The commit that wrote each line, by its number, through renames, moves and changes of white space.
 
-    They are lines of the working file, or of its version `at` a commit. With `since`, a Unix time, older commits
-    are not read and moves are not followed, which is far quicker.
+    They are lines of the working file, or of its version `at` a commit, and all if there are no `ranges`.
+    With `since`, a Unix time, older commits are not read and moves are not followed, which is far quicker.
     Lines with no word, and those not yet committed, are left out. None if git cannot tell. Raises `GitTimeout`.
     """
     with tempfile.TemporaryDirectory(prefix="gitjournal-") as folder:

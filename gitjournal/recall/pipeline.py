@@ -1,14 +1,16 @@
 """Sends a question to the sources, and chooses among their matches.
 
-For a hook, slow sources run on threads. An answer that misses the deadline is dropped.
+For a hook, slow sources run on threads. An answer that misses the deadline is dropped, unless its source may
+answer later: then it comes with the same agent's next hook.
 """
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
@@ -17,6 +19,9 @@ from gitjournal.recall.source import Delivery, Found, Match, Question, Source
 from gitjournal.recall.sources import SOURCES, load
 
 _MAX_THREADS = 3
+_MAX_LATE_SEARCHES = 100
+# Enough for an answer that is cached.
+_SHORT_WAIT_SECONDS = 0.005
 
 _WARM_UP_SECONDS = 4.0
 _MAX_NOTES_ON_A_FILE = 12
@@ -30,21 +35,39 @@ def ask(call: Call, question: Question, sources: Sequence[str] = SOURCES) -> Fou
     classes = [source for source in classes if has_journal or not source.needs_journal]
     if question.text and not delivery:
         wait_for_search_model(call, _WARM_UP_SECONDS)
-    slow = [source for source in classes if delivery and source.is_slow]
-    quick = [source for source in classes if source not in slow]
-    found = _combine(source(call, question).search() for source in quick)
     if not delivery:
+        found = _combine(source(call, question).search() for source in classes)
         return replace(found, matches=_top_matches(found.matches, question.limit))
 
-    if _has_more_on_files(found, question, delivery):
-        wider = replace(question, limit=_MAX_NOTES_ON_A_FILE)
-        found = _combine(source(call, wider).search() for source in quick)
-    if not question.text or len(found.matches) < question.limit:
-        found = _combine([found, *(_search_in_time(source, call, question, delivery) for source in slow)])
-    notes = _new_notes(found, question, delivery)
+    found = _for_hook(call, question, delivery, classes)
+    notes = found.matches
     if has_journal:
         notes = _merge_inbox_items(notes, load("inbox")(call, question).search().matches)
     return replace(found, matches=notes[: question.limit])
+
+
+def _for_hook(
+    call: Call, question: Question, delivery: Delivery, sources: Sequence[type[Source[Any]]]
+) -> Found:
+    """The matches that the agent has not seen, followed by those that were too late for its earlier hooks."""
+    searches = call.context.cached(SlowSearches)
+    quick = [source for source in sources if not source.is_slow]
+    found = _combine(source(call, question).search() for source in quick)
+    if _has_more_on_files(found, question, delivery):
+        wider = replace(question, limit=_MAX_NOTES_ON_A_FILE)
+        found = _combine(source(call, wider).search() for source in quick)
+    needs_more = not question.text or len(found.matches) < question.limit
+    for source in (source for source in sources if source.is_slow and needs_more):
+        answer = searches.start(source(Call(call.context), question).search, delivery.deadline)
+        may_be_late = source.may_answer_later(call, question)
+        if wait([answer], _SHORT_WAIT_SECONDS if may_be_late else _seconds_until(delivery.deadline)).done:
+            found = _combine([found, answer.result()])
+        elif may_be_late:
+            searches.keep(_LateSearch(delivery.agent, question, found, answer))
+        else:
+            found.partial = True
+    late = [note for search in searches.take_finished(delivery.agent) for note in search.notes(delivery)]
+    return replace(found, matches=_unique([*_new_notes(found, question, delivery), *late]))
 
 
 def _combine(answers: Iterable[Found]) -> Found:
@@ -81,11 +104,6 @@ def _has_more_on_files(found: Found, question: Question, delivery: Delivery) -> 
     )
 
 
-def _search_in_time(source: type[Source[Any]], call: Call, question: Question, delivery: Delivery) -> Found:
-    seconds = delivery.deadline - time.monotonic()
-    return search_with_timeout(call, seconds, lambda thread_call: source(thread_call, question).search())
-
-
 def _new_notes(found: Found, question: Question, delivery: Delivery) -> list[Match]:
     """The matches that the agent has not seen yet. Only an urgent note takes the place of one that was shown before."""
     matches = [
@@ -108,36 +126,61 @@ def _unique(matches: Iterable[Match]) -> list[Match]:
     return list(unique.values())
 
 
-class _SlowSearches:
-    """Limits the threads of slow searches."""
+def _seconds_until(deadline: float) -> float:
+    return max(0.0, deadline - time.monotonic())
+
+
+class _LateSearch(NamedTuple):
+    agent: str
+    question: Question
+    others: Found
+    """What the other sources found, which its matches must compete with."""
+    answer: Future[Found]
+
+    def notes(self, delivery: Delivery) -> list[Match]:
+        if self.answer.exception():
+            return []
+        notes = _new_notes(_combine([self.others, self.answer.result()]), self.question, delivery)
+        return [note for note in notes if note not in self.others.matches]
+
+
+class SlowSearches:
+    """Runs a few slow searches at a time, and keeps those that a hook did not wait for. Thread-safe."""
 
     def __init__(self, context: CallContext) -> None:
-        self.threads = threading.BoundedSemaphore(_MAX_THREADS)
+        self._late: deque[_LateSearch] = deque(maxlen=_MAX_LATE_SEARCHES)
+        self._slots = threading.BoundedSemaphore(_MAX_THREADS)
+        self._lock = threading.Lock()
 
     def close(self) -> None:
         """Its threads are daemons, which end by themselves."""
 
+    def start(self, search: Callable[[], Found], deadline: float) -> Future[Found]:
+        """Runs the search on a thread, unless other searches keep it waiting until the deadline."""
+        answer: Future[Found] = Future()
 
-def search_with_timeout(call: Call, seconds: float, source: Callable[[Call], Found]) -> Found:
-    """Runs the source on a thread for up to `seconds`."""
-    searches = call.context.cached(_SlowSearches)
-    answer: Future[Found] = Future()
-
-    def run() -> None:
-        try:
+        def run() -> None:
+            if not self._slots.acquire(timeout=_seconds_until(deadline)):
+                answer.set_result(Found(partial=True))
+                return
             try:
-                found = source(Call(call.context))
+                answer.set_result(search())
+            except Exception as error:  # noqa: BLE001 - raised again by whoever takes the answer
+                answer.set_exception(error)
             finally:
-                searches.threads.release()
-            answer.set_result(found)
-        except Exception as error:  # noqa: BLE001 - raised again by whoever takes the answer
-            answer.set_exception(error)
+                self._slots.release()
 
-    deadline = time.monotonic() + seconds
-    if not searches.threads.acquire(timeout=max(0.0, seconds)):
-        return Found(partial=True)
-    # A daemon, unlike a pool's thread, lets the process end.
-    threading.Thread(target=run, name="gitjournal-recall", daemon=True).start()
-    if wait([answer], max(0.0, deadline - time.monotonic())).done:
-        return answer.result()
-    return Found(partial=True)
+        # A daemon, unlike a pool's thread, lets the process end.
+        threading.Thread(target=run, name="gitjournal-recall", daemon=True).start()
+        return answer
+
+    def take_finished(self, agent: str) -> list[_LateSearch]:
+        with self._lock:
+            finished = [search for search in self._late if search.agent == agent and search.answer.done()]
+            for search in finished:
+                self._late.remove(search)
+        return finished
+
+    def keep(self, search: _LateSearch) -> None:
+        with self._lock:
+            self._late.append(search)

@@ -67,6 +67,8 @@ class Delivery:
     shown: Collection[str] = ()
     """The keys of the matches that this context has been shown."""
     urgent_only: bool = False
+    agent: str = ""
+    """Identifies the agent, to whose next hook late matches go."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,11 @@ class Source(ABC, Generic[Item]):
         self.call = call
         self.question = question
         self.keywords_only = self.partial = False
+
+    @classmethod
+    def may_answer_later(cls, call: Call, question: Question) -> bool:
+        """Whether a hook waits only a moment for this slow source, and leaves its matches to the agent's next hook."""
+        return False
 
     @abstractmethod
     def find(self) -> Iterable[Candidate[Item]]:

@@ -7,6 +7,7 @@ depends on the search model, which users can change. `python -m tests.benchmarks
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -46,6 +47,9 @@ _UNRELATED_COSINE = 0.1
 # The regression rewards a lead over the other candidates, which means nothing when all are far from the prompt.
 _MIN_COSINE = 0.28
 _MIN_COSINE_FOR_COMMON_WORDS = 0.45
+# A candidate whose words leave it needing a higher cosine is not compared. In the benchmark's 2,000 prompts, no
+# document that passed needed more than 0.55.
+_MAX_NEEDED_COSINE = 0.6
 
 
 class Evidence(NamedTuple):
@@ -81,6 +85,14 @@ def confidence(evidence: Evidence) -> float:
     return sum((weight or 0) * (value or 0) for weight, value in zip(weights, evidence, strict=True))
 
 
+class _Candidate(NamedTuple):
+    number: int
+    evidence: Evidence
+    """Without the cosine and the backgrounds."""
+    passage: str | None
+    """What the transformer compares with the prompt, if it can."""
+
+
 class Gate:
     """One prompt against the documents with these `numbers`."""
 
@@ -105,6 +117,8 @@ class Gate:
 
     def passed(self, limit: int) -> list[Recalled]:
         """The documents to give, the most convincing first, with near-copies grouped."""
+        if not any(map(self._may_pass, self._candidates)):
+            return []
         weighed = sorted(self.weigh(), key=lambda pair: -confidence(pair[1]))
         return [
             self._recalled(number)._replace(confidence=confidence(evidence))
@@ -114,6 +128,29 @@ class Gate:
 
     def weigh(self) -> list[tuple[int, Evidence]]:
         """The numbers of the candidates, each with its features."""
+        cosines = [self._cosine(candidate.passage) for candidate in self._candidates]
+        backgrounds = {
+            "background_share": _background([evidence.share for _, evidence, _ in self._candidates], 0.0),
+            "background_cosine": _background([cosine or 0 for cosine in cosines], _UNRELATED_COSINE),
+        }
+        return [
+            (number, evidence._replace(cosine=cosine, **backgrounds))
+            for (number, evidence, _), cosine in zip(self._candidates, cosines, strict=True)
+            if self._shares_subject(number, cosine)
+        ]
+
+    def _may_pass(self, candidate: _Candidate) -> bool:
+        """Whether it would pass against the lowest background. Most prompts end here, with few vectors or none."""
+        number, evidence, passage = candidate
+
+        def passes_with(cosine: float | None) -> bool:
+            best_case = evidence._replace(cosine=cosine, background_cosine=_UNRELATED_COSINE)
+            return confidence(best_case) > 0 and self._shares_subject(number, cosine)
+
+        return (passage is None or passes_with(_MAX_NEEDED_COSINE)) and passes_with(self._cosine(passage))
+
+    @cached_property
+    def _candidates(self) -> list[_Candidate]:
         topic = [word for word in self._words if general_weight(word) > CONVERSATION_WEIGHT]
         if not topic:
             return []
@@ -125,14 +162,7 @@ class Gate:
         }
         for document in candidates.values():
             self._ignore_function_words(document)
-        weighed = [(number, self._evidence(document)) for number, document in candidates.items()]
-        share = _background([evidence.share for _, evidence in weighed], 0.0)
-        cosine = _background([evidence.cosine or 0 for _, evidence in weighed], _UNRELATED_COSINE)
-        return [
-            (number, evidence._replace(background_share=share, background_cosine=cosine))
-            for number, evidence in weighed
-            if self._shares_subject(number, evidence.cosine)
-        ]
+        return list(map(self._candidate, candidates.values()))
 
     def _ignore_function_words(self, document: Document) -> None:
         """A short prompt may not show its language, but `die` in a German document is never a match."""
@@ -157,12 +187,12 @@ class Gate:
         if self._transformer is None or len(self._numbers) > _MAX_COMPARED:
             return []
         documents = self._source.documents(self._numbers.tolist())
-        cosines = {
-            document.number: self._cosine(_essential_text(document.content.strip()[:_COMPARED_CHARACTERS]))
-            or 0
-            for document in documents
-        }
+        cosines = {document.number: self._opening_cosine(document) for document in documents}
         return sorted(documents, key=lambda document: -cosines[document.number])[:_MAX_BY_MEANING]
+
+    def _opening_cosine(self, document: Document) -> float:
+        opening = _essential_text(document.content.strip()[:_COMPARED_CHARACTERS])
+        return self._cosine(opening if is_english(opening) else None) or 0
 
     def _rarity_in_journal(self) -> Floats:
         """1 for a word that at most one document has."""
@@ -190,7 +220,7 @@ class Gate:
         best = np.argsort(-scores, kind="stable")[:_MAX_RANKED]
         return list(map(Hit, numbers[best].tolist(), scores[best].tolist()))
 
-    def _evidence(self, document: Document) -> Evidence:
+    def _candidate(self, document: Document) -> _Candidate:
         content = document.content.strip()
         opening = first_sentence(content)
         is_matched = np.array([mask[document.number] for mask in self._masks], np.bool_)
@@ -203,7 +233,7 @@ class Gate:
         matched = float(self._weights[is_matched].sum())
         passage = _essential_text(passage)
         size = min(max(self._keywords.count, _SMALL_JOURNAL), _MAX_JOURNAL_SIZE)
-        return Evidence(
+        evidence = Evidence(
             matched=math.log1p(matched),
             opening=math.sqrt(self._weights[is_in_opening].sum()),
             share=matched / (float(self._weights.sum()) + 0.5),
@@ -212,12 +242,15 @@ class Gate:
             document_length=math.log1p(sum(_weight(word) ** 2 for word in set(words(passage)))),
             journal_size=math.log(size / _SMALL_JOURNAL),
             is_large=min(math.log(size / _SMALL_JOURNAL), 1),
-            cosine=self._cosine(passage),
+            cosine=None,
             background_cosine=0.0,
         )
+        return _Candidate(
+            document.number, evidence, passage if self._transformer and is_english(passage) else None
+        )
 
-    def _cosine(self, passage: str) -> float | None:
-        if self._transformer is None or not is_english(passage):
+    def _cosine(self, passage: str | None) -> float | None:
+        if self._transformer is None or passage is None:
             return None
         return float(self._transformer.vector(self._text) @ self._transformer.vector(passage))
 

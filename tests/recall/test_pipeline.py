@@ -1,5 +1,6 @@
 import sys
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -12,7 +13,7 @@ from gitjournal.journal.settings import Settings
 from gitjournal.operations.recall import recall
 from gitjournal.recall import sources
 from gitjournal.recall.answer import BUDGET, notes_for
-from gitjournal.recall.pipeline import search_with_timeout
+from gitjournal.recall.pipeline import SlowSearches
 from gitjournal.recall.source import Found
 
 POOL = "Keep the connection pool at twenty: a larger pool exhausts the replica's memory."
@@ -121,15 +122,18 @@ def test_reasons_are_listed_only_for_our_own_front_ends(code, session):
 
 
 def test_lookups_that_time_out_count_against_the_cap_until_they_end(tmp_path):
-    may_end, before = threading.Event(), set(threading.enumerate())
+    may_end, started = threading.Event(), threading.Semaphore(0)
 
-    def stuck(call):
+    def stuck():
+        started.release()
         may_end.wait()
         return Found()
 
     with closing(CallContext(Settings(home=tmp_path, model="off"))) as context:
-        answers = [search_with_timeout(Call(context), 0, stuck) for _ in range(10)]
-        started = set(threading.enumerate()) - before
+        searches = context.cached(SlowSearches)
+        for _ in range(3):
+            searches.start(stuck, 0)
+            started.acquire()
+        assert searches.start(stuck, 0).result().partial
         may_end.set()
-        assert len(started) == 3 and all(answer.partial for answer in answers)
-        assert not search_with_timeout(Call(context), 30, stuck).partial
+        assert not searches.start(stuck, time.monotonic() + 30).result().partial

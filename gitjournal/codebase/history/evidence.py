@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from gitjournal.catalog.commits import Commit, Kind
@@ -110,24 +111,26 @@ def _by_subject(index: CommitIndex, reach: Reach, headline: str, suspects: set[i
     for allowed in scopes:
         hits = index.search.search(query, allowed=allowed, limit=_SEARCHED).hits
         commits = index.store.by_number(hit.number for hit in hits).values()
-        held = [_content_words(commit.text).keys() for commit in commits]
         for commit in commits:
             subject = commit.text.partition("\n")[0]
             shared = asked.keys() & _content_words(subject).keys()
+            if len(shared) < max(2, len(asked) / 2):
+                continue
             statement = {
                 term for term in _content_words(without_area(subject)) if not term.lstrip("#").isdigit()
             }
-            if (
-                len(shared) < max(2, len(asked) / 2)
-                or sum(shared <= terms for terms in held) > _MAX_WITH_WORDS
-            ):
-                continue
             share = len(shared & statement) / max(len(statement), 1)
             min_share = _MIN_SHARE_OF_SUSPECT if allowed is suspects else _MIN_SHARE_OF_SUBJECT
             # Whoever proposes a change again often leaves out the purpose that its subject gave.
             is_restated = share >= _MIN_SHARE_OF_SUSPECT or len(shared) == len(asked) >= _MIN_RESTATED_WORDS
-            if share >= min_share or (is_restated and _is_reverted(index, reach, commit)):
+            if (share < min_share and not is_restated) or _count_with(shared, commits) > _MAX_WITH_WORDS:
+                continue
+            if share >= min_share or _is_reverted(index, reach, commit):
                 yield Evidence(commit, [typed for term, typed in asked.items() if term in shared])
+
+
+def _count_with(terms: set[str], commits: Collection[Commit]) -> int:
+    return sum(terms <= _content_words(commit.text).keys() for commit in commits)
 
 
 def _is_reverted(index: CommitIndex, reach: Reach, commit: Commit) -> bool:
@@ -135,6 +138,7 @@ def _is_reverted(index: CommitIndex, reach: Reach, commit: Commit) -> bool:
     return revert_of(index.store, reach, commit) is not None
 
 
+@lru_cache(2 * _SEARCHED)
 def _content_words(text: str) -> dict[str, str]:
     """Each word that says what the text is about, as it was written, by its term."""
     return {

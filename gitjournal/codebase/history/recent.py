@@ -6,12 +6,16 @@ git is asked about the last year only, so the answer is quick in a history of an
 import hashlib
 import json
 import re
+import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import lru_cache
 
 from gitjournal.catalog.commits import FORMATTING_KINDS, Commit, Kind
 from gitjournal.codebase.history.commit_index import MAX_CACHED_ANSWERS, CommitIndex, Reach
 from gitjournal.codebase.history.reverts import link_reverts, revert_of, reverted_by
+from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git import code_log
 from gitjournal.records.citation import Lines
 
@@ -30,26 +34,47 @@ _MIN_SHARE_OF_A_READ = 0.5
 _TEST_FILE = re.compile(r"(?:^|[/_.])(?:tests?|spec)[/_.]")
 # "Revert to the simpler algorithm" names no change that failed.
 _RETURNS_TO = re.compile(r"\brevert\w* (?:back )?to\b", re.IGNORECASE)
+_MAX_OPEN_FILES = 64
+_MAX_STORED_BLAMES = 200
+# An agent may read many files at once, and their blames must not take every core.
+_BACKGROUND_LOCK = threading.Lock()
 
 
 class RecentHistory:
-    """A file's commits in the year up to HEAD. Age counts from HEAD, so an answer lasts until the code changes."""
+    """A file's commits in the year up to HEAD. Age counts from HEAD, so an answer lasts until the code changes.
+
+    It is thread-safe, and a caller waits for a blame that another thread has begun.
+    """
 
     def __init__(self, index: CommitIndex, head: str, path: str) -> None:
         self._index, self._head, self._path = index, head, path
-        index.open_store()
+        self._lock = threading.Lock()
+        self._blamed: tuple[set[str], dict[int, str]] | None = None
         self._now, hashes = self._list_changes()
         self._changes = index.load_commits(hashes)
         self.reach = self._link(self._changes)
-
-    def reverts(self) -> list[Commit]:
+        self.reverts = self._find_reverts()
         """The newest reverts that are still in force."""
+
+    def blame_in_background(self, read_at_head: Callable[[str], object]) -> None:
+        """Prepares what an edit of this file will ask, while the agent thinks."""
+
+        def prepare() -> None:
+            # The edit meets the same error, and reports it.
+            with _BACKGROUND_LOCK, suppress(JournalError), disk_errors():
+                read_at_head(self._path)
+                self._blame()
+
+        if self._changes and not self._blamed:
+            threading.Thread(target=prepare, name="gitjournal-blame", daemon=True).start()
+
+    def _find_reverts(self) -> list[Commit]:
         numbers = self._index.store.revert_numbers()
         reverts = [commit for commit in self._changes if commit.number in numbers and self._is_lesson(commit)]
         return sorted(reverts, key=lambda commit: -commit.time)[:_MAX_REVERTS]
 
     def writers(self, ranges: Sequence[Lines], *, is_edit: bool) -> list[Commit]:
-        """The commits worth showing for these lines, newest first. An edit's lines are those of HEAD.
+        """The commits worth showing for these lines of HEAD, newest first.
 
         For an edit, the commits that wrote only the lines next to it come last.
         """
@@ -59,8 +84,9 @@ class RecentHistory:
         if not (ranges and self._changes):
             return []
         around = _CONTEXT_LINES if is_edit else 0
-        widened = [(max(first - around, 1), last + around) for first, last in ranges]
-        by_line = self._blame(widened, self._head if is_edit else None)
+        blamed = self._blame()
+        lines = {line for first, last in ranges for line in range(first - around, last + around + 1)}
+        by_line = [(line, blamed[line]) for line in sorted(lines & blamed.keys())]
         inside = {commit for line, commit in by_line if any(first <= line <= last for first, last in ranges)}
         counts = Counter(commit for _, commit in by_line)
         commits = self._index.load_commits([commit for commit in counts if commit != code_log.OLDER])
@@ -93,24 +119,36 @@ class RecentHistory:
         link_reverts(self._index, reach, commits)
         return reach
 
-    def _blame(self, ranges: Sequence[Lines], at: str | None) -> list[tuple[int, str]]:
-        """Each line's number, and the commit that wrote it."""
-        checkout, store = self._index.checkout, self._index.store
-        ignored = code_log.blame_ignored_commits(checkout)
+    def _blame(self) -> dict[int, str]:
+        """The commit that wrote each line of HEAD's version. git takes little longer for all lines than for a few."""
+        ignored = code_log.blame_ignored_commits(self._index.checkout)
         ignored |= {commit.hash for commit in self._changes if commit.kind in FORMATTING_KINDS}
-        data = b"" if at else checkout.read(self._path) or b""
-        question = json.dumps([self._head, at, self._path, ranges, sorted(ignored)]).encode()
-        key = hashlib.sha256(question + data).hexdigest()
-        if cached := store.get_cached("recent lines", key):
-            return [(line, commit) for line, commit in json.loads(cached[1])]
-        blamed = code_log.blame(checkout, self._path, ranges, ignored, at, since=self._now - _RECENT_SECONDS)
-        ignored |= code_log.shallow_commits(checkout)
-        by_line = [
-            (line, code_log.OLDER if commit in ignored else commit) for line, commit in (blamed or {}).items()
-        ]
-        if blamed is not None:
-            store.put_cached("recent lines", key, json.dumps(by_line).encode(), keep=MAX_CACHED_ANSWERS)
-        return by_line
+        with self._lock:
+            if not (self._blamed and self._blamed[0] == ignored):
+                if (by_commit := self._lines_by_commit(ignored)) is None:
+                    return {}
+                self._blamed = (
+                    ignored,
+                    {line: commit for commit, lines in by_commit.items() for line in lines},
+                )
+            return self._blamed[1]
+
+    def _lines_by_commit(self, ignored: set[str]) -> dict[str, list[int]] | None:
+        checkout, store = self._index.checkout, self._index.store
+        key = hashlib.sha256(json.dumps([self._head, self._path, sorted(ignored)]).encode()).hexdigest()
+        if cached := store.get_cached("blames", key):
+            return dict(json.loads(cached[1]))
+        blamed = code_log.blame(
+            checkout, self._path, (), ignored, self._head, since=self._now - _RECENT_SECONDS
+        )
+        if blamed is None:
+            return None
+        unknown = ignored | code_log.shallow_commits(checkout)
+        by_commit: dict[str, list[int]] = {}
+        for line, commit in blamed.items():
+            by_commit.setdefault(code_log.OLDER if commit in unknown else commit, []).append(line)
+        store.put_cached("blames", key, json.dumps(by_commit).encode(), keep=_MAX_STORED_BLAMES)
+        return by_commit
 
     def _is_informative(self, commit: Commit, *, is_edit: bool) -> bool:
         is_new = is_edit and self._now - commit.time <= _MAX_TERSE_SECONDS
@@ -148,3 +186,13 @@ class RecentHistory:
         together = code_log.landed_together(self._index.checkout, self._head, original.hash, revert.hash)
         store.put_cached("landed", key, json.dumps(together).encode(), keep=MAX_CACHED_ANSWERS)
         return together
+
+
+def recent_history(index: CommitIndex, head: str, path: str) -> RecentHistory:
+    """The file's history, which a server keeps in memory."""
+    return _cached_history(index, index.open_store(), head, path)
+
+
+@lru_cache(_MAX_OPEN_FILES)
+def _cached_history(index: CommitIndex, generation: str, head: str, path: str) -> RecentHistory:
+    return RecentHistory(index, head, path)

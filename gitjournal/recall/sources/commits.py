@@ -1,18 +1,20 @@
 """The code's commits that match a prompt, changed some files or wrote some lines."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import only_set
 from gitjournal.catalog.commits import Commit, Kind
+from gitjournal.codebase.citations.project import Project, text_of
 from gitjournal.codebase.history import ranking
 from gitjournal.codebase.history.commit_index import MAX_COMMITS, CommitIndex, Reach
 from gitjournal.codebase.history.evidence import commit_for_prompt
 from gitjournal.codebase.history.messages import pull_request_url
 from gitjournal.codebase.history.ranking import blame_lines
-from gitjournal.codebase.history.recent import RecentHistory
+from gitjournal.codebase.history.recent import recent_history
 from gitjournal.codebase.history.reverts import link_reverts, revert_of, reverted_by
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git.code_log import author_name, shallow_commits
@@ -26,11 +28,13 @@ from gitjournal.recall.source import (
     Candidate,
     Details,
     Found,
+    Question,
     Result,
     Source,
     key_of,
 )
-from gitjournal.records.citation import Citation, lines_text
+from gitjournal.records.citation import Citation, Lines, lines_text
+from gitjournal.records.diff import Span, edits
 from gitjournal.records.text import excerpt
 from gitjournal.records.times import stamp
 
@@ -58,6 +62,16 @@ class CommitSource(Source[Commit]):
     reach: Reach
     as_of: str | None
     known_reverts: dict[str, tuple[Commit | None, Commit | None]]
+
+    @classmethod
+    def may_answer_later(cls, call: Call, question: Question) -> bool:
+        """A read does not wait for a long history. An edit does, since it may be the agent's last action."""
+        if question.text or any(place.commit for place in question.to_trace) or not call.context.long_running:
+            return False
+        with suppress(JournalError), disk_errors():
+            index = commit_index(call.context)
+            return index is not None and index.is_long
+        return False
 
     def search(self) -> Found:
         """Opens the history and searches it. A history that cannot be read gives a notice."""
@@ -122,10 +136,16 @@ class CommitSource(Source[Commit]):
             place.path or "" for place in _outside_submodules(self.call, self.question.places)
         )
         for path in list(paths)[:_MAX_FILES_IN_HAND]:
-            history = RecentHistory(self.index, head, path)
+            history = recent_history(self.index, head, path)
             traced = [place for place in self.question.to_trace if place.path == path]
             ranges = [place.lines for place in traced if place.lines]
-            writers = history.writers(ranges, is_edit=any(place.commit for place in traced))
+            is_edit = any(place.commit for place in traced)
+            project = self.call.context.findings.project()
+            if not is_edit:
+                ranges = _lines_at_head(project, path, ranges)
+            writers = history.writers(ranges, is_edit=is_edit)
+            if self.call.context.long_running:
+                history.blame_in_background(project.at_head)
             self.reach = history.reach
             found = [
                 Candidate(commit, _WROTE.weight, [_WROTE_IN_HAND(path=excerpt(path, 60))], [path])
@@ -134,7 +154,7 @@ class CommitSource(Source[Commit]):
             ][:1]
             found += [
                 Candidate(commit, _CHANGED.weight, [_CHANGED(path=excerpt(path, 80))], [path])
-                for commit in history.reverts()
+                for commit in history.reverts
                 if not self._is_own_work(commit)
             ]
             for candidate in found:
@@ -260,6 +280,20 @@ def _update_index(call: Call, index: CommitIndex, for_words: bool) -> Reach | No
     elif (reach := index.follow()) and (reach.unread or for_words):
         index.complete_unless_busy(call.progress, _COMMAND_SECONDS)
     return index.follow()
+
+
+def _lines_at_head(project: Project, path: str, ranges: list[Lines]) -> list[Lines]:
+    """Where HEAD has these lines of the working file. Lines that are not committed are left out."""
+    if not ranges:
+        return []
+    old, new = (text_of(data or b"").lines for data in (project.at_head(path), project.checkout.read(path)))
+    spans = edits(old, new)
+    at_head = []
+    for line in (line for first, last in ranges for line in range(first, last + 1)):
+        before = next((span for span in reversed(spans) if span.new_start < line), Span(0, 0, 0, 0))
+        if line > before.new_end:
+            at_head.append(line - before.new_end + before.old_end)
+    return [(line, line) for line in at_head]
 
 
 def _outside_submodules(call: Call, places: Sequence[Citation]) -> list[Citation]:

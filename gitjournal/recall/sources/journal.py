@@ -138,14 +138,18 @@ class JournalSource(Source[Entry]):
         asked = [
             (with_earlier_names(call, [place.path or ""]), place.lines) for place in self.question.places
         ]
+        shown = self.question.delivery.shown if self.question.delivery else ()
         for entry in cited:
-            if closest := max(
-                _citation_kinds(call, entry, asked), key=lambda pair: pair[0].weight, default=None
-            ):
-                kind, citation = closest
-                yield found_by(kind(place=_place_text(call, citation)), entry)
-            else:
+            closest = max(_citation_kinds(call, entry, asked), key=lambda pair: pair[0].weight, default=None)
+            if not closest:
                 yield found_by(reasons.CITES(), entry)
+            elif shown and entry_key(entry) in shown and not entry.successors:
+                # It only keeps its place in the ranking, so its citations are not checked again after every edit.
+                yield found_by(
+                    closest[0](place=""), replace(entry, record=replace(entry.record, citations=()))
+                )
+            else:
+                yield found_by(closest[0](place=_place_text(call, closest[1])), entry)
 
     def _by_tested_file(self, cited: list[Entry]) -> Iterator[Candidate[Entry]]:
         """The entries on the files that the asked tests are for."""
