@@ -52,13 +52,19 @@ def _for_hook(
     """The matches that the agent has not seen, followed by those that were too late for its earlier hooks."""
     searches = call.context.cached(SlowSearches)
     quick = [source for source in sources if not source.is_slow]
+    slow = [source for source in sources if source.is_slow]
+    answers: Iterable[Future[Found]] = (
+        searches.start(source(Call(call.context), question).search, delivery.deadline) for source in slow
+    )
+    # With no server, their imports would keep the quick sources from answering in time.
+    if call.context.long_running:
+        answers = list(answers)
     found = _combine(source(call, question).search() for source in quick)
     if _has_more_on_files(found, question, delivery):
         wider = replace(question, limit=_MAX_NOTES_ON_A_FILE)
         found = _combine(source(call, wider).search() for source in quick)
-    needs_more = not question.text or len(found.matches) < question.limit
-    for source in (source for source in sources if source.is_slow and needs_more):
-        answer = searches.start(source(Call(call.context), question).search, delivery.deadline)
+    has_enough = question.text and len(found.matches) >= question.limit
+    for source, answer in () if has_enough else zip(slow, answers, strict=True):
         may_be_late = source.may_answer_later(call, question)
         if wait([answer], _SHORT_WAIT_SECONDS if may_be_late else _seconds_until(delivery.deadline)).done:
             found = _combine([found, answer.result()])

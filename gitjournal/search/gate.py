@@ -117,7 +117,7 @@ class Gate:
 
     def passed(self, limit: int) -> list[Recalled]:
         """The documents to give, the most convincing first, with near-copies grouped."""
-        if not any(map(self._may_pass, self._candidates)):
+        if not self._may_any_pass():
             return []
         weighed = sorted(self.weigh(), key=lambda pair: -confidence(pair[1]))
         return [
@@ -128,7 +128,7 @@ class Gate:
 
     def weigh(self) -> list[tuple[int, Evidence]]:
         """The numbers of the candidates, each with its features."""
-        cosines = [self._cosine(candidate.passage) for candidate in self._candidates]
+        cosines = self._cosines([candidate.passage for candidate in self._candidates])
         backgrounds = {
             "background_share": _background([evidence.share for _, evidence, _ in self._candidates], 0.0),
             "background_cosine": _background([cosine or 0 for cosine in cosines], _UNRELATED_COSINE),
@@ -139,15 +139,19 @@ class Gate:
             if self._shares_subject(number, cosine)
         ]
 
-    def _may_pass(self, candidate: _Candidate) -> bool:
-        """Whether it would pass against the lowest background. Most prompts end here, with few vectors or none."""
-        number, evidence, passage = candidate
+    def _may_any_pass(self) -> bool:
+        """Whether a candidate would pass against the lowest background. Most prompts end here, with few vectors."""
 
-        def passes_with(cosine: float | None) -> bool:
-            best_case = evidence._replace(cosine=cosine, background_cosine=_UNRELATED_COSINE)
-            return confidence(best_case) > 0 and self._shares_subject(number, cosine)
+        def passes(candidate: _Candidate, cosine: float | None) -> bool:
+            evidence = candidate.evidence._replace(cosine=cosine, background_cosine=_UNRELATED_COSINE)
+            return confidence(evidence) > 0 and self._shares_subject(candidate.number, cosine)
 
-        return (passage is None or passes_with(_MAX_NEEDED_COSINE)) and passes_with(self._cosine(passage))
+        likely = [
+            candidate
+            for candidate in self._candidates
+            if candidate.passage is None or passes(candidate, _MAX_NEEDED_COSINE)
+        ]
+        return any(map(passes, likely, self._cosines([candidate.passage for candidate in likely])))
 
     @cached_property
     def _candidates(self) -> list[_Candidate]:
@@ -187,12 +191,12 @@ class Gate:
         if self._transformer is None or len(self._numbers) > _MAX_COMPARED:
             return []
         documents = self._source.documents(self._numbers.tolist())
-        cosines = {document.number: self._opening_cosine(document) for document in documents}
-        return sorted(documents, key=lambda document: -cosines[document.number])[:_MAX_BY_MEANING]
-
-    def _opening_cosine(self, document: Document) -> float:
-        opening = _essential_text(document.content.strip()[:_COMPARED_CHARACTERS])
-        return self._cosine(opening if is_english(opening) else None) or 0
+        openings = [
+            _essential_text(document.content.strip()[:_COMPARED_CHARACTERS]) for document in documents
+        ]
+        cosines = self._cosines([opening if is_english(opening) else None for opening in openings])
+        closest = sorted(zip(documents, cosines, strict=True), key=lambda pair: -(pair[1] or 0))
+        return [document for document, _ in closest[:_MAX_BY_MEANING]]
 
     def _rarity_in_journal(self) -> Floats:
         """1 for a word that at most one document has."""
@@ -249,10 +253,10 @@ class Gate:
             document.number, evidence, passage if self._transformer and is_english(passage) else None
         )
 
-    def _cosine(self, passage: str | None) -> float | None:
-        if self._transformer is None or passage is None:
-            return None
-        return float(self._transformer.vector(self._text) @ self._transformer.vector(passage))
+    def _cosines(self, passages: Sequence[str | None]) -> list[float | None]:
+        texts = [passage for passage in passages if passage is not None]
+        cosines = iter(self._transformer.cosines(self._text, texts) if self._transformer and texts else ())
+        return [None if passage is None else next(cosines) for passage in passages]
 
     def _occur_in(self, texts: Sequence[str], content: str) -> Mask:
         terms = self._query.terms_in(" ".join(texts).split(), content)

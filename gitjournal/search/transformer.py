@@ -1,7 +1,8 @@
 """The small sentence transformer that compares a prompt with a few candidates. Only a server loads it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from gitjournal.search.model import Floats
 
 _MAX_TOKENS = 128
 _MAX_CACHED = 2_000
+_MAX_THREADS = 4
 _FATAL_ONLY = 4
 # The ids of [CLS] and [SEP].
 _START_TOKEN, _END_TOKEN = 101, 102
@@ -22,6 +24,12 @@ class Transformer:
 
     def __init__(self, embed: Callable[[str], Floats]) -> None:
         self.vector = lru_cache(_MAX_CACHED)(embed)
+        self._threads = ThreadPoolExecutor(_MAX_THREADS, "gitjournal-transformer")
+
+    def cosines(self, text: str, others: Iterable[str]) -> list[float]:
+        """How close each of the others is to the text. The texts are spread over the cores."""
+        vector, *vectors = self._threads.map(self.vector, [text, *others])
+        return [float(vector @ other) for other in vectors]
 
 
 class LoadedTransformer(Transformer):
