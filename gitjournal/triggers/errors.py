@@ -70,7 +70,15 @@ _COMMON_WORDS = (
 
 def normalize(text: str) -> str:
     """The text in lower case on one line, without colours, quotes, paths, addresses and line numbers."""
-    return " ".join(" ".join(stable_parts(_without_quotes(_plain(text)).lower())).split())
+    return " ".join(" ".join(stable_parts(simplify(text))).split())
+
+
+def simplify(text: str) -> str:
+    """The text in lower case, without colours and quotes. It has all the words of `normalize`, and is far quicker."""
+    text = _plain(text)
+    for quote in _QUOTES:
+        text = text.replace(quote, "")
+    return text.lower()
 
 
 def stable_parts(text: str) -> list[str]:
@@ -115,7 +123,7 @@ def error_text(command: str, output: str, failed: bool | None) -> str:
     lines = [line for line in lines if not _is_source(line)]
     if failed is not False or may_hide_failure(command) or not command:
         return "\n".join(lines)
-    return "\n".join(line for line in lines if _rank(line))
+    return "\n".join(line for _, line in _ranked_lines("\n".join(lines)))
 
 
 def may_hide_failure(command: str) -> bool:
@@ -126,13 +134,11 @@ def may_hide_failure(command: str) -> bool:
 
 def error_lines(text: str) -> list[str]:
     """The distinct lines that report an error. Those that are most likely to name its cause come first."""
-    ranked = []
-    for number, line in enumerate(_plain(text).splitlines()):
-        if rank := _rank(line):
-            # The last exception of a chain is the one that ended the program. A compiler's first error causes the rest.
-            ranked.append(
-                (-rank, -number if rank == _EXCEPTION else number, line.strip()[:_MAX_LINE_CHARACTERS])
-            )
+    # The last exception of a chain is the one that ended the program. A compiler's first error causes the rest.
+    ranked = [
+        (-rank, -number if rank == _EXCEPTION else number, line.strip()[:_MAX_LINE_CHARACTERS])
+        for number, (rank, line) in enumerate(_ranked_lines(_plain(text)))
+    ]
     return list(dict.fromkeys(line for _, _, line in sorted(ranked)))
 
 
@@ -187,12 +193,6 @@ def _after_escape(text: str) -> str:
     return text[2:] if text.startswith("(") else text[1:]
 
 
-def _without_quotes(text: str) -> str:
-    for quote in _QUOTES:
-        text = text.replace(quote, "")
-    return text
-
-
 def _stable_word(word: str, previous: str) -> str:
     """The word, or nothing if it is a path, an address or a line number. Of an address, a service's port is kept."""
     core = word.strip(_QUOTES + "()[]{}<>,;:").rstrip(_QUOTES + _PUNCTUATION)
@@ -238,11 +238,17 @@ def _is_path(word: str) -> bool:
 _PHRASE, _LABEL, _LABEL_AND_PHRASE, _EXCEPTION = range(1, 5)
 
 
-def _rank(line: str) -> int:
+def _ranked_lines(text: str) -> list[tuple[int, str]]:
+    """The lines that are errors, each with its rank. Only the phrases that the text has are looked for in each."""
+    phrases = tuple(filter(text.lower().__contains__, _PHRASES))
+    return [(rank, line) for line in text.splitlines() if (rank := _rank(line, phrases))]
+
+
+def _rank(line: str, phrases: tuple[str, ...] = _PHRASES) -> int:
     """How surely the line names the cause of a failure. Zero if it is no error."""
     line = line[:_MAX_LINE_CHARACTERS]
     lower = line.lower()
-    has_phrase = any(map(lower.__contains__, _PHRASES))
+    has_phrase = any(map(lower.__contains__, phrases))
     if not (
         has_phrase or "err" in lower or "exception" in lower or lower.startswith(("fatal", "panic", "e: "))
     ):

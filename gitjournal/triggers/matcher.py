@@ -8,7 +8,7 @@ import marshal
 import re
 
 from gitjournal.triggers import globs
-from gitjournal.triggers.errors import normalize
+from gitjournal.triggers.errors import normalize, simplify
 from gitjournal.triggers.shell import Chain, parse_chains
 
 TYPE_CHECKING = False
@@ -190,12 +190,15 @@ def _matches(compiled: "Any", action: Action) -> "Iterator[Match]":
             if any(_chain_matches(wanted, chain) for chain in by_word[wanted[-1][-1]]):
                 yield Match(entry_id, "running", text)
     if action.output and (compiled["error"] or compiled["quoted_error"]):
-        output = normalize(action.output)
-        words = _words(output)
-        for kind in ("error", "quoted_error"):
-            for entry_id, text, phrase in rows(kind, words):
-                if _count(output, phrase):
-                    yield Match(entry_id, kind, text)
+        words = _words(simplify(action.output))
+        possible = [
+            (Match(entry_id, kind, text), phrase)
+            for kind in ("error", "quoted_error")
+            for entry_id, text, phrase in rows(kind, words)
+            if _words(phrase) <= words
+        ]
+        output = normalize(action.output) if possible else ""
+        yield from (match for match, phrase in possible if _count(output, phrase))
     if action.hashed_output:
         for kind in ("error", "quoted_error"):
             for entry_id, text, phrase in rows(kind, compiled[kind]):
