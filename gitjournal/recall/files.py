@@ -177,11 +177,9 @@ def _mentioning(
         for suffix in _path_suffixes(name)
         if "/" in suffix or "." in suffix or suffix == name
     }
-    numbers = {
-        hit.number
-        for word in {_base_name(name) for name in names}
-        for hit in call.clone.search.matching(word).hits
-    }
+    numbers = {number for name in set(map(_base_name, names)) for number in call.clone.search.naming(name)}
+    if not numbers:
+        return []
     any_of = "|".join(
         re.escape(suffix) + ("" if suffix.endswith("/") else r"(?![\w-]|\.\w)") for suffix in sorted(suffixes)
     )
@@ -206,7 +204,7 @@ def _path_suffixes(path: str) -> list[str]:
 
 
 def _base_name(path: str) -> str:
-    return path.rstrip("/").rpartition("/")[2].replace('"', " ")
+    return path.rstrip("/").rpartition("/")[2]
 
 
 def commit_index(context: CallContext) -> "CommitIndex | None":

@@ -1,7 +1,7 @@
 """Sends a question to the sources, and chooses among their matches.
 
-For a hook, slow sources run on threads. An answer that misses the deadline is dropped, unless its source may
-answer later: then it comes with the same agent's next hook.
+For a hook, slow sources run on threads. An answer that misses the deadline is dropped, and one that a source gives
+later on purpose comes with the same agent's next hook.
 """
 
 import threading
@@ -20,8 +20,6 @@ from gitjournal.recall.sources import SOURCES, load
 
 _MAX_THREADS = 3
 _MAX_LATE_SEARCHES = 100
-# Enough for an answer that is cached.
-_SHORT_WAIT_SECONDS = 0.005
 
 _WARM_UP_SECONDS = 4.0
 _MAX_NOTES_ON_A_FILE = 12
@@ -52,27 +50,22 @@ def _for_hook(
     """The matches that the agent has not seen, followed by those that were too late for its earlier hooks."""
     searches = call.context.cached(SlowSearches)
     quick = [source for source in sources if not source.is_slow]
-    slow = [source for source in sources if source.is_slow]
-    answers: Iterable[Future[Found]] = (
-        searches.start(source(Call(call.context), question).search, delivery.deadline) for source in slow
-    )
-    # With no server, their imports would keep the quick sources from answering in time.
-    if call.context.long_running:
-        answers = list(answers)
     found = _combine(source(call, question).search() for source in quick)
     if _has_more_on_files(found, question, delivery):
         wider = replace(question, limit=_MAX_NOTES_ON_A_FILE)
         found = _combine(source(call, wider).search() for source in quick)
-    has_enough = question.text and len(found.matches) >= question.limit
-    for source, answer in () if has_enough else zip(slow, answers, strict=True):
-        may_be_late = source.may_answer_later(call, question)
-        if wait([answer], _SHORT_WAIT_SECONDS if may_be_late else _seconds_until(delivery.deadline)).done:
+    started = []
+    needs_more = not question.text or len(found.matches) < question.limit
+    for source in (source for source in sources if source.is_slow and needs_more):
+        is_late = source.answers_later(call, question)
+        answer = searches.start(source(Call(call.context), question).search, delivery.deadline)
+        if is_late:
+            started.append(_LateSearch(delivery.agent, question, found, answer))
+        elif wait([answer], _seconds_until(delivery.deadline)).done:
             found = _combine([found, answer.result()])
-        elif may_be_late:
-            searches.keep(_LateSearch(delivery.agent, question, found, answer))
         else:
             found.partial = True
-    late = [note for search in searches.take_finished(delivery.agent) for note in search.notes(delivery)]
+    late = [note for search in searches.exchange(delivery.agent, started) for note in search.notes(delivery)]
     return replace(found, matches=_unique([*_new_notes(found, question, delivery), *late]))
 
 
@@ -180,13 +173,11 @@ class SlowSearches:
         threading.Thread(target=run, name="gitjournal-recall", daemon=True).start()
         return answer
 
-    def take_finished(self, agent: str) -> list[_LateSearch]:
+    def exchange(self, agent: str, started: list[_LateSearch]) -> list[_LateSearch]:
+        """Keeps the searches that a hook has started, and hands over its agent's earlier ones that have finished."""
         with self._lock:
             finished = [search for search in self._late if search.agent == agent and search.answer.done()]
             for search in finished:
                 self._late.remove(search)
+            self._late += started
         return finished
-
-    def keep(self, search: _LateSearch) -> None:
-        with self._lock:
-            self._late.append(search)

@@ -152,8 +152,8 @@ class Source(ABC, Generic[Item]):
         self.keywords_only = self.partial = False
 
     @classmethod
-    def may_answer_later(cls, call: Call, question: Question) -> bool:
-        """Whether a hook waits only a moment for this slow source, and leaves its matches to the agent's next hook."""
+    def answers_later(cls, call: Call, question: Question) -> bool:
+        """Whether a hook leaves this slow source's matches to the agent's next hook, and does not wait."""
         return False
 
     @abstractmethod

@@ -23,7 +23,7 @@ from gitjournal.search.relevance import Recall
 from gitjournal.search.segments import GenerationChanged, Pause, Segment, SegmentSet, Span, Store, no_pause
 from gitjournal.search.spelling import Speller
 from gitjournal.search.topic import CONVERSATION_WEIGHT, topic_text, topic_weight, without_usual_path_parts
-from gitjournal.search.words import Word, detect_language
+from gitjournal.search.words import Word, detect_language, words
 
 if TYPE_CHECKING:
     from gitjournal.search.transformer import Transformer
@@ -72,6 +72,11 @@ class SearchIndex:
         """All documents that contain every word and phrase, in no order."""
         with self._lock:
             return self._current_snapshot().matching(query)
+
+    def naming(self, name: str) -> list[int]:
+        """The numbers of the documents that may contain a name such as `url.c`, and few others."""
+        with self._lock:
+            return self._current_snapshot().naming(name)
 
     def similar(
         self, query: str, *, allowed: Collection[int] | None = None, limit: int, threshold: float
@@ -332,6 +337,13 @@ class Snapshot:
         numbers = np.flatnonzero(self._keywords.containing_all(words)) if words else np.empty(0, np.intp)
         matches = self._filter_by_phrases(query.phrases, numbers) if query.phrases else numbers
         return Results([Hit(number, 1.0) for number in matches.tolist()], not self._has_all_keywords)
+
+    def naming(self, name: str) -> list[int]:
+        # The term for two joined words, such as `urlc`, is far rarer than either.
+        name_words = list(words(name))
+        joined = [Word(hint) for word in name_words[1:] for hint in word.hints]
+        required = joined or [Word(word.term) for word in name_words]
+        return np.flatnonzero(self._keywords.containing_all(required)).tolist() if required else []
 
     def similar(self, text: str, allowed: Collection[int] | None, limit: int, threshold: float) -> Results:
         meaning = self._meaning(text)

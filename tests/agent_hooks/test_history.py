@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import pytest
 
 from tests.agent_hooks.client import Client
-from tests.harness import git
+from tests.harness import eventually, git
 
 DAY = 86_400
 REASON = "\n\nWithout it all workers retried at once and took the gateway down."
@@ -28,6 +28,12 @@ def commit(code, monkeypatch):
 
     commit("Work", {"retry.py": LINES}, days_ago=900)
     return commit
+
+
+@pytest.fixture
+def long_history(code, commit):
+    empty = "commit refs/heads/main\ncommitter A <a@example.com> 1700000000 +0000\ndata 4\nwip\n"
+    git(code.root, "fast-import", "--quiet", stdin=f"{empty}from refs/heads/main^0\n{empty * 5_100}")
 
 
 def changed(*numbers):
@@ -81,12 +87,29 @@ def test_only_the_users_own_commits_of_this_session_are_left_out(client, code, c
 
 
 @pytest.mark.parametrize("has_server", [True, False])
-def test_in_a_long_history_the_commit_comes_in_the_same_hook(client, code, commit, has_server):
-    empty = "commit refs/heads/main\ncommitter A <a@example.com> 1700000000 +0000\ndata 4\nwip\n"
-    git(code.root, "fast-import", "--quiet", stdin=f"{empty}from refs/heads/main^0\n{empty * 5_100}")
+def test_in_a_long_history_the_commit_comes_in_the_same_hook(client, long_history, commit, has_server):
     culprit = commit(RETRY, changed(10))
     with client.server() if has_server else nullcontext():
         assert culprit in client.edit("retry.py", "wait(10)", "pass")
+
+
+def test_in_a_long_history_a_reads_commit_comes_with_that_agents_next_hook(
+    client, code, long_history, commit
+):
+    culprit = commit(RETRY, changed(10, 11))
+    other = Client(client.developer, code.root, session="two")
+    with client.server():
+        assert client.read("retry.py", offset=10, limit=2) == ""
+        eventually(lambda: culprit in other.read("retry.py", offset=10, limit=2))
+        assert Client(client.developer, code.root, session="three").prompt("go on") == ""
+        eventually(lambda: culprit in client.prompt("go on"))
+
+
+def test_a_read_finds_the_commit_of_lines_that_an_uncommitted_edit_has_moved(client, code, commit):
+    culprit = commit(RETRY, changed(10, 11))
+    code.write("retry.py", "new = 1\n" * 5 + changed(10, 11)["retry.py"])
+    assert client.read("retry.py", offset=10, limit=2) == ""
+    assert culprit in client.read("retry.py", offset=15, limit=2)
 
 
 def test_reading_a_file_brings_its_revert_until_the_change_is_put_back(client, code, commit):

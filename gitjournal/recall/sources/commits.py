@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from gitjournal.calls.call import Call
+from gitjournal.calls.context import CallContext
 from gitjournal.calls.declaration import only_set
 from gitjournal.catalog.commits import Commit, Kind
 from gitjournal.codebase.citations.project import Project, text_of
@@ -14,7 +15,7 @@ from gitjournal.codebase.history.commit_index import MAX_COMMITS, CommitIndex, R
 from gitjournal.codebase.history.evidence import commit_for_prompt
 from gitjournal.codebase.history.messages import pull_request_url
 from gitjournal.codebase.history.ranking import blame_lines
-from gitjournal.codebase.history.recent import recent_history
+from gitjournal.codebase.history.recent import RecentHistories
 from gitjournal.codebase.history.reverts import link_reverts, revert_of, reverted_by
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git.code_log import author_name, shallow_commits
@@ -64,13 +65,14 @@ class CommitSource(Source[Commit]):
     known_reverts: dict[str, tuple[Commit | None, Commit | None]]
 
     @classmethod
-    def may_answer_later(cls, call: Call, question: Question) -> bool:
-        """A read does not wait for a long history. An edit does, since it may be the agent's last action."""
+    def answers_later(cls, call: Call, question: Question) -> bool:
+        """A read does not wait for git in a long history. An edit does, since it may be the agent's last action."""
         if question.text or any(place.commit for place in question.to_trace) or not call.context.long_running:
             return False
         with suppress(JournalError), disk_errors():
-            index = commit_index(call.context)
-            return index is not None and index.is_long
+            if (index := commit_index(call.context)) and index.is_long:
+                histories, head = call.context.cached(_histories), index.checkout.head() or ""
+                return not all(histories.is_ready(head, path) for path in question.paths[:_MAX_FILES_IN_HAND])
         return False
 
     def search(self) -> Found:
@@ -136,7 +138,7 @@ class CommitSource(Source[Commit]):
             place.path or "" for place in _outside_submodules(self.call, self.question.places)
         )
         for path in list(paths)[:_MAX_FILES_IN_HAND]:
-            history = recent_history(self.index, head, path)
+            history = self.call.context.cached(_histories).of(self.index, head, path)
             traced = [place for place in self.question.to_trace if place.path == path]
             ranges = [place.lines for place in traced if place.lines]
             is_edit = any(place.commit for place in traced)
@@ -271,6 +273,10 @@ class CommitSource(Source[Commit]):
 
 
 SOURCE = CommitSource
+
+
+def _histories(context: CallContext) -> RecentHistories:
+    return RecentHistories()
 
 
 def _update_index(call: Call, index: CommitIndex, for_words: bool) -> Reach | None:
