@@ -3,6 +3,7 @@
 When that server ends, the first one that needs a vector loads the transformer in its place.
 """
 
+import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -59,13 +60,15 @@ class _Borrower:
     def __init__(self, model: ModelLoader, home: Path) -> None:
         self._model = model
         self._home = home
+        self._loading = threading.Lock()
         self._lender: channel.Card | None = None
 
     def vector(self, text: str) -> "Floats":
         global _loaded
         if _loaded is None and (vector := self.borrow(text)) is not None:
             return vector
-        _loaded = _loaded or self._model.load_downloaded_transformer()
+        with self._loading:
+            _loaded = _loaded or self._model.load_downloaded_transformer()
         if _loaded is None:
             self._model.transformer = None
             raise Misconfigured("The transformer is missing or damaged.", "Run `gitjournal doctor`.")

@@ -1,7 +1,8 @@
 """The hooks and `gitjournal search` as whole processes, beside a running server and with none.
 
-The checkout has the long history of `history-speed`, and 200 entries cite its busiest files. Each hook starts a
-new session, so that no note is skipped as already shown. The processes take turns with the baseline.
+The checkout has the long history of `history-speed`, and 200 entries cite its busiest files. The prompts are
+real ones if there is --data. Each round starts a new session, in which the agent reads a file and then edits it.
+The processes take turns with the baseline.
 """
 
 import json
@@ -13,14 +14,16 @@ import sys
 import sysconfig
 import time
 from collections import Counter
-from itertools import count
+from itertools import count, cycle
 from statistics import median
 
+from tests.benchmarks import real_prompts
 from tests.benchmarks.bench import PATIENCE_SECONDS, ask, has_whole_index
-from tests.benchmarks.figures import Figure, elapsed_ms, p95
+from tests.benchmarks.figures import Figure, p95
 from tests.harness import eventually, git
 
 _ROUNDS, _ROUNDS_ALONE, _CITED_FILES = 40, 12, 200
+_TARGETS = {"a prompt's hook": 2, "a read's hook": 3, "an edit's hook": 3}
 _BASELINE = '`python -c "import json"`'
 
 
@@ -38,26 +41,30 @@ def measure(bench):
             lambda: has_whole_index(server) and not ask(server, "team_recall", query="warm").get("partial"),
             PATIENCE_SECONDS,
         )
-        for name, run in hooks.kinds.items():
-            times, spoken, python = _timed(run, _ROUNDS)
+        python, *results = _timed([*hooks.kinds.values(), hooks.search], hooks.new_session, _ROUNDS)
+        for name, (times, spoken) in zip([*hooks.kinds, "`gitjournal search`"], results, strict=True):
             title = f"{name}, with a server (speaks in {spoken:.0%}; p95 {p95(times):.0f} ms)"
-            yield Figure(title, median(times), "ms", (_BASELINE, python), 5 * python)
-        times, _, python = _timed(hooks.search, _ROUNDS)
-        yield Figure("`gitjournal search`, with a server", median(times), "ms", (_BASELINE, python), 300)
-    for name, run in hooks.kinds.items():
-        times, spoken, python = _timed(run, _ROUNDS_ALONE)
+            target = _TARGETS.get(name, 5) * median(python[0])
+            yield Figure(title, median(times), "ms", (_BASELINE, median(python[0])), target)
+    python, *results = _timed(hooks.kinds.values(), hooks.new_session, _ROUNDS_ALONE)
+    for name, (times, spoken) in zip(hooks.kinds, results, strict=True):
         title = f"{name}, with none, at worst (speaks in {spoken:.0%}; median {median(times):.0f} ms)"
-        yield Figure(title, max(times), "ms", (_BASELINE, python), 1000)
+        yield Figure(title, max(times), "ms", (_BASELINE, median(python[0])), 1000)
 
 
-def _timed(run, rounds):
-    times, printed, baseline = [], [], []
+def _timed(runs, new_session, rounds):
+    """The times of the baseline and of each run, and how often it printed."""
+    runs = [lambda: subprocess.check_output([sys.executable, "-c", "import json"]), *runs]
+    results = {run: ([], []) for run in runs}
     for _ in range(rounds):
-        baseline.append(elapsed_ms(subprocess.run, [sys.executable, "-c", "import json"], check=True))
-        times.append(elapsed_ms(lambda: printed.append(run())))
-        # An agent thinks between its tool calls, and meanwhile the server traces lines.
-        time.sleep(0.5)
-    return times, sum(map(bool, printed)) / rounds, median(baseline)
+        new_session()
+        for run, (times, printed) in results.items():
+            started = time.perf_counter()
+            printed.append(bool(run()))
+            times.append(1000 * (time.perf_counter() - started))
+            # An agent thinks between its tool calls, and meanwhile the server traces lines.
+            time.sleep(0.25)
+    return [(times, sum(printed) / rounds) for times, printed in results.values()]
 
 
 class _Hooks:
@@ -67,17 +74,21 @@ class _Hooks:
         self._variables = os.environ | {"GITJOURNAL_TEAM": str(member.path), "GITJOURNAL_SYNC": "off"}
         self._chance, self._sessions = random.Random(7), count()
         self.kinds = {"a prompt's hook": self.prompt, "a read's hook": self.read, "an edit's hook": self.edit}
+        self._prompts = cycle(self._real_prompts()) if bench.data else iter(self._subject, None)
+
+    def new_session(self):
+        self._session, self._file = str(next(self._sessions)), self._chance.choice(self._files)
+        # A session's first hook also finds its client's process.
+        self._hook("stop")
 
     def prompt(self):
-        return self._hook("prompt", prompt=self._subject())
+        return self._hook("prompt", prompt=next(self._prompts))
 
     def read(self):
-        return self._hook(
-            "after-tool", tool_name="Read", tool_input={"file_path": self._chance.choice(self._files)}
-        )
+        return self._hook("after-tool", tool_name="Read", tool_input={"file_path": self._file})
 
     def edit(self):
-        file = self._root / self._chance.choice(self._files)
+        file = self._root / self._file
         before = file.read_bytes()
         lines = before.splitlines(keepends=True)
         lines[len(lines) // 2 : len(lines) // 2 + 2] = [b"an edited line\n"]
@@ -91,11 +102,15 @@ class _Hooks:
     def search(self):
         return self._run("search", "--", self._subject())
 
+    def _real_prompts(self):
+        *_, largest = real_prompts.cases(self._bench.data, real_prompts.HELD_OUT)
+        return [prompt.text for prompt in self._chance.sample(largest.prompts, _ROUNDS + _ROUNDS_ALONE)]
+
     def _subject(self):
         return self._bench.next_note().text.partition("\n")[0][:200]
 
     def _hook(self, event, **fields):
-        given = {"session_id": str(next(self._sessions)), "cwd": str(self._root), **fields}
+        given = {"session_id": self._session, "cwd": str(self._root), **fields}
         return self._run("hook", event, "claude-code", stdin=json.dumps(given).encode())
 
     def _run(self, *arguments, stdin=b""):

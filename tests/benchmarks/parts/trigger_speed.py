@@ -19,9 +19,7 @@ from tests.harness import git
 
 _TRIGGERS, _ROUNDS, _SLOW_ROUNDS = 1_000, 60, 7
 _COMMAND = "cd src && python -m pytest tests/test_pay.py -q 2>&1 | tail -20"
-_OUTPUT = (
-    "".join(f"tests/test_pay.py::test_case_{number} PASSED\n" for number in range(19)) + "19 passed in 0.41s"
-)
+_PASSED = [f"tests/test_pay.py::test_case_{number} PASSED\n" for number in range(400)]
 _PROGRAMS = ("npm run", "make", "python -m", "docker compose", "git")
 
 
@@ -52,11 +50,17 @@ def _trigger(number):
 
 def _figures(hook, route):
     python = partial(subprocess.run, [sys.executable, "-c", "import json"], capture_output=True, check=True)
+    after = partial(hook, "after-tool", _COMMAND)
     silent = {
         "before a command that matches nothing": partial(hook, "before-tool", _COMMAND),
-        "after it": partial(hook, "after-tool", _COMMAND, tool_response={"stdout": _OUTPUT, "stderr": ""}),
+        "after 20 lines of output": partial(after, tool_response={"stdout": "".join(_PASSED[:20])}),
+        "after 400 lines": partial(after, tool_response={"stdout": "".join(_PASSED)}),
+        "after another tool": partial(hook, "after-tool", "", tool_name="Grep"),
         "before a command that was already held": partial(hook, "before-tool", "npm run task0"),
     }
+    if route == "with a server":
+        silent["after an error that no note has"] = partial(after, error="ImportError: No module named zork")
+        silent["at the end of a turn"] = partial(hook, "stop", "")
     assert not any(run() for run in silent.values())
     baseline, *times = medians_ms(python, *silent.values(), rounds=_ROUNDS)
     for name, time in zip(silent, times, strict=True):
