@@ -25,7 +25,7 @@ from gitjournal.git.disk import make_folders, remove_file, remove_tree, replace_
 from gitjournal.search.model import Integers, Mask
 
 # Raise this when a segment's files, terms, chunks or weights change. Older segments are then removed unread.
-_FORMAT = 8
+_FORMAT = 9
 _MAX_SPAN_SIZE = 4096
 _BRANCHING = 4
 # Up to this size, indexing a span again is cheaper than searching its parts one by one.

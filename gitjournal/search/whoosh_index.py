@@ -4,10 +4,11 @@ Whoosh gets its files from memory, not from the index folder. It unpickles them,
 damage them at any moment, so `segments.Store` verifies them first.
 """
 
+import sys
 import threading
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from io import BytesIO
 from typing import Any
 
@@ -19,22 +20,32 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
     # Whoosh would import this on first use, with warnings.
     import whoosh.writing  # noqa: F401
-    from whoosh.codec.whoosh3 import W3Codec
+    from whoosh.codec.whoosh3 import W3Codec, W3TermInfo
     from whoosh.fields import KEYWORD, Schema
     from whoosh.filedb.filestore import RamStorage
     from whoosh.filedb.structfile import StructFile
     from whoosh.reading import TermNotFound
-    from whoosh.system import pack_uint
 
 _FIELD = "text"
+
+
+def _set_inline(
+    info: W3TermInfo, positions: Sequence[int], counts: Sequence[float], values: Sequence[bytes]
+) -> None:
+    # Integers take a quarter of the space of Whoosh's floats.
+    info.set_inlined(positions, map(int, counts), values)
+
+
+# Whoosh's writer calls `set_inlined` by this wrong name.
+W3TermInfo.set_inline = _set_inline
 
 
 def write_index(documents: Iterable[list[str]], pause: Pause) -> dict[str, bytes]:
     """The files of an index, by name. Each document is given as its terms."""
     storage, field = _WritingStorage(), KEYWORD()
     index = storage.create_index(Schema(**{_FIELD: field}))
-    # Scoring reads all postings of a term, so small or compressed blocks would only slow it down.
-    writer = index.writer(codec=W3Codec(blocklimit=4096, compression=0), compound=False)
+    # Scoring reads all postings of a term, which takes one call if they are stored with the term.
+    writer = index.writer(codec=W3Codec(blocklimit=sys.maxsize, inlinelimit=sys.maxsize), compound=False)
     postings = defaultdict(list)
     for position, terms in enumerate(documents):
         # Given the terms here, Whoosh would take three times as long to count and sort them.
@@ -47,7 +58,7 @@ def write_index(documents: Iterable[list[str]], pause: Pause) -> dict[str, bytes
     for term in sorted(postings):
         field_writer.start_term(term.encode())
         for position, count in postings[term]:
-            field_writer.add(position, count, pack_uint(count), 0)
+            field_writer.add(position, count, b"", 0)
         field_writer.finish_term()
         pause()
     field_writer.finish_field()
@@ -63,19 +74,13 @@ class WhooshIndex:
         # Whoosh's reader keeps a position in each file.
         self._lock = threading.Lock()
 
-    def postings(self, term: str) -> tuple[list[int], list[float]]:
+    def postings(self, term: str) -> tuple[Sequence[int], Sequence[int]]:
         """The ascending positions of the documents that contain a term, and how often each does."""
-        positions: list[int] = []
-        counts: list[float] = []
         with self._lock:
             try:
-                matcher = self._reader.postings(_FIELD, term)
+                positions, counts, _ = self._reader.term_info(_FIELD, term).inlined_postings()
             except TermNotFound:
-                return positions, counts
-            while matcher.is_active():
-                positions.append(matcher.id())
-                counts.append(matcher.weight())
-                matcher.next()
+                return (), ()
         return positions, counts
 
 

@@ -32,10 +32,10 @@ def test_stock_whoosh_finds_the_same_documents_in_a_saved_segment(
 @pytest.mark.parametrize(
     ("term", "postings"),
     [
-        ("once", ([0, 3], [1, 1])),
-        ("equal", ([0, 2], [2, 2])),
-        ("mixed", ([2, 3], [1, 3])),
-        ("\u6d77", ([2], [1])),
+        ("once", ((0, 3), (1, 1))),
+        ("equal", ((0, 2), (2, 2))),
+        ("mixed", ((2, 3), (1, 3))),
+        ("\u6d77", ((2,), (1,))),
     ],
 )
 def test_postings_give_a_terms_count_in_each_document(term, postings):
@@ -46,7 +46,7 @@ def test_postings_give_a_terms_count_in_each_document(term, postings):
 
 @pytest.mark.parametrize("documents", [[], [[], []], [["other"]]])
 def test_an_unknown_term_has_no_postings(documents):
-    assert WhooshIndex(write_index(documents, no_pause)).postings("walrus") == ([], [])
+    assert WhooshIndex(write_index(documents, no_pause)).postings("walrus") == ((), ())
 
 
 def test_a_long_commit_pauses_for_other_threads():
