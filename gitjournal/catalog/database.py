@@ -332,7 +332,8 @@ class Catalog:
             # With its default cache of 2 MB, SQLite would write the pages of each index again and again.
             database.execute("PRAGMA cache_size = -200000")
             try:
-                self._read_changes(database, self._repository.worktree.uncommitted_paths(), progress)
+                # Every file is read anyway, and in a new clone `git status` would read each one too.
+                self._read_changes(database, self._repository.worktree.all_paths(), progress)
             finally:
                 database.execute("PRAGMA cache_size = -2000")
 

@@ -123,6 +123,11 @@ class Worktree:
             for folder in reversed(folders):
                 folder.rmdir()
 
+    def all_paths(self) -> set[str]:
+        """The paths in git's index, and the untracked ones that are not ignored."""
+        listed = git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return set(filter(None, listed.split("\0")))
+
     def uncommitted_paths(self) -> set[str]:
         listed = git(self.root, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
         # git's index takes no path into `.git`, and so lists such a committed file as deleted.
