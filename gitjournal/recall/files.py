@@ -146,8 +146,18 @@ def _names_in_history(call: Call, paths: Collection[str]) -> dict[str, list[str]
 
     with suppress(JournalError), disk_errors():
         if (index := commit_index(call.context)) and (reach := index.follow()):
-            return {path: committed_names(index, reach, path) for path in paths}
+            return {
+                path: committed_names(index, reach, path) or _names_if_committed(call, path) for path in paths
+            }
     return {}
+
+
+def _names_if_committed(call: Call, path: str) -> list[str] | None:
+    """A file that HEAD has was not renamed since, which spares a `git status`."""
+    project = call.citations.project
+    if path.endswith("/") or path not in project.checkout.files_under(path, project.head):
+        return None
+    return earlier_names(path, project.committed_renames)
 
 
 def mentioning(
