@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from gitjournal.errors import Misconfigured, PermissionDenied
@@ -178,10 +179,14 @@ class Setup:
         return False
 
     def _clients_using(self, path: Path) -> list[Client]:
+        key = _log_key(path)
+        return [client for client, keys in self._log_keys_by_client if key in keys]
+
+    @cached_property
+    def _log_keys_by_client(self) -> list[tuple[Client, set[str]]]:
         return [
-            client
+            (client, {_log_key(path) for path in client.files(self._project) if path})
             for client in known_clients().values()
-            if _log_key(path) in map(_log_key, filter(None, client.files(self._project)))
         ]
 
     def _staying(self, path: Path, leaving: Sequence[Client]) -> list[Client]:

@@ -168,9 +168,16 @@ class TomlText:
     def __init__(self, text: str) -> None:
         self.text = text
         self.data: Any = tomllib.loads(text)
+        self._document = tomlkit.document()
+
+    def _editable(self) -> tomlkit.TOMLDocument:
+        """The text as tomlkit's document. Parsing is slow, so it is kept from one edit to the next."""
+        if self._document.as_string() != self.text:
+            self._document = tomlkit.parse(self.text)
+        return self._document
 
     def put(self, keys: Keys, value: Any) -> None:
-        document = tomlkit.parse(self.text)
+        document = self._editable()
         for root in (self.data, document):
             parent = _value_at(root, keys[:-1])
             if isinstance(parent, list) and keys[-1] == len(parent):
@@ -184,7 +191,7 @@ class TomlText:
         self._use_first_matching_data(*texts)
 
     def remove(self, keys: Keys) -> None:
-        document = tomlkit.parse(self.text)
+        document = self._editable()
         for root in (self.data, document):
             del _value_at(root, keys[:-1])[keys[-1]]
 
