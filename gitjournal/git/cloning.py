@@ -3,15 +3,16 @@
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 
 from gitjournal.errors import InvalidInput, Misconfigured
 from gitjournal.git import history
 from gitjournal.git.command import Timeouts, check_disk_space, git, try_git
 from gitjournal.git.disk import flush, remove_tree, replace_file
-from gitjournal.git.hooks import install_merge_driver
+from gitjournal.git.hooks import clone_settings, install_merge_driver
 from gitjournal.git.remote import Remote, SignIn
 from gitjournal.git.repository import REMOTE, Repository
 from gitjournal.git.roots import enclosing_checkout
@@ -41,11 +42,10 @@ def new_clone(path: Path, branch: str, url: str | None) -> Iterator[Repository]:
         # The user's template may bring rules that would hide or convert entries. Its hooks are kept.
         for name in ("exclude", "attributes", "sparse-checkout"):
             (staging / ".git" / "info" / name).unlink(missing_ok=True)
+        _add_settings(staging, clone_settings(branch) | (_remote_settings(url, branch) if url else {}))
         with closing(Repository(staging)) as repository:
             repository.mark_joined()
             install_merge_driver(repository)
-            if url:
-                set_remote(repository, url, branch)
             yield repository
         for child in sorted(staging.iterdir(), key=lambda child: child.name == ".git"):
             replace_file(child, path / child.name)
@@ -61,6 +61,21 @@ def _init(folder: Path, branch: str, *options: str) -> None:
     if branch.startswith("-") or try_git(folder, "check-ref-format", f"refs/heads/{branch}").status != 0:
         raise InvalidInput(f"{branch!r} is not a valid branch name.", "Use a name such as `journal`.")
     git(folder, "init", "--quiet", *options, f"--initial-branch={branch}")
+
+
+def _add_settings(folder: Path, settings: Mapping[str, str]) -> None:
+    """Adds settings to a repository that nobody uses yet. `git config` would take a process for each."""
+    lines = [""]
+    for section, keys in groupby(settings, lambda key: key.rpartition(".")[0]):
+        name, _, subsection = section.partition(".")
+        lines.append(f"[{name} {_quoted(subsection)}]" if subsection else f"[{name}]")
+        lines += (f"\t{key.rpartition('.')[2]} = {_quoted(settings[key])}" for key in keys)
+    with (folder / ".git" / "config").open("ab") as config:
+        config.write(os.fsencode("\n".join(lines) + "\n"))
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 def check_out_first(repository: Repository, commit: str) -> None:
@@ -88,12 +103,19 @@ def set_remote(repository: Repository, url: str, branch: str) -> None:
     if branch != repository.branch:
         git(repository.root, "branch", "--move", "--", repository.branch, branch)
         repository.configure("gitjournal.branch", branch)
-    set_remote_url(repository, url)
-    # One branch only: the remote may be a code repository.
-    repository.configure(f"remote.{REMOTE}.fetch", f"+{repository.branch_ref}:{repository.tracking_ref}")
-    repository.configure(f"remote.{REMOTE}.tagOpt", "--no-tags")
-    repository.configure(f"branch.{repository.branch}.remote", REMOTE)
-    repository.configure(f"branch.{repository.branch}.merge", repository.branch_ref)
+    for key, value in _remote_settings(url, branch).items():
+        repository.configure(key, value)
+
+
+def _remote_settings(url: str, branch: str) -> dict[str, str]:
+    return {
+        f"remote.{REMOTE}.url": url,
+        # One branch only: the remote may be a code repository.
+        f"remote.{REMOTE}.fetch": f"+refs/heads/{branch}:refs/remotes/{REMOTE}/{branch}",
+        f"remote.{REMOTE}.tagOpt": "--no-tags",
+        f"branch.{branch}.remote": REMOTE,
+        f"branch.{branch}.merge": f"refs/heads/{branch}",
+    }
 
 
 def rename_branch(repository: Repository, current: Transaction, branch: str) -> None:

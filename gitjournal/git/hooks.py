@@ -70,7 +70,10 @@ def _write_hook(hook: Path, script: bytes) -> None:
 
 
 def are_installed(repository: Repository) -> bool:
-    folder = hooks_folder(repository.root)
+    return _has_our_hooks(hooks_folder(repository.root))
+
+
+def _has_our_hooks(folder: Path) -> bool:
     return all((folder / name).exists() and not is_foreign(folder / name) for name in _OUR_HOOKS)
 
 
@@ -79,9 +82,9 @@ def install(repository: Repository) -> None:
 
     It never changes a hook that is there, nor a folder of hooks that other repositories share.
     """
-    if are_installed(repository):
-        return
     folder = hooks_folder(repository.root)
+    if _has_our_hooks(folder):
+        return
     if folder == repository.git_dir / "hooks" and not any(is_foreign(folder / name) for name in _OUR_HOOKS):
         for name in _OUR_HOOKS:
             _write_hook(folder / name, _hook_script(name))
@@ -166,8 +169,8 @@ def has_merge_driver(repository: Repository) -> bool:
     return python is not None and Path(python).exists() and repository.setting(_SETUP_KEY) == _SETUP_VERSION
 
 
-def install_merge_driver(repository: Repository) -> None:
-    """Registers the merge driver, by the path of this Python: git's PATH may not have our command."""
+def clone_settings(branch: str) -> dict[str, str]:
+    """The git settings of a clone. They name this Python by its path: git's PATH may not have our command."""
     python = Path(sys.executable).as_posix()
     program = shlex.quote(python)
     # -P keeps a `gitjournal/` folder that someone pushed to the journal from being imported and run.
@@ -176,17 +179,21 @@ def install_merge_driver(repository: Repository) -> None:
         f"if test -x {program}; then {program} -P -m gitjournal merge-driver %O %A %B %P; "
         "else git merge-file %A %O %B; fi"
     )
-    settings = {
-        _BRANCH_SETTING: repository.branch,
+    return {
+        _BRANCH_SETTING: branch,
         "merge.gitjournal.driver": driver,
         **_PLAIN_GIT_SETTINGS,
+        "gitjournal.python": python,
     }
-    for key, value in settings.items():
+
+
+def install_merge_driver(repository: Repository) -> None:
+    """Sets a clone up with our hooks, merge driver and settings."""
+    for key, value in clone_settings(repository.branch).items():
         repository.configure(key, value)
     install(repository)
-    repository.configure(_SETUP_KEY, _SETUP_VERSION)
     # Last, since it marks the work as done.
-    repository.configure("gitjournal.python", python)
+    repository.configure(_SETUP_KEY, _SETUP_VERSION)
 
 
 def is_set_up(root: Path) -> bool:

@@ -20,6 +20,9 @@ _MAX_LOOSE_BYTES = 12_000_000
 _SAMPLED_FOLDERS = [f"{digit:x}7" for digit in range(16)]
 _BLOCK_BYTES = 4096
 _LEFT_LOOSE = "left-loose"
+# The defaults of `gc.auto`, which git compares with one of the 256 folders, and of `gc.autoPackLimit`.
+_MAX_LOOSE_IN_FOLDER = 6700 // 256
+_MAX_PACKS = 50
 
 _SCRATCH_REF = b"refs/gitjournal/bulk"
 _NOBODY = "- <-> 0 +0000"
@@ -56,12 +59,15 @@ def _read_size(size_file: Path) -> int:
 
 
 def run_auto_gc(repository: Repository) -> None:
-    """Runs `git gc --auto`, which packs the clone if git considers that due."""
-    with suppress(JournalError):
+    """Runs `git gc --auto`, if the clone has enough loose objects or packs for git to pack it."""
+    with suppress(JournalError, OSError):
         # Without a `.git` of its own, git would pack the repository around it.
         repository.check_present()
         clear_abandoned_locks(repository)
-        try_git(repository.root, "gc", "--auto", "--quiet")
+        objects = repository.git_dir / "objects"
+        loose, packs = list(objects.glob("17/*")), list(objects.glob("pack/*.pack"))
+        if len(loose) > _MAX_LOOSE_IN_FOLDER or len(packs) > _MAX_PACKS:
+            try_git(repository.root, "gc", "--auto", "--quiet")
 
 
 def clear_abandoned_locks(repository: Repository) -> None:

@@ -41,3 +41,12 @@ def test_unreachable_objects_do_not_cause_packing_after_every_write(alice):
     assert object_count(alice, "packs") == packs > 0
     assert [alice.get(entry)["content"] for entry in (first, second)] == ["First", "Second"]
     alice.git("fsck", "--strict")
+
+
+def test_a_sync_has_git_combine_many_packs(alice):
+    alice.git("config", "gc.autoDetach", "false")
+    for number in range(51):
+        blob = alice.git("hash-object", "-w", "--stdin", stdin=str(number))
+        alice.git("pack-objects", "--quiet", ".git/objects/pack/pack", stdin=f"{blob}\n")
+    alice.sync()
+    assert object_count(alice, "packs") <= 2
