@@ -1,6 +1,7 @@
 """Seals every test from the user's home folder, git configuration and gitjournal settings."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,8 @@ def seal(monkeypatch, home):
 
 @pytest.fixture(autouse=True)
 def sealed(tmp_path_factory, monkeypatch):
-    return seal(monkeypatch, tmp_path_factory.mktemp("home"))
+    # Not `mktemp`, which lists the thousands of earlier folders to find the next number.
+    return seal(monkeypatch, Path(tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp())))
 
 
 @pytest.fixture(scope="session")

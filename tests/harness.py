@@ -42,14 +42,12 @@ def git(folder, *arguments, check=True, stdin=None):
 
 
 def bare_remote(path):
-    git(path.parent, "init", "--quiet", "--bare", "--template=", "--initial-branch=main", path)
-    (path / "hooks").mkdir(exist_ok=True)
-    if os.environ.get("ODD_GIT"):
-        with (path / "config").open("a") as config:
-            config.write(PLAIN_REMOTE)
-    # Spares each push a process.
-    with (path / "config").open("a") as config:
-        config.write("[receive]\n\tautogc = false\n")
+    """What `git init --bare` makes, without the process. `autogc` spares each push another."""
+    for folder in ("hooks", "objects/info", "objects/pack", "refs/heads", "refs/tags"):
+        (path / folder).mkdir(parents=True, exist_ok=True)
+    (path / "HEAD").write_bytes(f"ref: {MAIN}\n".encode())
+    config = "[core]\n\trepositoryformatversion = 0\n\tbare = true\n[receive]\n\tautogc = false\n"
+    (path / "config").write_text(config + (PLAIN_REMOTE if os.environ.get("ODD_GIT") else ""))
     return path
 
 
@@ -248,7 +246,10 @@ class Team(ExitStack):
         clone, home = name.lower(), f"{name.lower()}-home"
         for part in (clone, home):
             copy_tree(original.folder / part, self.folder / part)
-        git(self.folder / clone, "config", "remote.origin.url", self.remote)
+        config = self.folder / clone / ".git/config"
+        old_url, new_url = (os.fsencode(team.remote).replace(b"\\", b"\\\\") for team in (original, self))
+        assert old_url in config.read_bytes()
+        config.write_bytes(config.read_bytes().replace(old_url, new_url))
         # A copied file is not the one that git's index describes.
         git(self.folder / clone, "update-index", "--refresh")
         spaces = Spaces(self.folder / home)

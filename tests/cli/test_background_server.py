@@ -53,8 +53,6 @@ def client(alice, code, monkeypatch):  # noqa: F811
     monkeypatch.delenv("CI", raising=False)
     monkeypatch.delenv("GITJOURNAL_BACKGROUND")
     client = Client(alice, code.root)
-    # It must be a process of its own, and not one forked from the tests' Python.
-    client.env["WARM_PYTHON"] = ""
     yield client
     for process in processes(client):
         with suppress(psutil.Error):

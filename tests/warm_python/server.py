@@ -14,12 +14,20 @@ import sys
 import threading
 from contextlib import suppress
 
+IMPORTED_ON_FIRST_USE = (
+    "anyio._backends._asyncio",
+    "numpy.ma",
+    "uvicorn.lifespan.on",
+    "uvicorn.protocols.http.auto",
+    "uvicorn.protocols.http.h11_impl",
+)
+
 
 def import_everything():
-    import anyio._backends._asyncio  # noqa: F401
-
     import gitjournal
 
+    for name in IMPORTED_ON_FIRST_USE:
+        importlib.import_module(name)
     for module in pkgutil.walk_packages(gitjournal.__path__, "gitjournal."):
         # A module that cannot be imported should fail only the commands that use it.
         with suppress(Exception):
