@@ -15,6 +15,7 @@ from gitjournal import Journal, JournalError
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
 from gitjournal.calls.perform import perform
+from gitjournal.git.damage import CONFIG_COPY
 from gitjournal.journal.settings import Settings
 from gitjournal.journal.spaces import Spaces
 from gitjournal.registry.tools import OPERATIONS
@@ -246,10 +247,10 @@ class Team(ExitStack):
         clone, home = name.lower(), f"{name.lower()}-home"
         for part in (clone, home):
             copy_tree(original.folder / part, self.folder / part)
-        config = self.folder / clone / ".git/config"
         old_url, new_url = (os.fsencode(team.remote).replace(b"\\", b"\\\\") for team in (original, self))
-        assert old_url in config.read_bytes()
-        config.write_bytes(config.read_bytes().replace(old_url, new_url))
+        for config in (self.folder / clone / ".git" / file for file in ("config", CONFIG_COPY)):
+            assert old_url in config.read_bytes()
+            config.write_bytes(config.read_bytes().replace(old_url, new_url))
         # A copied file is not the one that git's index describes.
         git(self.folder / clone, "update-index", "--refresh")
         spaces = Spaces(self.folder / home)
