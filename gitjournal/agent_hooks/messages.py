@@ -31,8 +31,6 @@ class Check(TypedDict):
 
 
 class Request(TypedDict, total=False):
-    agent: str
-    """Identifies the session's agent or subagent."""
     session_started: float
     """As a Unix time."""
     shown: dict[str, int]

@@ -101,7 +101,6 @@ def notes_for(call: Call, request: Request, *, with_history: bool) -> Reply:
         seconds=request["seconds"],
         catalog_only=catalog_only,
         with_history=with_history,
-        agent=request.get("agent", ""),
     )
     lines = wording.lines_for([match.result for match in found.matches], "" if catalog_only else prompt)
     notes: list[Note] = []

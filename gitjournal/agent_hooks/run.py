@@ -230,7 +230,6 @@ class HookRun:
         return not self.session.has_briefing if self.event.may_miss_start else self.session.lost_briefing
 
     def _question(self, request: Request, folder: Path) -> Question:
-        request["agent"] = f"{self.event.session_or_day} {self.event.subagent}"
         request["session_started"] = self.session.started
         request["shown"] = self.session.shown()
         request["wants_briefing"] = self._wants_briefing

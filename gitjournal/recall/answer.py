@@ -186,11 +186,10 @@ def notes_for(
     seconds: float,
     catalog_only: bool,
     with_history: bool,
-    agent: str = "",
 ) -> Found:
     """The notes that a hook should give. `shown` has the keys of earlier notes, and the characters that each took."""
     urgent_only = sum(shown.values()) >= _BUDGET_FOR_ANY_NOTE
-    delivery = Delivery(session_started, time.monotonic() + seconds, shown, urgent_only, agent)
+    delivery = Delivery(session_started, time.monotonic() + seconds, shown, urgent_only)
     places, to_trace = _places_and_ranges_to_trace(call.citations.project, files)
     question = Question(
         _MAX_NOTES,

@@ -1,16 +1,14 @@
 """Sends a question to the sources, and chooses among their matches.
 
-For a hook, slow sources run on threads. An answer that misses the deadline is dropped, and one that a source gives
-later on purpose comes with the same agent's next hook.
+For a hook, slow sources run on threads. An answer that misses the deadline is dropped.
 """
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
@@ -19,8 +17,6 @@ from gitjournal.recall.source import Delivery, Found, Match, Question, Source
 from gitjournal.recall.sources import SOURCES, load
 
 _MAX_THREADS = 3
-_MAX_LATE_SEARCHES = 100
-
 _WARM_UP_SECONDS = 4.0
 _MAX_NOTES_ON_A_FILE = 12
 
@@ -47,26 +43,21 @@ def ask(call: Call, question: Question, sources: Sequence[str] = SOURCES) -> Fou
 def _for_hook(
     call: Call, question: Question, delivery: Delivery, sources: Sequence[type[Source[Any]]]
 ) -> Found:
-    """The matches that the agent has not seen, followed by those that were too late for its earlier hooks."""
+    """The matches that the agent has not seen."""
     searches = call.context.cached(SlowSearches)
     quick = [source for source in sources if not source.is_slow]
     found = _combine(source(call, question).search() for source in quick)
     if _has_more_on_files(found, question, delivery):
         wider = replace(question, limit=_MAX_NOTES_ON_A_FILE)
         found = _combine(source(call, wider).search() for source in quick)
-    started = []
     needs_more = not question.text or len(found.matches) < question.limit
     for source in (source for source in sources if source.is_slow and needs_more):
-        is_late = source.answers_later(call, question)
         answer = searches.start(source(Call(call.context), question).search, delivery.deadline)
-        if is_late:
-            started.append(_LateSearch(delivery.agent, question, found, answer))
-        elif wait([answer], _seconds_until(delivery.deadline)).done:
+        if wait([answer], _seconds_until(delivery.deadline)).done:
             found = _combine([found, answer.result()])
         else:
             found.partial = True
-    late = [note for search in searches.exchange(delivery.agent, started) for note in search.notes(delivery)]
-    return replace(found, matches=_unique([*_new_notes(found, question, delivery), *late]))
+    return replace(found, matches=_new_notes(found, question, delivery))
 
 
 def _combine(answers: Iterable[Found]) -> Found:
@@ -129,27 +120,11 @@ def _seconds_until(deadline: float) -> float:
     return max(0.0, deadline - time.monotonic())
 
 
-class _LateSearch(NamedTuple):
-    agent: str
-    question: Question
-    others: Found
-    """What the other sources found, which its matches must compete with."""
-    answer: Future[Found]
-
-    def notes(self, delivery: Delivery) -> list[Match]:
-        if self.answer.exception():
-            return []
-        notes = _new_notes(_combine([self.others, self.answer.result()]), self.question, delivery)
-        return [note for note in notes if note not in self.others.matches]
-
-
 class SlowSearches:
-    """Runs a few slow searches at a time, and keeps those that a hook did not wait for. Thread-safe."""
+    """Runs a few slow searches at a time. Thread-safe."""
 
     def __init__(self, context: CallContext) -> None:
-        self._late: deque[_LateSearch] = deque(maxlen=_MAX_LATE_SEARCHES)
         self._slots = threading.BoundedSemaphore(_MAX_THREADS)
-        self._lock = threading.Lock()
 
     def close(self) -> None:
         """Its threads are daemons, which end by themselves."""
@@ -172,12 +147,3 @@ class SlowSearches:
         # A daemon, unlike a pool's thread, lets the process end.
         threading.Thread(target=run, name="gitjournal-recall", daemon=True).start()
         return answer
-
-    def exchange(self, agent: str, started: list[_LateSearch]) -> list[_LateSearch]:
-        """Keeps the searches that a hook has started, and hands over its agent's earlier ones that have finished."""
-        with self._lock:
-            finished = [search for search in self._late if search.agent == agent and search.answer.done()]
-            for search in finished:
-                self._late.remove(search)
-            self._late += started
-        return finished

@@ -67,8 +67,6 @@ class Delivery:
     shown: Collection[str] = ()
     """The keys of the matches that this context has been shown."""
     urgent_only: bool = False
-    agent: str = ""
-    """Identifies the agent, to whose next hook late matches go."""
 
 
 @dataclass(frozen=True)
@@ -150,11 +148,6 @@ class Source(ABC, Generic[Item]):
         self.call = call
         self.question = question
         self.keywords_only = self.partial = False
-
-    @classmethod
-    def answers_later(cls, call: Call, question: Question) -> bool:
-        """Whether a hook leaves this slow source's matches to the agent's next hook, and does not wait."""
-        return False
 
     @abstractmethod
     def find(self) -> Iterable[Candidate[Item]]:

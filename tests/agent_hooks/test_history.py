@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import pytest
 
 from tests.agent_hooks.client import Client
-from tests.harness import eventually, git
+from tests.harness import git
 
 DAY = 86_400
 REASON = "\n\nWithout it all workers retried at once and took the gateway down."
@@ -93,16 +93,13 @@ def test_in_a_long_history_the_commit_comes_in_the_same_hook(client, long_histor
         assert culprit in client.edit("retry.py", "wait(10)", "pass")
 
 
-def test_in_a_long_history_a_reads_commit_comes_with_that_agents_next_hook(
-    client, code, long_history, commit
+@pytest.mark.parametrize("has_server", [True, False])
+def test_in_a_long_history_a_read_brings_the_commit_in_the_same_hook(
+    client, long_history, commit, has_server
 ):
     culprit = commit(RETRY, changed(10, 11))
-    other = Client(client.developer, code.root, session="two")
-    with client.server():
-        assert client.read("retry.py", offset=10, limit=2) == ""
-        eventually(lambda: culprit in other.read("retry.py", offset=10, limit=2))
-        assert Client(client.developer, code.root, session="three").prompt("go on") == ""
-        eventually(lambda: culprit in client.prompt("go on"))
+    with client.server() if has_server else nullcontext():
+        assert culprit in client.read("retry.py", offset=10, limit=2)
 
 
 def test_a_read_finds_the_commit_of_lines_that_an_uncommitted_edit_has_moved(client, code, commit):

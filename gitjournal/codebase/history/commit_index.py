@@ -43,7 +43,6 @@ MAX_REVERTED_WITH_A_MERGE = 200
 # Listing a whole history takes git as long as finding about this many differences.
 _MAX_DIFFERENCES = 5_000
 _MAX_CACHED_HEADS = 12
-_MAX_SHORT_HISTORY = 2_000
 
 # The batches are sizes of the search index's segments, so that little is indexed twice.
 _FOREGROUND_BATCH, _FIRST_BATCH, _BATCH = 256, 1024, 4096
@@ -179,12 +178,6 @@ class CommitIndex:
             if self._search is None:
                 self._search = SearchIndex(self._folder / "search" / "commits", self.store, self._model)
             return self._search
-
-    @property
-    def is_long(self) -> bool:
-        """Whether the history was last seen to be so long that git takes noticeable time over one file."""
-        reach = self._reach
-        return reach is not None and len(reach.bitmap) + len(reach.unread) > _MAX_SHORT_HISTORY
 
     def close(self) -> None:
         self._stop.set()

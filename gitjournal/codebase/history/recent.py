@@ -10,6 +10,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from gitjournal.catalog.commits import FORMATTING_KINDS, Commit, Kind
 from gitjournal.codebase.history.commit_index import MAX_CACHED_ANSWERS, CommitIndex, Reach
@@ -55,11 +56,6 @@ class RecentHistory:
         self.reverts = self._find_reverts()
         """The newest reverts that are still in force."""
 
-    @property
-    def is_ready(self) -> bool:
-        """Whether `writers` can answer without blaming."""
-        return not self._changes or self._blamed is not None
-
     def blame_in_background(self, read_at_head: Callable[[str], object]) -> None:
         """Prepares what an edit of this file will ask, while the agent thinks."""
 
@@ -69,7 +65,7 @@ class RecentHistory:
                 read_at_head(self._path)
                 self._blame()
 
-        if not self.is_ready:
+        if self._changes and self._blamed is None:
             threading.Thread(target=prepare, name="gitjournal-blame", daemon=True).start()
 
     def _find_reverts(self) -> list[Commit]:
@@ -192,23 +188,11 @@ class RecentHistory:
         return together
 
 
-class RecentHistories:
-    """The histories of the files that were last in hand."""
+def recent_history(index: CommitIndex, head: str, path: str) -> RecentHistory:
+    """The file's history, which a server keeps in memory."""
+    return _cached_history(index, index.open_store(), head, path)
 
-    def __init__(self) -> None:
-        self._by_file: dict[tuple[str, str], RecentHistory] = {}
 
-    def close(self) -> None:
-        self._by_file = {}
-
-    def of(self, index: CommitIndex, head: str, path: str) -> RecentHistory:
-        generation, history = index.open_store(), self._by_file.get((head, path))
-        if history is None or history.reach.generation != generation:
-            history = RecentHistory(index, head, path)
-            # Of two files that are added at once, one may be lost, and is then looked up again.
-            self._by_file = dict(list(self._by_file.items())[-_MAX_OPEN_FILES:]) | {(head, path): history}
-        return history
-
-    def is_ready(self, head: str, path: str) -> bool:
-        history = self._by_file.get((head, path))
-        return history is not None and history.is_ready
+@lru_cache(_MAX_OPEN_FILES)
+def _cached_history(index: CommitIndex, generation: str, head: str, path: str) -> RecentHistory:
+    return RecentHistory(index, head, path)

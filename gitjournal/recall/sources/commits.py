@@ -1,12 +1,10 @@
 """The code's commits that match a prompt, changed some files or wrote some lines."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from gitjournal.calls.call import Call
-from gitjournal.calls.context import CallContext
 from gitjournal.calls.declaration import only_set
 from gitjournal.catalog.commits import Commit, Kind
 from gitjournal.codebase.citations.project import Project, text_of
@@ -15,7 +13,7 @@ from gitjournal.codebase.history.commit_index import MAX_COMMITS, CommitIndex, R
 from gitjournal.codebase.history.evidence import commit_for_prompt
 from gitjournal.codebase.history.messages import pull_request_url
 from gitjournal.codebase.history.ranking import blame_lines
-from gitjournal.codebase.history.recent import RecentHistories
+from gitjournal.codebase.history.recent import recent_history
 from gitjournal.codebase.history.reverts import link_reverts, revert_of, reverted_by
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git.code_log import author_name, shallow_commits
@@ -29,7 +27,6 @@ from gitjournal.recall.source import (
     Candidate,
     Details,
     Found,
-    Question,
     Result,
     Source,
     key_of,
@@ -63,17 +60,6 @@ class CommitSource(Source[Commit]):
     reach: Reach
     as_of: str | None
     known_reverts: dict[str, tuple[Commit | None, Commit | None]]
-
-    @classmethod
-    def answers_later(cls, call: Call, question: Question) -> bool:
-        """A read does not wait for git in a long history. An edit does, since it may be the agent's last action."""
-        if question.text or any(place.commit for place in question.to_trace) or not call.context.long_running:
-            return False
-        with suppress(JournalError), disk_errors():
-            if (index := commit_index(call.context)) and index.is_long:
-                histories, head = call.context.cached(_histories), index.checkout.head() or ""
-                return not all(histories.is_ready(head, path) for path in question.paths[:_MAX_FILES_IN_HAND])
-        return False
 
     def search(self) -> Found:
         """Opens the history and searches it. A history that cannot be read gives a notice."""
@@ -138,7 +124,7 @@ class CommitSource(Source[Commit]):
             place.path or "" for place in _outside_submodules(self.call, self.question.places)
         )
         for path in list(paths)[:_MAX_FILES_IN_HAND]:
-            history = self.call.context.cached(_histories).of(self.index, head, path)
+            history = recent_history(self.index, head, path)
             traced = [place for place in self.question.to_trace if place.path == path]
             ranges = [place.lines for place in traced if place.lines]
             is_edit = any(place.commit for place in traced)
@@ -273,10 +259,6 @@ class CommitSource(Source[Commit]):
 
 
 SOURCE = CommitSource
-
-
-def _histories(context: CallContext) -> RecentHistories:
-    return RecentHistories()
 
 
 def _update_index(call: Call, index: CommitIndex, for_words: bool) -> Reach | None:
