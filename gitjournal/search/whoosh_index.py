@@ -20,7 +20,7 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
     # Whoosh would import this on first use, with warnings.
     import whoosh.writing  # noqa: F401
-    from whoosh.codec.whoosh3 import W3Codec, W3TermInfo
+    from whoosh.codec.whoosh3 import W3Codec, W3PostingsWriter, W3TermInfo
     from whoosh.fields import KEYWORD, Schema
     from whoosh.filedb.filestore import RamStorage
     from whoosh.filedb.structfile import StructFile
@@ -29,23 +29,11 @@ with warnings.catch_warnings():
 _FIELD = "text"
 
 
-def _set_inline(
-    info: W3TermInfo, positions: Sequence[int], counts: Sequence[float], values: Sequence[bytes]
-) -> None:
-    # Integers take a quarter of the space of Whoosh's floats.
-    info.set_inlined(positions, map(int, counts), values)
-
-
-# Whoosh's writer calls `set_inlined` by this wrong name.
-W3TermInfo.set_inline = _set_inline
-
-
 def write_index(documents: Iterable[list[str]], pause: Pause) -> dict[str, bytes]:
     """The files of an index, by name. Each document is given as its terms."""
     storage, field = _WritingStorage(), KEYWORD()
     index = storage.create_index(Schema(**{_FIELD: field}))
-    # Scoring reads all postings of a term, which takes one call if they are stored with the term.
-    writer = index.writer(codec=W3Codec(blocklimit=sys.maxsize, inlinelimit=sys.maxsize), compound=False)
+    writer = index.writer(codec=_InliningCodec(), compound=False)
     postings = defaultdict(list)
     for position, terms in enumerate(documents):
         # Given the terms here, Whoosh would take three times as long to count and sort them.
@@ -82,6 +70,29 @@ class WhooshIndex:
             except TermNotFound:
                 return (), ()
         return positions, counts
+
+
+class _InliningCodec(W3Codec):  # type: ignore[misc]
+    """Stores a term's postings with the term, so that scoring reads them all in one call."""
+
+    def postings_writer(self, dbfile: Any, byteids: bool = False) -> Any:
+        return _InliningWriter(dbfile, blocklimit=sys.maxsize, byteids=byteids, inlinelimit=sys.maxsize)
+
+    def new_segment(self, storage: Any, indexname: str) -> Any:
+        # A segment pickles its codec, and Whoosh's own can read these files.
+        return W3Codec().new_segment(storage, indexname)
+
+
+class _InliningWriter(W3PostingsWriter):  # type: ignore[misc]
+    def start_postings(self, format_: Any, terminfo: Any) -> None:
+        super().start_postings(format_, _InlinedTermInfo())
+
+
+class _InlinedTermInfo(W3TermInfo):  # type: ignore[misc]
+    def set_inline(self, positions: Sequence[int], counts: Sequence[float], values: Sequence[bytes]) -> None:
+        """Whoosh's writer calls this, but its own class only has `set_inlined`."""
+        # Integers take a quarter of the space of Whoosh's floats.
+        self.set_inlined(positions, map(int, counts), values)
 
 
 class _WritingStorage(RamStorage):  # type: ignore[misc]
