@@ -3,6 +3,7 @@
 It uses the SDK's low-level `Server`, because schemas and argument parsing come from our own declarations.
 """
 
+import asyncio
 import copy
 import json
 import os
@@ -286,16 +287,12 @@ async def _with_progress(session: ServerSession, work: Callable[[Progress], Awai
             await anyio.sleep(_PROGRESS_INTERVAL_SECONDS)
             await session.report_progress(number, message=message)
 
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(report)
-        try:
-            return await work(set_stage)
-        except JournalError as error:
-            # Raised in here, it would reach the caller inside an ExceptionGroup.
-            failure = error
-        finally:
-            tasks.cancel_scope.cancel()
-    raise failure
+    # A task group would make the answer wait for the cancellation, and wrap errors in an ExceptionGroup.
+    reporting = asyncio.create_task(report())
+    try:
+        return await work(set_stage)
+    finally:
+        reporting.cancel()
 
 
 @asynccontextmanager
