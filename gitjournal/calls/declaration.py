@@ -102,6 +102,8 @@ class Operation(Generic[AnswerT]):
     """For each value that gathers several arguments: its class, and their names. Inner ones come first."""
     has_preview: bool = False
     """Whether it may answer from the newest records alone, while a large journal is first read."""
+    is_repeatable: bool = False
+    """Whether a run leaves no trace. It then starts before hand edits are known, and is repeated if there were any."""
     restricted: tuple[Parameter, ...] = ()
     """The arguments that only `for_people` takes."""
 
@@ -172,6 +174,7 @@ def operation(
     scope: Scope = Scope.CHOSEN,
     *,
     has_preview: bool = False,
+    is_repeatable: bool = False,
 ) -> Callable[[Callable[..., AnswerT]], Operation[AnswerT]]:
     def declare(run: Callable[..., AnswerT]) -> Operation[AnswerT]:
         parameters: list[Parameter] = []
@@ -188,6 +191,7 @@ def operation(
             parameters=[parameter for parameter in parameters if parameter.in_tools],
             bundles=bundles,
             has_preview=has_preview,
+            is_repeatable=is_repeatable,
             restricted=tuple(parameter for parameter in parameters if not parameter.in_tools),
         )
 

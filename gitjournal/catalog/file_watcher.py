@@ -3,7 +3,7 @@
 import stat
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,8 @@ from gitjournal.git.disk import stamp_of
 from gitjournal.records.paths import ENTRIES, FLAGS, MAILMAP, is_in_record_folder, is_record_path
 
 if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
     from watchfiles.main import FileChange
 
 _RESCAN_SECONDS = 2.0
@@ -27,13 +29,19 @@ class Watcher:
         self._root = root
         self._lock = threading.Lock()
         self._events: Generator[set[FileChange]] | None = None
+        self._reader: ThreadPoolExecutor | None = None
         self._watched: dict[Path, int] = {}
+        self._touched: set[str] = set()
+        self._reads_with_changes = 0
         self._mailmap = stamp_of(root / MAILMAP)
         self._needs_scan = True
+        self._needs_restart = False
         self._scanned_at = 0.0
 
     def start(self) -> None:
         """Sets up the watches, which takes seconds in a large journal."""
+        from concurrent.futures import ThreadPoolExecutor
+
         import watchfiles
 
         folders = self._record_folders()
@@ -52,30 +60,56 @@ class Watcher:
             with self._lock:
                 # Edits made while the watches were being set up are found by a scan.
                 self._events = events
+                self._reader = self._reader or ThreadPoolExecutor(1, "gitjournal-watcher")
                 self._watched = folders
                 self._needs_scan = True
 
     def close(self) -> None:
         with self._lock:
             self._stop()
+            self._needs_restart = False
 
     def take(self) -> set[str] | None:
         """The paths touched since the last call, or None if only a full scan can tell."""
         with self._lock:
-            was_watching = self._events is not None
-            touched = self._read_events()
-            must_restart = was_watching and self._events is None
-            if (mailmap := stamp_of(self._root / MAILMAP)) != self._mailmap:
-                self._mailmap = mailmap
-                touched.add(MAILMAP)
-            is_overdue = not was_watching and time.monotonic() - self._scanned_at > _RESCAN_SECONDS
+            self._collect()
+            touched, self._touched = self._touched, set()
+            is_overdue = self._events is None and time.monotonic() - self._scanned_at > _RESCAN_SECONDS
             if not self._needs_scan and not is_overdue:
                 return touched
-            self._needs_scan = False
+            must_restart = self._needs_restart
+            self._needs_scan = self._needs_restart = False
             self._scanned_at = time.monotonic()
         if must_restart:
             self.start()
         return None
+
+    def check_in_background(self) -> Callable[[], bool] | None:
+        """Reads events on a thread, since that waits a millisecond for them. They are kept for `take`.
+
+        Returns a function that waits for the read and says whether anything changed, or None if `take` is due anyway.
+        """
+
+        def has_changed(reads_before: int) -> bool:
+            with self._lock:
+                self._collect()
+                # Another caller may have taken the paths meanwhile.
+                return self._reads_with_changes != reads_before
+
+        with self._lock:
+            if not (self._events and self._reader) or self._touched or self._needs_scan:
+                return None
+            return self._reader.submit(has_changed, self._reads_with_changes).result
+
+    def _collect(self) -> None:
+        was_watching = self._events is not None
+        self._touched |= self._read_events()
+        self._needs_restart |= was_watching and self._events is None
+        if (mailmap := stamp_of(self._root / MAILMAP)) != self._mailmap:
+            self._mailmap = mailmap
+            self._touched.add(MAILMAP)
+        if self._touched or self._needs_scan:
+            self._reads_with_changes += 1
 
     def _read_events(self) -> set[str]:
         """The record files that have changed. Stops watching if the watches are no longer valid."""

@@ -69,7 +69,7 @@ class BackgroundSyncing(Protocol):
 
 
 class Clone:
-    """One open journal. Thread-safe: locks are taken in the order sync, write, search index, catalog."""
+    """One open journal. Thread-safe: locks are taken in the order sync, write, refresh, search index, catalog."""
 
     # `settings` is outside `__dict__`, which `with_settings` shares.
     __slots__ = ("__dict__", "__weakref__", "settings")
@@ -95,6 +95,8 @@ class Clone:
         """The keys of the inbox items that this process need not announce."""
         self._monitor = DamageMonitor(repository, settings.home)
         self._watcher = Watcher(repository.root)
+        # Held until the watcher's paths are in the catalog, since no other caller is told of them.
+        self._refresh_lock = threading.Lock()
         self._search: SearchIndex | None = None
         self._search_lock = threading.Lock()
         self._manifest: tuple[bytes | None, Manifest, str | None] | None = None
@@ -164,12 +166,27 @@ class Clone:
         """Brings the catalog up to date with commits and hand edits."""
         recover_if_abandoned(self.repository)
         self.check_not_sparse()
-        touched = self._watcher.take()
-        with self.triggers.updating():
-            if touched is None:
+        with self._refresh_lock, self.triggers.updating():
+            if (touched := self._watcher.take()) is None:
                 self.catalog.scan(progress)
             else:
                 self.catalog.refresh(touched or None, progress)
+
+    def refresh_optimistically(self, progress: Progress = no_progress) -> Callable[[], bool]:
+        """Like `refresh`, but may look for hand edits while the caller works.
+
+        Returns a function that says whether there were any. If so, the caller must `refresh` and read again.
+        """
+        with self._refresh_lock:
+            missed_edits = self._watcher.check_in_background()
+        if missed_edits is None:
+            self.refresh(progress)
+            return lambda: False
+        recover_if_abandoned(self.repository)
+        self.check_not_sparse()
+        with self.triggers.updating():
+            self.catalog.refresh(None, progress)
+        return missed_edits
 
     def record_change(self) -> None:
         """Updates the indexes after this process has moved the branch."""

@@ -50,7 +50,7 @@ Query = Annotated[
 ]
 
 
-@operation("team_search", "team")
+@operation("team_search", "team", is_repeatable=True)
 def search(
     call: Call,
     query: Query = None,
@@ -118,7 +118,7 @@ def _no_match_hint(call: Call, query: str, entry_filter: Filter, keywords_only: 
     return f"No {among} shares a word with the query.{advice}"
 
 
-@operation("team_semantic_search", "team")
+@operation("team_semantic_search", "team", is_repeatable=True)
 def semantic_search(
     call: Call,
     query: Annotated[
@@ -149,7 +149,7 @@ def semantic_search(
     return {**answer, **_ranking_keys(call, results)}
 
 
-@operation("team_search_by_date_range", "team")
+@operation("team_search_by_date_range", "team", is_repeatable=True)
 def search_by_date_range(
     call: Call,
     filters: Annotated[ListFilters, DATE_RANGE_FILTERS],
