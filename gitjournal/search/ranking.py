@@ -28,7 +28,10 @@ CandidateFilter = Callable[[Integers], Integers]
 """Keeps some of the given document numbers, in their order."""
 
 # Fixed, so that asking for more hits never reorders the first ones.
-_MAX_RESCORED = 50
+_MAX_RESCORED_BY_WORDS = 30
+_MAX_RESCORED_BY_MEANING = 50
+# A search by words compares only its best keyword matches in meaning. Comparing all gains at most 0.001 in nDCG@10.
+_MAX_COMPARED = 200
 # Raises a paraphrase with no shared word, whose cosines are near 0.2, past the usual threshold of 0.25.
 _SIMILARITY_EXPONENT = 0.85
 
@@ -161,13 +164,13 @@ class Ranking:
         if meaning is None:
             return self.by_keywords(keywords)
         relative: Floats = keywords / (keywords[self.candidates].max(initial=0) or 1)
-        cosines = meaning.cosines_for(self.candidates)
+        cosines = meaning.cosines_for(top_scoring(self.candidates, keywords, _MAX_COMPARED))
 
         def relevance(numbers: Integers) -> Floats:
             closeness: Floats = 0.35 * cosines[numbers] + 0.4 * meaning.alignments(numbers)
             return closeness + 0.25 * relative[numbers]
 
-        return self._rescored(relative + cosines, relevance)
+        return self._rescored(relative + cosines, relevance, _MAX_RESCORED_BY_WORDS)
 
     def by_meaning(self, keywords: Floats, meaning: Meaning) -> list[Hit]:
         """The candidates closest in meaning, best first.
@@ -181,11 +184,11 @@ class Ranking:
             combined: Floats = closeness + (1 - closeness) * 0.5 * keywords[numbers]
             return combined**_SIMILARITY_EXPONENT
 
-        return self._rescored(keywords + cosines, similarity)
+        return self._rescored(keywords + cosines, similarity, _MAX_RESCORED_BY_MEANING)
 
-    def _rescored(self, rough: Floats, score: Callable[[Integers], Floats]) -> list[Hit]:
-        top = self._top(rough, max(self.limit, _MAX_RESCORED))
-        head, rest = top[:_MAX_RESCORED], top[_MAX_RESCORED:]
+    def _rescored(self, rough: Floats, score: Callable[[Integers], Floats], count: int) -> list[Hit]:
+        top = self._top(rough, max(self.limit, count))
+        head, rest = top[:count], top[count:]
         scores = score(head)
         order = np.lexsort((-head, -scores))
         hits = _hits(head[order], scores[order])

@@ -19,7 +19,7 @@ from gitjournal.search.keywords import KeywordScorer
 from gitjournal.search.model import Floats, Integers, Model
 from gitjournal.search.passages import first_sentence
 from gitjournal.search.query import Hit, Query, Recalled
-from gitjournal.search.ranking import Meaning, Ranking, measure_noise, top_scoring
+from gitjournal.search.ranking import Meaning, Ranking, measure_noise
 from gitjournal.search.topic import (
     CONVERSATION_WEIGHT,
     can_identify_topic,
@@ -39,8 +39,6 @@ _OPENING_CHARACTERS = 300
 
 # Deep enough to get past a note that was pasted every day for a year.
 _MAX_RANKED = 500
-# Relevance requires shared words, so only the best keyword matches are compared in meaning.
-_MAX_COMPARED = 600
 # Once one document is relevant, the threshold for others is lower by this much.
 _COMPANION_SLACK = 1.0
 _ALIGNED = 20
@@ -219,7 +217,7 @@ class Recall:
 
     def _ranked(self, numbers: Integers, limit: int) -> list[Hit]:
         scores = self._scores
-        ranking = Ranking(top_scoring(numbers[scores[numbers] > 0], scores, _MAX_COMPARED), limit)
+        ranking = Ranking(numbers[scores[numbers] > 0], limit)
         return ranking.by_keywords_and_meaning(scores, self.meaning)
 
     def _has_known_word(self) -> bool:
