@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,8 +32,9 @@ class Watcher:
         self._events: Generator[set[FileChange]] | None = None
         self._reader: ThreadPoolExecutor | None = None
         self._watched: dict[Path, int] = {}
+        self._batch: set[FileChange] = set()
         self._touched: set[str] = set()
-        self._reads_with_changes = 0
+        self._change_count = 0
         self._mailmap = stamp_of(root / MAILMAP)
         self._needs_scan = True
         self._needs_restart = False
@@ -71,6 +73,7 @@ class Watcher:
 
     def take(self) -> set[str] | None:
         """The paths touched since the last call, or None if only a full scan can tell."""
+        self._read_events()
         with self._lock:
             self._collect()
             touched, self._touched = self._touched, set()
@@ -89,53 +92,54 @@ class Watcher:
 
         Returns a function that waits for the read and says whether anything changed, or None if `take` is due anyway.
         """
-
-        def has_changed(reads_before: int) -> bool:
-            with self._lock:
-                self._collect()
-                # Another caller may have taken the paths meanwhile.
-                return self._reads_with_changes != reads_before
-
         with self._lock:
             if not (self._events and self._reader) or self._touched or self._needs_scan:
                 return None
-            return self._reader.submit(has_changed, self._reads_with_changes).result
+            # Another caller may take the paths meanwhile, so only a count can tell.
+            changes_before = self._change_count
+            reading = self._reader.submit(self._read_events)
+
+        @cache
+        def has_changed() -> bool:
+            reading.result()
+            with self._lock:
+                self._collect()
+                return self._change_count != changes_before
+
+        return has_changed
+
+    def _read_events(self) -> None:
+        with self._lock:
+            if self._events:
+                try:
+                    self._batch |= next(self._events)
+                except (OSError, RuntimeError, StopIteration):
+                    self._stop()
 
     def _collect(self) -> None:
-        was_watching = self._events is not None
-        self._touched |= self._read_events()
-        self._needs_restart |= was_watching and self._events is None
-        if (mailmap := stamp_of(self._root / MAILMAP)) != self._mailmap:
-            self._mailmap = mailmap
-            self._touched.add(MAILMAP)
-        if self._touched or self._needs_scan:
-            self._reads_with_changes += 1
-
-    def _read_events(self) -> set[str]:
-        """The record files that have changed. Stops watching if the watches are no longer valid."""
-        if self._events is None:
-            return set()
-        try:
-            batch = next(self._events)
-        except (OSError, RuntimeError, StopIteration):
-            self._stop()
-            return set()
+        """Turns the events into touched paths. Stops watching if the watches are no longer valid."""
+        batch, self._batch = self._batch, set()
         # A folder that is recreated may get its old inode, but not its watch.
         is_recreated = any(change.name == "deleted" and Path(name) in self._watched for change, name in batch)
-        if is_recreated or self._record_folders() != self._watched:
+        if self._events and (is_recreated or self._record_folders() != self._watched):
             self._stop()
         paths = {name.removeprefix(str(self._root))[1:].replace("\\", "/") for _, name in batch}
         records = set(filter(is_record_path, paths))
         # A folder's files may be moved, or made, with no event of their own.
         if any(is_in_record_folder(path) and not (self._root / path).is_file() for path in paths - records):
             self._needs_scan = True
-        return records
+        self._touched |= records
+        if (mailmap := stamp_of(self._root / MAILMAP)) != self._mailmap:
+            self._mailmap = mailmap
+            self._touched.add(MAILMAP)
+        if self._touched or self._needs_scan:
+            self._change_count += 1
 
     def _stop(self) -> None:
         if self._events:
             self._events.close()
         self._events = None
-        self._needs_scan = True
+        self._needs_scan = self._needs_restart = True
 
     def _record_folders(self) -> dict[Path, int]:
         """The record folders and their inodes. `.git` is not watched: a write causes a hundred events there."""
