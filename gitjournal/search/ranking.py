@@ -164,13 +164,16 @@ class Ranking:
         if meaning is None:
             return self.by_keywords(keywords)
         relative: Floats = keywords / (keywords[self.candidates].max(initial=0) or 1)
-        cosines = meaning.cosines_for(top_scoring(self.candidates, keywords, _MAX_COMPARED))
+        compared = top_scoring(self.candidates, keywords, _MAX_COMPARED)
+        rough = relative.copy()
+        rough[compared] += meaning.cosines_for(compared)[compared]
 
         def relevance(numbers: Integers) -> Floats:
-            closeness: Floats = 0.35 * cosines[numbers] + 0.4 * meaning.alignments(numbers)
+            cosines = meaning.cosines_for(numbers)[numbers]
+            closeness: Floats = 0.35 * cosines + 0.4 * meaning.alignments(numbers)
             return closeness + 0.25 * relative[numbers]
 
-        return self._rescored(relative + cosines, relevance, _MAX_RESCORED_BY_WORDS)
+        return self._rescored(rough, relevance, _MAX_RESCORED_BY_WORDS)
 
     def by_meaning(self, keywords: Floats, meaning: Meaning) -> list[Hit]:
         """The candidates closest in meaning, best first.

@@ -111,3 +111,14 @@ def test_without_a_model_similar_falls_back_on_keywords(source, open_index, mode
     source.add_all([DECISION, *OTHERS])
     results = similar(open_index(model_off), "checkout airship zeppelin dirigible")
     assert (numbers(results), results.used_model) == ([1], False)
+
+
+def test_a_phrase_below_many_better_keyword_matches_is_still_scored_by_meaning(source, open_index, model_on):
+    rival, *_ = source.add_all(["queue event"] * 256)
+    holder = source.add("after a long and winding debate we chose an event queue")
+    index = open_index(model_on)
+    among_few, among_all = (
+        index.search('"event queue"', allowed=allowed, limit=1).hits for allowed in ({rival, holder}, None)
+    )
+    assert [hit.number for hit in among_all] == [holder]
+    assert among_all == among_few
