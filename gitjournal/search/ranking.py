@@ -30,8 +30,8 @@ CandidateFilter = Callable[[Integers], Integers]
 # Fixed, so that asking for more hits never reorders the first ones.
 _MAX_RESCORED_BY_WORDS = 30
 _MAX_RESCORED_BY_MEANING = 50
-# A search by words compares only its best keyword matches in meaning. Comparing all gains at most 0.001 in nDCG@10.
-_MAX_COMPARED = 200
+# A search by words compares only its best keyword matches in meaning. Comparing all does not raise nDCG@10.
+_MAX_COMPARED = 400
 # Raises a paraphrase with no shared word, whose cosines are near 0.2, past the usual threshold of 0.25.
 _SIMILARITY_EXPONENT = 0.85
 

@@ -114,7 +114,7 @@ def test_without_a_model_similar_falls_back_on_keywords(source, open_index, mode
 
 
 def test_a_phrase_below_many_better_keyword_matches_is_still_scored_by_meaning(source, open_index, model_on):
-    rival, *_ = source.add_all(["queue event"] * 256)
+    rival, *_ = source.add_all(["queue event"] * 512)
     holder = source.add("after a long and winding debate we chose an event queue")
     index = open_index(model_on)
     among_few, among_all = (
