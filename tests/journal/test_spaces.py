@@ -79,3 +79,7 @@ def test_with_several_spaces_a_write_names_the_one_it_went_to(team, alice):
     Spaces(alice.home).add(Space("club", other.path))
     assert alice.journal.add("Here")["space"] == "work"
     assert "Written to the space club." in alice.run("--space", "club", "add", "There").stderr
+
+
+def test_binding_says_which_journal_it_chose(alice, code):
+    assert "names the journal payments" in alice.run("space", "bind", cwd=code).stdout

@@ -126,7 +126,10 @@ def bind(terminal: Terminal, name: str | None) -> None:
         raise InvalidInput(f"{file} cannot be read: {error}.", "Fix or remove it.") from None
     file.write_bytes(binding_yaml)
     view["file"] = str(file)
-    terminal.show(view, lambda result: f"Wrote {file}. Commit it with your code.")
+    bound = one_line(f"{view['name']} ({view['remote']})" if view["remote"] else view["name"])
+    terminal.show(
+        view, lambda result: f"Wrote {file}, which names the journal {bound}. Commit it with your code."
+    )
 
 
 @command("leave", space, refuses=ANY_JOURNAL)

@@ -82,7 +82,10 @@ def _check_transformer(cache: "ModelCache", *, may_download: bool) -> Iterator[D
     if not find_spec("onnxruntime"):
         problem, fix = "needs onnxruntime", "Install onnxruntime, if it has a build for this system."
     elif may_download:
-        problem, fix = "is missing or damaged", "Start your agent while online. Its server downloads it."
+        problem, fix = (
+            "is not downloaded yet, or is damaged",
+            "Use your agent while online, which downloads it.",
+        )
     else:
         problem = "is not downloaded while GITJOURNAL_MODEL names a folder"
         fix = "Start your agent once without that setting."
