@@ -169,8 +169,8 @@ def scratch_clone(url: str, branch: str) -> Iterator[Repository]:
     with tempfile.TemporaryDirectory(prefix="gitjournal-", ignore_cleanup_errors=True) as name:
         folder = Path(name).resolve()
         _init(folder, branch, "--template=")
+        _add_settings(folder, {f"remote.{REMOTE}.url": url})
         with closing(Repository(folder)) as repository:
-            set_remote_url(repository, url)
             yield repository
 
 
