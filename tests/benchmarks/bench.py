@@ -10,6 +10,8 @@ from functools import cached_property, lru_cache
 from itertools import cycle
 from pathlib import Path
 
+from gitjournal.records.paths import BINDING
+from gitjournal.records.yaml_files import write_yaml
 from gitjournal.search.model_download import ModelCache
 from gitjournal.search.model_loader import FALLBACK_MODEL
 from tests.benchmarks import code_histories, corpus, journals
@@ -148,6 +150,18 @@ class Bench:
             code_histories.build(source, notes, code_histories.made_up_files(notes))
         git(self.folder, "clone", "--quiet", source.resolve(), "code")
         return self.folder / "code"
+
+    def agent_in_bound_checkout(self):
+        """Alice's server, in a small code checkout whose binding names the journal."""
+        self.member()
+        if not (project := self.folder / "bound").exists():
+            git(self.folder, "init", "--quiet", project)
+            (project / BINDING).write_bytes(write_yaml({"remote": str(self.remote)}))
+            git(project, "add", BINDING)
+            git(project, "commit", "--quiet", "--message=Name the journal")
+        return agent(
+            env={"GITJOURNAL_SYNC": "off", "GITJOURNAL_MODEL": os.environ["GITJOURNAL_MODEL"]}, cwd=project
+        )
 
     def remote_of(self, records, name):
         path = self.folder / f"{name}.git"

@@ -18,7 +18,7 @@ from itertools import count, cycle
 from statistics import median
 
 from tests.benchmarks import real_prompts
-from tests.benchmarks.bench import PATIENCE_SECONDS, ask, has_whole_index
+from tests.benchmarks.bench import PATIENCE_SECONDS, ask, has_whole_index, install_transformer
 from tests.benchmarks.figures import Figure, p95
 from tests.harness import eventually, git
 
@@ -28,6 +28,7 @@ _BASELINE = '`python -c "import json"`'
 
 
 def measure(bench):
+    install_transformer()
     root, member = bench.code_checkout, bench.member("Hooks")
     busy = Counter(git(root, "log", "-2000", "--format=", "--name-only").split()).most_common(
         3 * _CITED_FILES

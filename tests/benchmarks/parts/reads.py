@@ -6,16 +6,12 @@ or the two longest words of that line, which also has `related` compare every en
 process, so the round trip to an empty server is a floor that it does not have.
 """
 
-import os
 from statistics import median
 
-from gitjournal.records.paths import BINDING
-from gitjournal.records.yaml_files import write_yaml
 from tests.benchmarks import processes
 from tests.benchmarks.baselines import EMPTY_SERVER, Fts5, empty_agent
 from tests.benchmarks.bench import ask, wait_until_warm
 from tests.benchmarks.figures import Figure, elapsed_ms, median_ms, p95
-from tests.harness import agent, git
 
 _QUERIES = 200
 
@@ -28,24 +24,12 @@ def _two_words(note):
     return " ".join(sorted(_first_line(note).split(), key=len)[-2:])
 
 
-def _agent_in_bound_checkout(bench):
-    bench.member()
-    project = bench.folder / "bound"
-    git(bench.folder, "init", "--quiet", project)
-    (project / BINDING).write_bytes(write_yaml({"remote": str(bench.remote)}))
-    git(project, "add", BINDING)
-    git(project, "commit", "--quiet", "--message=Name the journal")
-    return agent(
-        env={"GITJOURNAL_SYNC": "off", "GITJOURNAL_MODEL": os.environ["GITJOURNAL_MODEL"]}, cwd=project
-    )
-
-
 def measure(bench):
     with empty_agent() as empty:
         round_trip = (EMPTY_SERVER, median_ms(ask, empty, "nothing"))
         least_memory = [processes.peak_megabytes(process) for process in processes.servers()]
     fts5 = Fts5(bench.notes)
-    with _agent_in_bound_checkout(bench) as server:
+    with bench.agent_in_bound_checkout() as server:
         wait_until_warm(server)
         for name, tool, make_query, factor in (
             ("`team_search`", "team_search", _first_line, 1.1),

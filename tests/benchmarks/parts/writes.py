@@ -4,18 +4,16 @@ Plain git commits in the same clone, without hooks, in batches that take turns w
 in after it has answered, or else at the start of the next call, so the figures for calls in a row include that work.
 """
 
-import os
 import time
 from collections import defaultdict
 from statistics import median
 from unittest.mock import patch
 
 from gitjournal.git import index_file
-from gitjournal.records.paths import BINDING
 from tests.benchmarks.baselines import commit_with_git
 from tests.benchmarks.bench import PATIENCE_SECONDS, SMALL, ask, has_whole_index
 from tests.benchmarks.figures import Figure, elapsed_ms
-from tests.harness import UnsyncedJournal, agent, eventually, git
+from tests.harness import UnsyncedJournal, eventually
 
 _BATCHES = 4
 _BATCH = 10
@@ -26,7 +24,7 @@ def measure(bench):
     alice = bench.member()
     with alice.warm_agent() as server:
         times = _median_times(bench, server)
-    with _agent_in_bound_checkout(bench) as server:
+    with bench.agent_in_bound_checkout() as server:
         eventually(lambda: has_whole_index(server), PATIENCE_SECONDS)
         assert ask(server, "team_create_entry", content="Warm")["entry"]["commit"]
         time.sleep(2)
@@ -71,15 +69,6 @@ def _median_times(bench, server):
 
 def _baseline(times):
     return "`git add && git commit`", times["git"]
-
-
-def _agent_in_bound_checkout(bench):
-    code = bench.folder / "bound"
-    git(bench.folder, "init", "--quiet", code)
-    (code / BINDING).write_text(f"remote: {bench.remote}\n")
-    git(code, "add", BINDING)
-    git(code, "commit", "--quiet", "--message=Bind the journal")
-    return agent(env={"GITJOURNAL_SYNC": "off", "GITJOURNAL_MODEL": os.environ["GITJOURNAL_MODEL"]}, cwd=code)
 
 
 def index_file_figure(bench, clone):
