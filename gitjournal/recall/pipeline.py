@@ -45,14 +45,21 @@ def _for_hook(
 ) -> Found:
     """The matches that the agent has not seen."""
     searches = call.context.cached(SlowSearches)
+    slow_answers: Iterable[Future[Found]] = (
+        searches.start(source(Call(call.context), question).search, delivery.deadline)
+        for source in sources
+        if source.is_slow
+    )
+    # With no server they start last, since they may index for longer than the hook has.
+    if call.context.long_running:
+        slow_answers = list(slow_answers)
     quick = [source for source in sources if not source.is_slow]
     found = _combine(source(call, question).search() for source in quick)
     if _has_more_on_files(found, question, delivery):
         wider = replace(question, limit=_MAX_NOTES_ON_A_FILE)
         found = _combine(source(call, wider).search() for source in quick)
     needs_more = not question.text or len(found.matches) < question.limit
-    for source in (source for source in sources if source.is_slow and needs_more):
-        answer = searches.start(source(Call(call.context), question).search, delivery.deadline)
+    for answer in slow_answers if needs_more else ():
         if wait([answer], _seconds_until(delivery.deadline)).done:
             found = _combine([found, answer.result()])
         else:

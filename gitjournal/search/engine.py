@@ -1,7 +1,7 @@
 """`SearchIndex`, the entry point of search, and the `Snapshot` that runs its queries at one version of the source."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -77,6 +77,11 @@ class SearchIndex:
         """The numbers of the documents that may contain a name such as `url.c`, and few others."""
         with self._lock:
             return self._current_snapshot().naming(name)
+
+    def may_have_title(self, terms: Iterable[str], count: float) -> bool:
+        """False if no document has this many of the terms in its first line. Much faster than `search`."""
+        with self._lock:
+            return self._current_snapshot().may_have_title(terms, count)
 
     def similar(
         self, query: str, *, allowed: Collection[int] | None = None, limit: int, threshold: float
@@ -390,6 +395,9 @@ class Snapshot:
         if len(numbers) > _MAX_VERBATIM and not query.phrases:
             return []
         return [Recalled(number, [word.term for word in query.words], []) for number in numbers[::-1][:limit]]
+
+    def may_have_title(self, terms: Iterable[str], count: float) -> bool:
+        return bool(self._keywords.repeated_terms(terms).max() >= count)
 
     def gate(self, text: str, allowed: Collection[int] | None, transformer: "Transformer | None") -> Gate:
         numbers = _allowed_numbers(self._keywords.live, allowed)

@@ -217,6 +217,13 @@ class KeywordScorer:
             word_counts += self._containing(word)
         return (word_counts >= count) & self.live
 
+    def repeated_terms(self, terms: Iterable[str]) -> Integers:
+        """How many of the terms each document has more than once, as it has those of its first line."""
+        repeated = np.zeros(len(self.live), np.intp)
+        for numbers, counts in map(self._term_postings, terms):
+            repeated[numbers[counts > 1]] += 1
+        return repeated
+
     def _containing(self, word: Word) -> Mask:
         mask = self.containing_all(map(Word, word.parts)) if word.parts else np.zeros_like(self.live)
         mask[self._postings(word.term, word.stems).numbers] = True

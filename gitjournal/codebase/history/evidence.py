@@ -61,6 +61,8 @@ def commit_for_prompt(index: CommitIndex, reach: Reach, prompt: str) -> Evidence
         *_by_subject(index, reach, headline, suspects),
     ]
     found = [evidence for evidence in found if evidence.commit.file_count <= _MAX_FILES]
+    if not found:
+        return None
     link_reverts(index, reach, [evidence.commit for evidence in found])
     now = index.time_of(reach.head)
 
@@ -104,7 +106,8 @@ def _by_identifiers(
 
 def _by_subject(index: CommitIndex, reach: Reach, headline: str, suspects: set[int]) -> Iterator[Evidence]:
     asked = _content_words(headline)
-    if len(asked) < 2:
+    min_shared = max(2, len(asked) / 2)
+    if len(asked) < 2 or not index.search.may_have_title(asked.keys(), min_shared):
         return
     query = " ".join(asked.values())
     scopes: list[Collection[int]] = [reach.numbers, suspects] if suspects else [reach.numbers]
@@ -114,7 +117,7 @@ def _by_subject(index: CommitIndex, reach: Reach, headline: str, suspects: set[i
         for commit in commits:
             subject = commit.text.partition("\n")[0]
             shared = asked.keys() & _content_words(subject).keys()
-            if len(shared) < max(2, len(asked) / 2):
+            if len(shared) < min_shared:
                 continue
             statement = {
                 term for term in _content_words(without_area(subject)) if not term.lstrip("#").isdigit()
