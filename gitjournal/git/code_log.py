@@ -61,6 +61,14 @@ def changes_since(checkout: Checkout, head: str, path: str, since: int, limit: i
     return _output_or_empty(checkout, "rev-list", *options, head, "--", path).split()
 
 
+def linear_history(checkout: Checkout, head: str, since: int) -> list[str]:
+    """The commits since a Unix time, newest first. Empty if one of them is a merge."""
+    options = (f"--max-age={max(since, 0)}", head, "--")
+    if _output_or_empty(checkout, "rev-list", "--merges", "--max-count=1", *options):
+        return []
+    return _output_or_empty(checkout, "rev-list", *options).split()
+
+
 def merged_commits(checkout: Checkout, merge: str, limit: int) -> list[str]:
     """The commits that a merge brought in. Empty for any other commit."""
     return _output_or_empty(

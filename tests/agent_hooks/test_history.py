@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import pytest
 
 from tests.agent_hooks.client import Client
-from tests.harness import git
+from tests.harness import eventually, git
 
 DAY = 86_400
 REASON = "\n\nWithout it all workers retried at once and took the gateway down."
@@ -117,6 +117,23 @@ def test_reading_a_file_brings_its_revert_until_the_change_is_put_back(client, c
     assert (f"reverted by {revert}" in shown, "Wait with jitter" in shown) == (True, True)
     commit("Second try", changed(10, 25))
     assert Client(client.developer, code.root, session="two").read("retry.py") == ""
+
+
+@pytest.mark.parametrize("is_discarded", [False, True])
+def test_a_later_file_brings_its_revert_unless_a_merge_discarded_it(client, code, commit, is_discarded):
+    def has_stored_year():
+        files = client.developer.home.rglob("commits-*.sqlite*")
+        return any(b'{"now": ' in file.read_bytes() for file in files)
+
+    tried = commit(RETRY, changed(10) | {"other.py": "x = 1\n"}, days_ago=20)
+    code.git("checkout", "-b", "side")
+    revert = commit(f'Revert "Wait with jitter"\n\nThis reverts commit {tried}.', changed(), days_ago=10)
+    code.git("checkout", "main")
+    code.git("merge", "--no-edit", *(("--no-ff", "--strategy=ours") if is_discarded else ()), "side")
+    with client.server():
+        client.read("other.py")
+        eventually(has_stored_year)
+        assert (revert in client.read("retry.py")) != is_discarded
 
 
 def test_a_revert_within_one_pull_request_is_not_shown(client, code, commit):

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 MAX_COMMITS = 100_000
 MAX_CACHED_ANSWERS = 2_000
-_MAX_FILES = 5_000
+MAX_INDEXED_FILES = 5_000
 MAX_REVERTED_WITH_A_MERGE = 200
 # Listing a whole history takes git as long as finding about this many differences.
 _MAX_DIFFERENCES = 5_000
@@ -132,7 +132,7 @@ def _new_commit(checkout: Checkout, logged: code_log.LoggedCommit) -> NewCommit:
     if message.reverted_merge and checkout.has_ancestor(message.reverted_merge.rpartition(".")[2]):
         reverts += code_log.newest_commits(checkout, message.reverted_merge, MAX_REVERTED_WITH_A_MERGE)
     kind = kind_of(text, logged.author, logged.email)
-    changes = logged.changes[:_MAX_FILES]
+    changes = logged.changes[:MAX_INDEXED_FILES]
     deletes = any(change.status == "D" for change in logged.changes)
     commit = Commit(
         number=0,

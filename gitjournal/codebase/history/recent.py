@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import lru_cache
 
 from gitjournal.catalog.commits import FORMATTING_KINDS, Commit, Kind
-from gitjournal.codebase.history.commit_index import MAX_CACHED_ANSWERS, CommitIndex, Reach
+from gitjournal.codebase.history.commit_index import MAX_CACHED_ANSWERS, MAX_INDEXED_FILES, CommitIndex, Reach
 from gitjournal.codebase.history.reverts import link_reverts, revert_of, reverted_by
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git import code_log
@@ -36,6 +36,7 @@ _TEST_FILE = re.compile(r"(?:^|[/_.])(?:tests?|spec)[/_.]")
 _RETURNS_TO = re.compile(r"\brevert\w* (?:back )?to\b", re.IGNORECASE)
 _MAX_OPEN_FILES = 64
 _MAX_STORED_BLAMES = 200
+_MAX_STORED_YEARS = 4
 # An agent may read many files at once, and their blames must not take every core.
 _BACKGROUND_LOCK = threading.Lock()
 
@@ -48,6 +49,7 @@ class RecentHistory:
 
     def __init__(self, index: CommitIndex, head: str, path: str) -> None:
         self._index, self._head, self._path = index, head, path
+        self._year_key = f"{index.store.version().generation} {head}"
         self._lock = threading.Lock()
         self._blamed: tuple[set[str], dict[int, str]] | None = None
         self._now, hashes = self._list_changes()
@@ -57,13 +59,14 @@ class RecentHistory:
         """The newest reverts that are still in force."""
 
     def blame_in_background(self, read_at_head: Callable[[str], object]) -> None:
-        """Prepares what an edit of this file will ask, while the agent thinks."""
+        """Prepares what an edit of this file and a read of the next will ask, while the agent thinks."""
 
         def prepare() -> None:
             # The edit meets the same error, and reports it.
             with _BACKGROUND_LOCK, suppress(JournalError), disk_errors():
                 read_at_head(self._path)
                 self._blame()
+                self._store_year()
 
         if self._changes and self._blamed is None:
             threading.Thread(target=prepare, name="gitjournal-blame", daemon=True).start()
@@ -109,10 +112,32 @@ class RecentHistory:
         if cached := store.get_cached("recent", key):
             now, hashes = json.loads(cached[1])
             return now, hashes
+        if (cached := store.get_cached("year", self._year_key)) and (year := json.loads(cached[1]))[
+            "commits"
+        ]:
+            changes = {number for number, _ in store.arrivals(self._path)}
+            hashes = [commit for number, commit in year["commits"] if number in changes]
+            return year["now"], hashes[:_MAX_CHANGES]
         _, now = checkout.commit_and_time(self._head) or ("", 0)
         hashes = code_log.changes_since(checkout, self._head, self._path, now - _RECENT_SECONDS, _MAX_CHANGES)
         store.put_cached("recent", key, json.dumps([now, hashes]).encode(), keep=MAX_CACHED_ANSWERS)
         return now, hashes
+
+    def _store_year(self) -> None:
+        """Stores the year's commits in order, so that the index can list the next file's changes without git.
+
+        None are stored if it would list others than git, which leaves out the changes that a merge discarded.
+        """
+        index = self._index
+        if index.store.get_cached("year", self._year_key) or not (reach := index.follow()) or reach.unread:
+            return
+        commits = index.load_commits(
+            code_log.linear_history(index.checkout, self._head, self._now - _RECENT_SECONDS)
+        )
+        if any(commit.file_count > MAX_INDEXED_FILES for commit in commits):
+            commits = []
+        year = {"now": self._now, "commits": [(commit.number, commit.hash) for commit in commits]}
+        index.store.put_cached("year", self._year_key, json.dumps(year).encode(), keep=_MAX_STORED_YEARS)
 
     def _link(self, commits: list[Commit]) -> Reach:
         reach = self._index.reach_of(self._head, commits)
