@@ -447,7 +447,7 @@ class Snapshot:
             for document in self._source.documents(numbers[first : first + _READ_BATCH_SIZE].tolist())
             if all(phrase.is_in(document) for phrase in phrases)
         ]
-        return numbers[np.isin(numbers, matching)]
+        return numbers[np.isin(numbers, matching, assume_unique=True)]
 
 
 def _end_number(segments: Sequence[Segment]) -> int:

@@ -161,9 +161,11 @@ class Recall:
 
     def on_topic(self, limit: int, among: Integers | None = None) -> list[Recalled]:
         """The best documents that contain a distinctive word of the prompt, whatever their confidence."""
-        hits = (
-            self._hits if among is None else self._ranked(self.numbers[np.isin(self.numbers, among)], limit)
-        )
+        if among is None:
+            hits = self._hits
+        else:
+            # Without `assume_unique`, NumPy would import its masked arrays, which take 1 MB.
+            hits = self._ranked(self.numbers[np.isin(self.numbers, among, assume_unique=True)], limit)
         words_by_hit = ((hit.number, self._prompt.found_in(hit.number)) for hit in hits[:limit])
         return [
             Recalled(number, [word.term for word in matched], [])
