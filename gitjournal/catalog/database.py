@@ -14,6 +14,7 @@ from gitjournal.catalog.documents import Document, Version, details_of
 from gitjournal.catalog.intake import Intake
 from gitjournal.catalog.ratings import RATED_WRONG
 from gitjournal.catalog.sqlite_file import (
+    SMALL_CACHE,
     DiscardedIndex,
     Schema,
     SqliteFile,
@@ -329,13 +330,13 @@ class Catalog:
 
     def _fill_if_empty(self, database: sqlite3.Connection, progress: Progress) -> None:
         if database.execute("SELECT head FROM meta").fetchone() == (None,):
-            # With its default cache of 2 MB, SQLite would write the pages of each index again and again.
+            # With a small cache, SQLite would write the pages of each index again and again.
             database.execute("PRAGMA cache_size = -200000")
             try:
                 # Every file is read anyway, and in a new clone `git status` would read each one too.
                 self._read_changes(database, self._repository.worktree.all_paths(), progress)
             finally:
-                database.execute("PRAGMA cache_size = -2000")
+                database.execute(SMALL_CACHE)
 
     def _read_changes(
         self, database: sqlite3.Connection, touched: Collection[str], progress: Progress

@@ -25,6 +25,8 @@ _ENVIRONMENT_CODES = {
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_PERM,
 }
+SMALL_CACHE = "PRAGMA cache_size = -400"
+"""400 KB is enough, since the system caches the file once for all processes."""
 
 
 class Schema(NamedTuple):
@@ -159,6 +161,9 @@ class SqliteFile:
             self._database = database
             self._opened_inode = self.inode()
             database.execute("PRAGMA journal_mode = WAL")
+            database.execute(SMALL_CACHE)
+            # A large write may still hold 2 MB of changed pages, SQLite's default.
+            database.execute("PRAGMA cache_spill = 500")
             database.execute(f"PRAGMA synchronous = {self._schema.synchronous}")
             if "meta" not in table_names(database):
                 self._schema.create(database)

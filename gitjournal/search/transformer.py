@@ -13,7 +13,8 @@ from gitjournal.search.model import Floats
 
 _MAX_TOKENS = 128
 _MAX_CACHED = 2_000
-_MAX_THREADS = 4
+# Each running thread needs about 9 MB, so there are no more than cores.
+_MAX_THREADS = min(4, os.cpu_count() or 1)
 _FATAL_ONLY = 4
 # The ids of [CLS] and [SEP].
 _START_TOKEN, _END_TOKEN = 101, 102

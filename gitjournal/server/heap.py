@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _TRIM_SECONDS = 2.0
 
 
@@ -21,4 +21,7 @@ def keep_heap_small() -> None:
             libc.malloc_trim(0)
 
     libc.mallopt(_M_ARENA_MAX, 1)
+    # Larger blocks go back to the system when freed. Left alone, glibc raises both limits once a model has loaded.
+    libc.mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+    libc.mallopt(_M_TRIM_THRESHOLD, 4 << 20)
     threading.Thread(target=trim, name="gitjournal-heap", daemon=True).start()
