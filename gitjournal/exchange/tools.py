@@ -16,8 +16,6 @@ from gitjournal.calls.entry_arguments import NO_FILTERS, ListFilters
 from gitjournal.errors import Conflict, InvalidInput, Misconfigured, NotFound, PermissionDenied
 from gitjournal.exchange import exporting, importing
 from gitjournal.exchange.incoming import ReportView
-from gitjournal.exchange.sources.folder import read_folder, read_source
-from gitjournal.exchange.sources.private_journal import FOLDER
 from gitjournal.git.cloning import write_bundle
 from gitjournal.git.worktree import is_safe_path
 from gitjournal.journal.backups import SUFFIX, backup_files, backup_folder
@@ -171,6 +169,9 @@ def import_markdown(
     limit: _Limit = None,
 ) -> Imported:
     """Add a folder of Markdown notes to the team's journal. A repeat updates the edited ones."""
+    # The readers are imported late, since every server loads this module and few import anything.
+    from gitjournal.exchange.sources.folder import read_folder
+
     folder = _allowed_folder(call.context, source_dir)
     if not folder.is_dir():
         raise NotFound(f"{folder} is not a folder.", "Give a folder that holds Markdown files.")
@@ -216,6 +217,8 @@ def import_path(
     share: Annotated[bool, Arg("Give private records to the team.")] = False,
 ) -> Imported:
     """Import whatever the path is. A private source goes to the personal journal."""
+    from gitjournal.exchange.sources.folder import read_source
+
     if not source.strip():
         raise InvalidInput("The path to import is empty.", "Name a file or folder; `.` is the current one.")
     parsed = read_source(Path(source), call)
@@ -260,6 +263,8 @@ def export_path(
 
 
 def _implied_format(output: Path) -> str:
+    from gitjournal.exchange.sources.private_journal import FOLDER
+
     by_suffix = {".json": exporting.JSON, ".md": exporting.MARKDOWN}
     if output.name == FOLDER:
         return exporting.PRIVATE_JOURNAL
