@@ -22,13 +22,13 @@ from tests.harness import eventually, git
 
 def processes(client):
     """The background processes of this test's home."""
-    found = []
+    parents = {}
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.cmdline()[-2:] == [background_server.__name__, str(client.developer.home)]:
-                found.append(process)
-    # On Windows a virtual environment's Python is a launcher with the same arguments.
-    return [process for process in found if process.parent() not in found]
+                parents[process] = process.parent()
+    # A child has the same arguments until it becomes git, and so has the launcher of a virtual environment on Windows.
+    return [process for process, parent in parents.items() if parent not in parents]
 
 
 def cards(client):
