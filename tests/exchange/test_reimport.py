@@ -4,8 +4,12 @@ import subprocess
 
 import pytest
 
+from gitjournal.calls.call import Call
+from gitjournal.calls.perform import perform
+from gitjournal.exchange import importing
+from gitjournal.exchange.tools import import_path
 from tests.exchange.samples import committed, folder_of
-from tests.harness import GITJOURNAL, eventually, git, sync_all
+from tests.harness import GITJOURNAL, eventually, git, run, sync_all
 
 
 def changes(report):
@@ -89,8 +93,23 @@ def test_a_teammates_stale_checkout_does_not_revert_an_edit(alice, bob, tmp_path
     assert bob.contents() == ["Thirty."]
 
 
+def test_another_process_writes_between_the_batches_of_an_import(desk, tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "BATCH_RECORDS", 2)
+    folder = folder_of(tmp_path / "notes", {f"{number}.md": f"Note {number}" for number in range(3)})
+    root = Call(desk.context).clone.repository.root
+
+    def write_before_second_batch(activity, done, total):
+        if (activity, done) == ("Importing", 2):
+            run("--team", root, "--sync=off", "add", "Meanwhile")
+
+    perform(Call(desk.context, write_before_second_batch), import_path, {"source": str(folder)})
+    subjects = git(root, "log", "-3", "--format=%s").splitlines()
+    assert [subject.split()[0] for subject in subjects] == ["Import", "Add", "Import"]
+    assert len(desk.entries()) == 4
+
+
 @pytest.mark.programs
-def test_another_process_writes_between_the_batches_of_a_big_import(alice, tmp_path):
+def test_a_write_during_a_big_import_loses_nothing(alice, tmp_path):
     folder = folder_of(tmp_path / "notes", {f"{number}.md": f"Note {number}" for number in range(11_000)})
     variables = os.environ | {name: str(value) for name, value in alice.env.items()}
     command = [*GITJOURNAL, "--team", alice.path, "--model=off", "import", folder]
@@ -99,7 +118,7 @@ def test_another_process_writes_between_the_batches_of_a_big_import(alice, tmp_p
         eventually(lambda: "Import" in alice.git("log", "-1", "--format=%s"), 120)
         alice.add("Meanwhile")
     subjects = alice.git("log", "--format=%s").splitlines()
-    assert (process.returncode, subjects[0][:11]) == (0, "Import 1000")
+    assert process.returncode == 0
     assert sum("Meanwhile" in subject for subject in subjects) == 1
     assert len(alice.git("ls-files", "entries").splitlines()) == 11_002
 
