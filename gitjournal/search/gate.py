@@ -7,21 +7,19 @@ depends on the search model, which users can change. `python -m tests.benchmarks
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gitjournal.catalog.documents import Document, DocumentSource
-from gitjournal.search.keywords import KeywordScorer
-from gitjournal.search.model import Floats, Integers, Mask
+from gitjournal.catalog.documents import Document
+from gitjournal.search.model import Mask
 from gitjournal.search.passages import best_passage, first_sentence
-from gitjournal.search.prompt_text import essential_lines, is_english
-from gitjournal.search.query import Hit, Query, Recalled
-from gitjournal.search.rarity import general_weight
-from gitjournal.search.relevance import distinct_documents
-from gitjournal.search.topic import CONVERSATION_WEIGHT, can_identify_topic, without_usual_path_parts
+from gitjournal.search.prompt_text import essential_text, is_english
+from gitjournal.search.query import Hit, Recalled
+from gitjournal.search.ranking import top_scoring
+from gitjournal.search.relevance import MAX_RANKED, PromptMatch
+from gitjournal.search.snapshot import Allowed, Snapshot
+from gitjournal.search.topic import can_identify_topic, general_weight, is_topic_word
 from gitjournal.search.words import Word, look_alikes_of, words
 
 if TYPE_CHECKING:
@@ -32,8 +30,6 @@ _MAX_BY_MEANING = 4
 # The transformer takes a few milliseconds for each text that it has not seen.
 _MAX_COMPARED = 64
 _COMPARED_CHARACTERS = 300
-# Deep enough to get past a note that was pasted every day for a year.
-_MAX_RANKED = 500
 _PRIOR_DOCUMENTS = 20
 _PRIOR_FREQUENCY = 0.5
 _WEIGHT_EXPONENT = 2.5
@@ -93,38 +89,31 @@ class _Candidate(NamedTuple):
     """What the transformer compares with the prompt, if it can."""
 
 
-class Gate:
-    """One prompt against the documents with these `numbers`."""
-
+class Gate(PromptMatch):
     def __init__(
-        self,
-        prompt: str,
-        keywords: KeywordScorer,
-        source: DocumentSource,
-        numbers: Integers,
-        transformer: "Transformer | None",
+        self, snapshot: Snapshot, prompt: str, allowed: Allowed, transformer: "Transformer | None"
     ) -> None:
-        lines = essential_lines(prompt)
-        self._text = "\n".join(lines)
-        self._keywords, self._source, self._numbers = keywords, source, numbers
+        self._text = essential_text(prompt)
+        super().__init__(snapshot, self._text, allowed)
         self._transformer = transformer if is_english(self._text) else None
-        self._query = Query.parse(without_usual_path_parts(self._text))
-        self._words = list({word.term: word for word in self._query.words if general_weight(word)}.values())
-        self._masks = [keywords.containing_any([word]).copy() for word in self._words]
-        self._general_weights = np.array([_weight(word) for word in self._words])
-        self._weights = self._general_weights * self._rarity_in_journal() * self._emphasis(lines)
-        self._copies: dict[int, list[int]] = {}
+        # Words count more if they are in the first line, or are repeated.
+        title = {word.term for word in words(self._text.partition("\n")[0][:_TITLE_CHARACTERS])}
+        counts = Counter(word.term for word in words(self._text))
+        self.weights = self.rarity(_PRIOR_DOCUMENTS, _PRIOR_FREQUENCY) * [
+            _weight(word) * (1 if word.term in title else 0.5) * (1 + math.log(counts[word.term] or 1) / 2)
+            for word in self.words
+        ]
+        self._candidates = list(map(self._candidate, self._best_documents()))
 
     def passed(self, limit: int) -> list[Recalled]:
         """The documents to give, the most convincing first, with near-copies grouped."""
         if not self._may_any_pass():
             return []
-        weighed = sorted(self.weigh(), key=lambda pair: -confidence(pair[1]))
-        return [
-            self._recalled(number)._replace(confidence=confidence(evidence))
-            for number, evidence in weighed[:limit]
-            if confidence(evidence) > 0
-        ]
+        scored = sorted(
+            (Hit(number, confidence(evidence)) for number, evidence in self.weigh()),
+            key=lambda hit: -hit.score,
+        )
+        return [self.recalled(number, score, is_topic_word) for number, score in scored[:limit] if score > 0]
 
     def weigh(self) -> list[tuple[int, Evidence]]:
         """The numbers of the candidates, each with its features."""
@@ -153,105 +142,67 @@ class Gate:
         ]
         return any(map(passes, likely, self._cosines([candidate.passage for candidate in likely])))
 
-    @cached_property
-    def _candidates(self) -> list[_Candidate]:
-        topic = [word for word in self._words if general_weight(word) > CONVERSATION_WEIGHT]
-        if not topic:
+    def _best_documents(self) -> list[Document]:
+        """Those with the most words, and in a small journal the closest in meaning, which may share no word."""
+        keywords = self.snapshot.keywords
+        if not (topic := list(filter(is_topic_word, self.words))):
             return []
-        documents = distinct_documents(self._source, self._keyword_hits(topic), _MAX_BY_WORDS, self._copies)
-        candidates = {document.number: document for document in islice(documents, _MAX_BY_WORDS)}
-        copies = {copy for numbers in self._copies.values() for copy in numbers}
-        candidates |= {
-            document.number: document for document in self._closest() if document.number not in copies
-        }
-        for document in candidates.values():
-            self._ignore_function_words(document)
-        return list(map(self._candidate, candidates.values()))
-
-    def _ignore_function_words(self, document: Document) -> None:
-        """A short prompt may not show its language, but `die` in a German document is never a match."""
-        function_words = look_alikes_of(document.content[:_PASSAGE_CHARACTERS])
-        for word, mask in zip(self._words, self._masks, strict=True):
-            if word.term in function_words:
-                mask[document.number] = False
+        numbers = self.numbers[keywords.containing_any(topic)[self.numbers]]
+        scores = np.zeros(len(keywords.live))
+        weighted = (weight * mask[numbers] for mask, weight in zip(self.masks, self.weights, strict=True))
+        scores[numbers] = sum(weighted) / np.sqrt(keywords.saturation[numbers])
+        best = list(self.distinct(top_scoring(numbers, scores, MAX_RANKED), _MAX_BY_WORDS))
+        if self._transformer is None or len(self.numbers) > _MAX_COMPARED:
+            return best
+        documents = self.snapshot.source.documents(self.numbers.tolist())
+        openings = [essential_text(document.content.strip()[:_COMPARED_CHARACTERS]) for document in documents]
+        cosines = self._cosines([opening if is_english(opening) else None for opening in openings])
+        closest = sorted(zip(documents, cosines, strict=True), key=lambda pair: -(pair[1] or 0))
+        taken = set(self.copies).union(*self.copies.values())
+        return best + [document for document, _ in closest[:_MAX_BY_MEANING] if document.number not in taken]
 
     def _shares_subject(self, number: int, cosine: float | None) -> bool:
         """Whether the document shares a distinctive word with the prompt, or is close enough to do without."""
-        matched = self._words_in(number)
+        matched = self.words_in(number)
         if cosine is None:
-            return can_identify_topic(matched, self._query.words)
-        weights = [weight for weight in map(general_weight, matched) if weight > CONVERSATION_WEIGHT]
+            return can_identify_topic(matched, self.query.words)
+        weights = [general_weight(word) for word in matched if is_topic_word(word)]
         if 1 in weights:
             return True
-        is_specific = len(weights) > 1 or 1 in map(general_weight, self._words)
+        is_specific = len(weights) > 1 or 1 in map(general_weight, self.words)
         return cosine >= (_MIN_COSINE if is_specific else _MIN_COSINE_FOR_COMMON_WORDS)
 
-    def _closest(self) -> list[Document]:
-        """In a small journal, the documents that are closest in meaning, though they may share no word."""
-        if self._transformer is None or len(self._numbers) > _MAX_COMPARED:
-            return []
-        documents = self._source.documents(self._numbers.tolist())
-        openings = [
-            _essential_text(document.content.strip()[:_COMPARED_CHARACTERS]) for document in documents
-        ]
-        cosines = self._cosines([opening if is_english(opening) else None for opening in openings])
-        closest = sorted(zip(documents, cosines, strict=True), key=lambda pair: -(pair[1] or 0))
-        return [document for document, _ in closest[:_MAX_BY_MEANING]]
-
-    def _rarity_in_journal(self) -> Floats:
-        """1 for a word that at most one document has."""
-        counts = np.array([np.count_nonzero(mask) for mask in self._masks])
-        documents = self._keywords.count + _PRIOR_DOCUMENTS
-        rarity = np.log(documents / (np.maximum(counts - 1, 0) + _PRIOR_FREQUENCY))
-        return np.asarray(rarity / math.log(documents / _PRIOR_FREQUENCY))
-
-    def _emphasis(self, lines: Sequence[str]) -> list[float]:
-        """Words count more if they are in the first line, or are repeated."""
-        title = {word.term for line in lines[:1] for word in words(line[:_TITLE_CHARACTERS])}
-        counts = Counter(word.term for word in words(self._text))
-        return [
-            (1 if word.term in title else 0.5) * (1 + math.log(counts[word.term] or 1) / 2)
-            for word in self._words
-        ]
-
-    def _keyword_hits(self, topic: Sequence[Word]) -> list[Hit]:
-        has_topic_word = self._keywords.containing_any(topic)
-        numbers = self._numbers[has_topic_word[self._numbers]][::-1]
-        scores = np.zeros(len(numbers))
-        for mask, weight in zip(self._masks, self._weights, strict=True):
-            scores += weight * mask[numbers]
-        scores /= np.sqrt(self._keywords.saturation[numbers])
-        best = np.argsort(-scores, kind="stable")[:_MAX_RANKED]
-        return list(map(Hit, numbers[best].tolist(), scores[best].tolist()))
-
     def _candidate(self, document: Document) -> _Candidate:
+        # A short prompt may not show its language, but `die` in a German document is never a match.
+        function_words = look_alikes_of(document.content[:_PASSAGE_CHARACTERS])
+        for word, mask in zip(self.words, self.masks, strict=True):
+            if word.term in function_words:
+                mask[document.number] = False
         content = document.content.strip()
-        opening = first_sentence(content)
-        is_matched = np.array([mask[document.number] for mask in self._masks], np.bool_)
+        opening, is_matched = first_sentence(content), self.is_matched(document.number)
         # A long document is judged by its opening and one passage, so that it does not win by length.
         passage = best_passage(content, self._text, _PASSAGE_CHARACTERS)
         if passage != content:
             passage = passage if passage.startswith(opening) else f"{opening}\n{passage}"
             is_matched &= self._occur_in([passage, *document.texts[1:]], content)
         is_in_opening = is_matched & self._occur_in([opening, *document.tags], content)
-        matched = float(self._weights[is_matched].sum())
-        passage = _essential_text(passage)
-        size = min(max(self._keywords.count, _SMALL_JOURNAL), _MAX_JOURNAL_SIZE)
+        matched = float(self.weights[is_matched].sum())
+        passage = essential_text(passage)
+        size = min(max(self.snapshot.keywords.count, _SMALL_JOURNAL), _MAX_JOURNAL_SIZE)
         evidence = Evidence(
             matched=math.log1p(matched),
-            opening=math.sqrt(self._weights[is_in_opening].sum()),
-            share=matched / (float(self._weights.sum()) + 0.5),
+            opening=math.sqrt(self.weights[is_in_opening].sum()),
+            share=matched / (float(self.weights.sum()) + 0.5),
             background_share=0.0,
-            prompt_length=math.log1p(sum(map(general_weight, self._words))),
+            prompt_length=math.log1p(sum(map(general_weight, self.words))),
             document_length=math.log1p(sum(_weight(word) ** 2 for word in set(words(passage)))),
             journal_size=math.log(size / _SMALL_JOURNAL),
             is_large=min(math.log(size / _SMALL_JOURNAL), 1),
             cosine=None,
             background_cosine=0.0,
         )
-        return _Candidate(
-            document.number, evidence, passage if self._transformer and is_english(passage) else None
-        )
+        is_comparable = self._transformer and is_english(passage)
+        return _Candidate(document.number, evidence, passage if is_comparable else None)
 
     def _cosines(self, passages: Sequence[str | None]) -> list[float | None]:
         texts = [passage for passage in passages if passage is not None]
@@ -259,26 +210,11 @@ class Gate:
         return [None if passage is None else next(cosines) for passage in passages]
 
     def _occur_in(self, texts: Sequence[str], content: str) -> Mask:
-        terms = self._query.terms_in(" ".join(texts).split(), content)
+        terms = self.query.terms_in(" ".join(texts).split(), content)
         return np.array(
-            [word.term in terms or bool(word.parts and terms.issuperset(word.parts)) for word in self._words],
+            [word.term in terms or bool(word.parts and terms.issuperset(word.parts)) for word in self.words],
             np.bool_,
         )
-
-    def _words_in(self, number: int) -> list[Word]:
-        """The prompt's words that a document contains, the most distinctive first."""
-        order = np.argsort(-self._weights, kind="stable").tolist()
-        return [self._words[index] for index in order if self._masks[index][number]]
-
-    def _recalled(self, number: int) -> Recalled:
-        matched = self._words_in(number)
-        copies = [copy for copy in self._copies.get(number, ()) if set(matched) <= set(self._words_in(copy))]
-        terms = [word.term for word in matched if general_weight(word) > CONVERSATION_WEIGHT]
-        return Recalled(number, terms, copies)
-
-
-def _essential_text(text: str) -> str:
-    return "\n".join(essential_lines(text))
 
 
 def _weight(word: Word) -> float:

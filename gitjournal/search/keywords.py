@@ -1,9 +1,6 @@
 """The keyword index: segments that map terms to documents, and BM25 scoring over them.
 
 Masks and scores are NumPy arrays indexed by document number.
-
-Segments go through Whoosh's public writer and reader. Bypassing them would save about a tenth of the first index, and
-3 % of a search.
 """
 
 import math
@@ -21,7 +18,7 @@ from gitjournal.catalog.documents import Document
 from gitjournal.search.model import Floats, Integers, Mask
 from gitjournal.search.query import MAX_WORD, Query
 from gitjournal.search.segments import Files, Pause, Span
-from gitjournal.search.whoosh_index import WhooshIndex, write_index
+from gitjournal.search.whoosh_index import TermCounts, WhooshIndex, write_index
 from gitjournal.search.words import UNSPACED, Word, composed, entry_stems, fold, terms
 
 _MAX_CACHED_TERMS = 1024
@@ -44,56 +41,11 @@ def word_spellings(texts: Iterable[str]) -> dict[str, str]:
     return {fold(run): run.lower() for run in sorted(runs) if len(run) <= MAX_WORD}
 
 
-class Vocabulary:
-    """A segment's words without case and accents, for spelling correction. The index itself has only stems.
-
-    The words are unpacked only once a query has an unknown word.
-    """
-
-    def __init__(self, packed: bytes) -> None:
-        self.packed = packed
-
-    @classmethod
-    def of(cls, texts: Iterable[str]) -> "Vocabulary":
-        return cls("\n".join(sorted(word_spellings(texts))).encode())
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        return frozenset(self._sorted)
-
-    def starting_with(self, start: str) -> list[str]:
-        words = self._sorted
-        return words[bisect_left(words, start) : bisect_left(words, start + "\U0010ffff")]
-
-    @cached_property
-    def _sorted(self) -> list[str]:
-        return self.packed.decode().split()
-
-
 class Postings(NamedTuple):
     """The documents that contain a term, and how often each does."""
 
     numbers: Integers
     counts: Floats
-
-
-class _MemoryIndex:
-    """The postings of a segment that is not saved. A query that must index documents does not wait for Whoosh."""
-
-    def __init__(self, documents: list[list[str]]) -> None:
-        self.documents = documents
-
-    def postings(self, term: str) -> tuple[list[int], list[int]]:
-        counts = Counter(self._occurrences.get(term, ()))
-        return list(counts), list(counts.values())
-
-    @cached_property
-    def _occurrences(self) -> dict[str, list[int]]:
-        occurrences = defaultdict(list)
-        for position, document in enumerate(self.documents):
-            for term in document:
-                occurrences[term].append(position)
-        return occurrences
 
 
 @dataclass(eq=False)
@@ -104,27 +56,41 @@ class KeywordSegment:
     numbers: Integers
     lengths: Integers
     """For BM25. Whoosh would round its own to one byte, and count every form of a word."""
-    vocabulary: Vocabulary
-    index: _MemoryIndex | WhooshIndex
+    packed_vocabulary: bytes
+    """Its words without case and accents, for spelling correction. The index itself has only stems."""
+    index: TermCounts | WhooshIndex
+    """A segment that is not saved has no Whoosh index, so that a query that must make one does not wait."""
     _cache: dict[str, Postings | None] = field(default_factory=dict)
 
     def postings(self, term: str) -> Postings | None:
         if term not in self._cache:
             if len(self._cache) >= _MAX_CACHED_TERMS:
                 del self._cache[next(iter(self._cache))]
-            positions, counts = self.index.postings(term)
+            positions, counts = self.index.get(term) or ((), ())
             self._cache[term] = (
-                Postings(self.numbers.take(positions), np.array(counts, "f4")) if positions else None
+                Postings(self.numbers.take(positions), np.array(counts, "f4")) if counts else None
             )
         return self._cache[term]
 
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(self._sorted_words)
+
+    def words_starting_with(self, start: str) -> list[str]:
+        words = self._sorted_words
+        return words[bisect_left(words, start) : bisect_left(words, start + "\U0010ffff")]
+
+    @cached_property
+    def _sorted_words(self) -> list[str]:
+        return self.packed_vocabulary.decode().split()
+
     def to_files(self, pause: Pause) -> Files:
-        assert isinstance(self.index, _MemoryIndex), "Only a new segment is saved."
+        assert isinstance(self.index, dict), "Only a new segment is saved."
+        arrays = {"numbers": self.numbers.tobytes(), "lengths": self.lengths.tobytes()}
         return {
-            **write_index(self.index.documents, pause),
-            "numbers": self.numbers.tobytes(),
-            "lengths": self.lengths.tobytes(),
-            "vocabulary": self.vocabulary.packed,
+            **write_index(self.index, len(self.numbers), pause),
+            **arrays,
+            "vocabulary": self.packed_vocabulary,
         }
 
 
@@ -139,8 +105,9 @@ class Keywords:
     ) -> KeywordSegment:
         # Each distinct piece of text between spaces is tokenized only once.
         tokenized = {}
-        document_terms, lengths = [], []
-        for document in documents:
+        index: TermCounts = defaultdict(lambda: ([], []))
+        lengths = []
+        for position, document in enumerate(documents):
             text = " ".join(document.texts)
             pieces = text.split()
             for piece in pieces:
@@ -149,32 +116,26 @@ class Keywords:
             # The first line is often a title, and counts twice.
             title = document.content.lstrip().partition("\n")[0]
             piece_terms = [term for piece in pieces + title.split() for term in tokenized[piece].terms]
-            document_terms.append([*piece_terms, *entry_stems(text, title)])
+            for term, count in Counter(piece_terms + entry_stems(text, title)).items():
+                positions, counts = index[term]
+                positions.append(position)
+                counts.append(count)
             lengths.append(sum(len(tokenized[piece].distinctive) for piece in pieces))
             pause()
-        return KeywordSegment(
-            span,
-            numbers=np.array([document.number for document in documents], "<i4"),
-            lengths=np.array(lengths, "<i4"),
-            vocabulary=Vocabulary.of(tokenized),
-            index=_MemoryIndex(document_terms),
-        )
+        numbers = np.array([document.number for document in documents], "<i4")
+        vocabulary = "\n".join(sorted(word_spellings(tokenized))).encode()
+        return KeywordSegment(span, numbers, np.array(lengths, "<i4"), vocabulary, index)
 
     def from_files(self, span: Span, files: Files) -> KeywordSegment:
-        return KeywordSegment(
-            span,
-            numbers=np.frombuffer(files["numbers"], "<i4"),
-            lengths=np.frombuffer(files["lengths"], "<i4"),
-            vocabulary=Vocabulary(bytes(files["vocabulary"])),
-            index=WhooshIndex(files),
-        )
+        numbers, lengths = np.frombuffer(files["numbers"], "<i4"), np.frombuffer(files["lengths"], "<i4")
+        return KeywordSegment(span, numbers, lengths, bytes(files["vocabulary"]), WhooshIndex(files))
 
 
 class KeywordScorer:
     """Matches and scores the live documents of some segments. Retired ones are ignored, so scores equal a rebuild's."""
 
     def __init__(self, segments: Sequence[KeywordSegment], retired: Mask) -> None:
-        self._segments = segments
+        self.segments = segments
         self.live = np.zeros_like(retired)
         lengths = np.zeros(len(retired), np.float32)
         for segment in segments:
@@ -251,7 +212,7 @@ class KeywordScorer:
         return Postings(numbers, merged[numbers])
 
     def _term_postings(self, term: str) -> Postings:
-        per_segment = [postings for segment in self._segments if (postings := segment.postings(term))]
+        per_segment = [postings for segment in self.segments if (postings := segment.postings(term))]
         if not per_segment:
             return Postings(np.empty(0, np.intp), np.empty(0, np.float32))
         numbers, counts = zip(*per_segment, strict=True)

@@ -13,7 +13,7 @@ import secrets
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -67,6 +67,11 @@ class Model:
         """
         readable = [_readable_part(_SURROGATE.sub(" ", text), self._scripts) for text in texts]
         return self._tokenizer.tokenize(readable, max_length=None)
+
+    def whole_words(self, words: Collection[str]) -> set[str]:
+        """The words that are a single token. The vocabulary serves as a dictionary."""
+        lengths = np.diff(self.tokenize(list(words))[1]).tolist() if words else []
+        return {word for word, length in zip(words, lengths, strict=True) if length == 1}
 
 
 def _readable_part(text: str, scripts: Sequence[str]) -> str:

@@ -31,9 +31,8 @@ def is_english(text: str) -> bool:
     return is_latin and not detect_language(text.split()).languages
 
 
-def essential_lines(text: str) -> list[str]:
+def essential_text(text: str) -> str:
     """The distinct lines that are not boilerplate. The first line is always kept, since it is often a title."""
     lines = [line for line in dict.fromkeys(map(str.strip, _MARKUP.sub(" ", text).splitlines())) if line]
-    return lines[:1] + [
-        line for line in lines[1:] if len(line) > _MAX_LINE or not _BOILERPLATE.fullmatch(line)
-    ]
+    rest = [line for line in lines[1:] if len(line) > _MAX_LINE or not _BOILERPLATE.fullmatch(line)]
+    return "\n".join(lines[:1] + rest)

@@ -5,29 +5,28 @@ It serves questions that are asked on purpose, and hooks use `gate`. The decisio
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from gitjournal.catalog.documents import Document, DocumentSource
+from gitjournal.catalog.documents import Document
 from gitjournal.search.comparison import TextSignature
-from gitjournal.search.keywords import KeywordScorer
-from gitjournal.search.model import Floats, Integers, Model
+from gitjournal.search.model import Floats, Integers, Mask
 from gitjournal.search.passages import first_sentence
 from gitjournal.search.query import Hit, Query, Recalled
-from gitjournal.search.ranking import Meaning, Ranking, measure_noise
+from gitjournal.search.ranking import by_words_and_meaning, measure_noise, top_scoring
+from gitjournal.search.snapshot import Allowed, Snapshot, allowed_numbers
 from gitjournal.search.topic import (
-    CONVERSATION_WEIGHT,
     can_identify_topic,
     is_plain_question,
+    is_topic_word,
     topic_text,
     topic_weight,
+    without_usual_path_parts,
 )
-from gitjournal.search.words import Word, word_pattern
+from gitjournal.search.words import Word, detect_language, word_pattern
 
 # A few documents cannot show how rare a word is, so counts start from a prior.
 _PRIOR_DOCUMENTS = 150
@@ -38,7 +37,7 @@ _MAX_JOURNAL_SIZE = 10_000
 _OPENING_CHARACTERS = 300
 
 # Deep enough to get past a note that was pasted every day for a year.
-_MAX_RANKED = 500
+MAX_RANKED = 500
 # Once one document is relevant, the threshold for others is lower by this much.
 _COMPANION_SLACK = 1.0
 _ALIGNED = 20
@@ -49,7 +48,7 @@ _RECALL_MARGIN = (0.17, 0.06)
 
 
 class Evidence(NamedTuple):
-    """The regression's features for one document. Words count by their topic weight."""
+    """The regression's features for one document, which is relevant if their weighted sum is above zero."""
 
     share: float
     """How much of the prompt the document contains, with the journal's rare words counting more."""
@@ -72,184 +71,153 @@ WITH_MODEL = Evidence(3.13, 1.93, 2.3, -5.56, -5.83, -1.97, 2.63, 3.75)
 WITHOUT_MODEL = Evidence(2.92, 2.38, 2.34, -5.72, -5.66, -2.04, 0, 3.18)
 
 
-def confidence(evidence: Evidence, *, has_model: bool) -> float:
-    """Above zero if the document is relevant."""
-    weights = WITH_MODEL if has_model else WITHOUT_MODEL
-    return sum(weight * value for weight, value in zip(weights, evidence, strict=True))
+class PromptMatch:
+    """One prompt against the allowed documents: which of its words each has. `Recall` and `Gate` judge that."""
 
+    weights: Floats
+    """How much each of `words` counts."""
 
-class _PromptWords:
-    """A prompt's words, weighted by their rarity in one journal."""
+    def __init__(self, snapshot: Snapshot, prompt: str, allowed: Allowed) -> None:
+        self.snapshot = snapshot
+        self.query = Query.parse(without_usual_path_parts(prompt))
+        self.numbers = allowed_numbers(snapshot.keywords.live, allowed)
+        self.words = list({word.term: word for word in self.query.words if topic_weight(word)}.values())
+        self.masks = [snapshot.keywords.containing_any([word]) for word in self.words]
+        self.counts = np.array([np.count_nonzero(mask) for mask in self.masks])
+        self.copies: dict[int, list[int]] = {}
 
-    def __init__(self, query: Query, keywords: KeywordScorer) -> None:
-        self._query = query
-        self._words = list({word.term: word for word in query.words if topic_weight(word)}.values())
-        self._masks = [keywords.containing_any([word]) for word in self._words]
-        self._topic_weights = np.array(list(map(topic_weight, self._words)))
-        counts = np.array([np.count_nonzero(mask) for mask in self._masks])
-        documents = keywords.count + _PRIOR_DOCUMENTS
-        rarity = np.log(documents / (np.maximum(counts - 1, 0) + _PRIOR_FREQUENCY))
-        self._weights = self._topic_weights * rarity / math.log(documents / _PRIOR_FREQUENCY)
-        self._total = float(self._weights.sum()) + 0.5
-        self._journal_size = math.log(min(max(keywords.count, 1), _MAX_JOURNAL_SIZE)) / 5
-        self._unknown = float(self._weights[counts == 0].sum()) / self._total
-        self._by_weight = np.argsort(-self._weights, kind="stable").tolist()
+    def rarity(self, prior_documents: int, prior_frequency: float) -> Floats:
+        """Each word's rarity in the journal, which is 1 if at most one document has it."""
+        documents = self.snapshot.keywords.count + prior_documents
+        rarity = np.log(documents / (np.maximum(self.counts - 1, 0) + prior_frequency))
+        return np.asarray(rarity / math.log(documents / prior_frequency))
 
-    def found_in(self, number: int) -> Sequence[Word]:
+    def is_matched(self, number: int) -> Mask:
+        return np.array([mask[number] for mask in self.masks], np.bool_)
+
+    def words_in(self, number: int) -> list[Word]:
         """The prompt's words that a document contains, the most distinctive first."""
-        return [self._words[index] for index in self._by_weight if self._masks[index][number]]
+        order = np.argsort(-self.weights, kind="stable").tolist()
+        return [self.words[index] for index in order if self.masks[index][number]]
 
-    def evidence(self, document: Document, closeness: float) -> Evidence:
-        is_matched = np.array([mask[document.number] for mask in self._masks], np.bool_)
-        sentence = first_sentence(document.content)
-        opening_terms = self._query.terms_in(
-            [*sentence.split(), *document.tags], document.content[:_OPENING_CHARACTERS]
-        )
-        is_in_opening = is_matched & np.array([word.term in opening_terms for word in self._words], np.bool_)
-        return Evidence(
-            share=float(self._weights[is_matched].sum()) / self._total,
-            matched=min(float(self._topic_weights[is_matched].sum()), _MAX_MATCHED),
-            opening=math.sqrt(min(float(self._topic_weights[is_in_opening].sum()), _MAX_MATCHED)),
-            unknown=self._unknown * self._journal_size,
-            journal_size=self._journal_size,
-            length=math.log(len(document.content) / 8 + 1) / 3,
-            closeness=closeness,
-        )
+    def distinct(self, numbers: Integers, count: int) -> Iterator[Document]:
+        """The first `count` of these documents. The near-copies among them go to `copies` instead."""
+        seen: dict[int, TextSignature] = {}
+        for document in self.snapshot.read(numbers, count):
+            signature = TextSignature.of(document.content)
+            original = next((number for number, other in seen.items() if signature.is_copy_of(other)), None)
+            if original is not None:
+                self.copies[original].append(document.number)
+                continue
+            seen[document.number], self.copies[document.number] = signature, []
+            yield document
+            if len(seen) == count:
+                return
+
+    def recalled(
+        self, number: int, confidence: float | None, shows: Callable[[Word], bool] = bool
+    ) -> Recalled:
+        matched = self.words_in(number)
+        copies = [copy for copy in self.copies.get(number, ()) if set(matched) <= set(self.words_in(copy))]
+        return Recalled(number, [word.term for word in matched if shows(word)], copies, confidence)
 
 
-@dataclass(frozen=True)
-class Recall:
-    """One prompt against the documents with these `numbers`.
-
-    `meaning` is that of its topic words, or None if the model is missing or does not know them.
-    """
-
-    text: str
-    query: Query
-    keywords: KeywordScorer
-    meaning: Meaning | None
-    model: Model | None
-    source: DocumentSource
-    numbers: Integers
-    _copies: dict[int, list[int]] = field(default_factory=dict)
+class Recall(PromptMatch):
+    def __init__(self, snapshot: Snapshot, prompt: str, allowed: Allowed) -> None:
+        self._text = without_usual_path_parts(prompt)
+        self._topic = topic_text(self._text)
+        super().__init__(snapshot, prompt, allowed if self._topic else ())
+        self._topic_weights = np.array(list(map(topic_weight, self.words)))
+        self.weights = self._topic_weights * self.rarity(_PRIOR_DOCUMENTS, _PRIOR_FREQUENCY)
+        # An English model finds any two German texts alike.
+        is_foreign = detect_language(self._text.split()).languages
+        is_readable = snapshot.model and (snapshot.model.is_multilingual or not is_foreign)
+        meaning = snapshot.meaning(self._topic) if is_readable and snapshot.has_all_vectors else None
+        self._meaning = meaning if meaning and meaning.is_known else None
 
     def relevant(self, limit: int) -> list[Recalled]:
         """The best documents, with near-copies grouped. Empty unless at least one is confidently relevant."""
         if not len(self.numbers):
             return []
-        prompt = self._prompt
-        confidences = [
-            (document.number, confidence(evidence, has_model=self.meaning is not None))
+        weights = WITH_MODEL if self._meaning else WITHOUT_MODEL
+        confidences = {
+            document.number: sum(weight * value for weight, value in zip(weights, evidence, strict=True))
             for document, evidence in self.weigh(max(limit, 5))
-            if can_identify_topic(prompt.found_in(document.number), self.query.words)
-        ]
-        if any(score > 0 for _, score in confidences):
-            numbers = [number for number, score in confidences if score > -_COMPANION_SLACK]
+            if can_identify_topic(self.words_in(document.number), self.query.words)
+        }
+        if any(confidence > 0 for confidence in confidences.values()):
+            numbers = [number for number, confidence in confidences.items() if confidence > -_COMPANION_SLACK]
         else:
             # Meaning alone is trusted only for a short question, since it would match most small talk.
-            is_question = is_plain_question(self.text)
+            is_question = is_plain_question(self._text)
             numbers = [hit.number for hit in self.paraphrases(_RECALL_MARGIN)] if is_question else []
-        return [
-            Recalled(
-                number,
-                [word.term for word in matched],
-                [copy for copy in self._copies[number] if set(matched) <= set(prompt.found_in(copy))],
-                dict(confidences).get(number),
-            )
-            for number, matched in zip(numbers[:limit], map(prompt.found_in, numbers), strict=False)
-        ]
+        return [self.recalled(number, confidences.get(number)) for number in numbers[:limit]]
 
     def on_topic(self, limit: int, among: Integers | None = None) -> list[Recalled]:
         """The best documents that contain a distinctive word of the prompt, whatever their confidence."""
         if among is None:
-            hits = self._hits
+            best = self._best[:limit]
         else:
             # Without `assume_unique`, NumPy would import its masked arrays, which take 1 MB.
-            hits = self._ranked(self.numbers[np.isin(self.numbers, among, assume_unique=True)], limit)
-        words_by_hit = ((hit.number, self._prompt.found_in(hit.number)) for hit in hits[:limit])
+            best = self._ranked(self.numbers[np.isin(self.numbers, among, assume_unique=True)], limit)
         return [
             Recalled(number, [word.term for word in matched], [])
-            for number, matched in words_by_hit
-            if can_identify_topic(matched, self.query.words)
+            for number in best.tolist()
+            if can_identify_topic(matched := self.words_in(number), self.query.words)
         ]
 
     def weigh(self, count: int) -> list[tuple[Document, Evidence]]:
         """The first distinct documents that a search would give, each with its features."""
-        return [
-            (document, self._prompt.evidence(document, self._closeness(document.number)))
-            for document in islice(distinct_documents(self.source, self._hits, count, self._copies), count)
-        ]
+        return [(document, self._evidence(document)) for document in self.distinct(self._best, count)]
 
     def paraphrases(self, margin: tuple[float, float] = _SEARCH_MARGIN) -> list[Hit]:
         """The documents that have a close counterpart for each word of the topic, though they share none."""
-        if self.meaning is None or self.model is None or self.query.phrases or not self._has_known_word():
+        meaning, keywords = self._meaning, self.snapshot.keywords
+        typed = [match[0] for match in word_pattern().finditer(self._topic) if match[0].isalpha()]
+        # Numbers and rare names split into meaningless pieces.
+        if meaning is None or self.query.phrases or not meaning.model.whole_words(typed):
             return []
-        topic = [word for word in self.query.words if topic_weight(word) > CONVERSATION_WEIGHT]
-        without_topic_words = self.numbers[~self.keywords.containing_any(topic)[self.numbers]]
-        closest = np.array(
-            [hit.number for hit in Ranking(without_topic_words, _ALIGNED).by_keywords(self.meaning.cosines)],
-            np.intp,
-        )
+        has_topic_word = keywords.containing_any(filter(is_topic_word, self.query.words))
+        closest = top_scoring(self.numbers[~has_topic_word[self.numbers]], meaning.cosines, _ALIGNED)
         # Larger journals produce more chance matches.
-        chance = measure_noise(self.model).word_cosine
-        threshold = chance + (1 - chance) * (margin[0] + margin[1] * math.log(1 + self.keywords.count / 50))
-        scored = zip(closest.tolist(), self.meaning.alignments(closest).tolist(), strict=True)
-        hits = sorted(
-            (Hit(number, score) for number, score in scored if score > threshold), key=lambda hit: -hit.score
+        chance = measure_noise(meaning.model).word_cosine
+        threshold = chance + (1 - chance) * (margin[0] + margin[1] * math.log(1 + keywords.count / 50))
+        scores = dict(zip(closest.tolist(), meaning.alignments(closest).tolist(), strict=True))
+        close = sorted(
+            (number for number in scores if scores[number] > threshold), key=lambda number: -scores[number]
         )
-        distinct_numbers = {
-            document.number
-            for document in islice(
-                distinct_documents(self.source, hits, _ALIGNED, self._copies), _MAX_RELATED
-            )
-        }
-        return [hit for hit in hits if hit.number in distinct_numbers]
-
-    @cached_property
-    def _prompt(self) -> _PromptWords:
-        return _PromptWords(self.query, self.keywords)
+        documents = self.distinct(np.array(close, np.intp), _MAX_RELATED)
+        return [Hit(document.number, scores[document.number]) for document in documents]
 
     @cached_property
     def _scores(self) -> Floats:
-        return self.keywords.scores(self.query)
+        return self.snapshot.keywords.scores(self.query)
 
     @cached_property
-    def _hits(self) -> list[Hit]:
-        return self._ranked(self.numbers, _MAX_RANKED)
+    def _best(self) -> Integers:
+        return self._ranked(self.numbers, MAX_RANKED)
 
-    def _ranked(self, numbers: Integers, limit: int) -> list[Hit]:
-        scores = self._scores
-        ranking = Ranking(numbers[scores[numbers] > 0], limit)
-        return ranking.by_keywords_and_meaning(scores, self.meaning)
+    def _ranked(self, numbers: Integers, limit: int) -> Integers:
+        hits = by_words_and_meaning(self._scores, self._meaning, numbers[self._scores[numbers] > 0], limit)
+        return np.array([hit.number for hit in hits], np.intp)
 
-    def _has_known_word(self) -> bool:
-        """Whether a topic word is a single token. Numbers and rare names split into meaningless pieces."""
-        typed = [match[0] for match in word_pattern().finditer(topic_text(self.text)) if match[0].isalpha()]
-        return bool(typed and self.model and (np.diff(self.model.tokenize(typed)[1]) == 1).any())
-
-    def _closeness(self, number: int) -> float:
-        if self.meaning is None or self.model is None:
-            return 0.0
-        chance = measure_noise(self.model).text_cosine
-        return (float(self.meaning.cosines_for(np.array([number]))[number]) - chance) / (1 - chance)
-
-
-def distinct_documents(
-    source: DocumentSource, hits: Sequence[Hit], batch: int, copies: dict[int, list[int]]
-) -> Iterator[Document]:
-    """The hits' documents in order, read lazily in growing batches. Near-copies go to `copies` instead."""
-    seen: dict[int, TextSignature] = {}
-    while hits:
-        numbers = [hit.number for hit in hits[:batch]]
-        hits = hits[batch:]
-        batch *= 4
-        documents = {document.number: document for document in source.documents(numbers)}
-        for document in filter(None, map(documents.get, numbers)):
-            signature = TextSignature.of(document.content)
-            original = next((number for number, other in seen.items() if signature.is_copy_of(other)), None)
-            if original is None:
-                seen[document.number] = signature
-                copies[document.number] = []
-                yield document
-            else:
-                copies[original].append(document.number)
+    def _evidence(self, document: Document) -> Evidence:
+        is_matched = self.is_matched(document.number)
+        opening = [*first_sentence(document.content).split(), *document.tags]
+        opening_terms = self.query.terms_in(opening, document.content[:_OPENING_CHARACTERS])
+        is_in_opening = is_matched & np.array([word.term in opening_terms for word in self.words], np.bool_)
+        total = float(self.weights.sum()) + 0.5
+        journal_size = math.log(min(max(self.snapshot.keywords.count, 1), _MAX_JOURNAL_SIZE)) / 5
+        closeness = 0.0
+        if self._meaning:
+            chance = measure_noise(self._meaning.model).text_cosine
+            closeness = (self._meaning.cosines_of(np.array([document.number])).item() - chance) / (1 - chance)
+        return Evidence(
+            share=float(self.weights[is_matched].sum()) / total,
+            matched=min(float(self._topic_weights[is_matched].sum()), _MAX_MATCHED),
+            opening=math.sqrt(min(float(self._topic_weights[is_in_opening].sum()), _MAX_MATCHED)),
+            unknown=float(self.weights[self.counts == 0].sum()) / total * journal_size,
+            journal_size=journal_size,
+            length=math.log(len(document.content) / 8 + 1) / 3,
+            closeness=closeness,
+        )

@@ -22,6 +22,7 @@ from filelock import FileLock, Timeout
 
 from gitjournal.catalog.documents import Document, DocumentSource
 from gitjournal.git.disk import make_folders, remove_file, remove_tree, replace_file, stamp_of
+from gitjournal.progress import Progress
 from gitjournal.search.model import Integers, Mask
 
 # Raise this when a segment's files, terms, chunks or weights change. Older segments are then removed unread.
@@ -30,6 +31,9 @@ _MAX_SPAN_SIZE = 4096
 _BRANCHING = 4
 # Up to this size, indexing a span again is cheaper than searching its parts one by one.
 _MAX_REINDEXED_SPAN_SIZE = 16
+# A query indexes this many documents by itself. If more are missing, it only indexes the small, newest spans.
+_MAX_BACKLOG = 512
+_MAX_RECENT_SPAN_SIZE = 64
 _CHECKSUM = "checksum"
 _LOCK = "build.lock"
 _MIN_MAPPED_BYTES = 200_000
@@ -59,11 +63,6 @@ class Span(NamedTuple):
     def encloses(self, other: "Span") -> bool:
         """Whether `other` is smaller and lies within this one."""
         return other.size < self.size and self.first <= other.first and other.stop <= self.stop
-
-    def children(self) -> list["Span"]:
-        """The spans of the next smaller size that make up this one."""
-        size = self.size // _BRANCHING
-        return [Span(first, size) for first in range(self.first, self.stop, size)]
 
 
 def spans_through(last_number: int) -> list[Span]:
@@ -121,9 +120,6 @@ class Store:
         self._folder = folder
         self._mapped: WeakKeyDictionary[mmap.mmap, tuple[Path, tuple[int, ...]]] = WeakKeyDictionary()
         self._mapped_lock = threading.Lock()
-
-    def exists(self) -> bool:
-        return self._folder.is_dir()
 
     def names(self) -> set[str]:
         try:
@@ -213,30 +209,21 @@ class GenerationChanged(Exception):
     """The catalog was recreated while documents were being read from it."""
 
 
-def generation_prefix(generation: str) -> str:
-    """The name prefix of a generation's segments."""
-    return hashlib.sha256(f"{_FORMAT} {generation}".encode()).hexdigest()[:12]
-
-
 class SegmentSet(Generic[SegmentT]):
     """The segments of one kind, for one generation of the catalog.
 
-    Queries call `load` and `index_in_memory`, while at most one builder calls `spans_to_build` and `build`.
+    Queries call `catch_up` and `segments`, while at most one builder calls `build`.
     """
 
     def __init__(
         self, kind: SegmentKind[SegmentT], store: Store, source: DocumentSource, generation: str
     ) -> None:
-        self.kind = kind
-        self._store = store
-        self._source = source
-        self._generation = generation
-        self._prefix = f"{generation_prefix(generation)}-{kind.name}-"
-        self._name_pattern = re.compile(rf"{self._prefix}([0-9]+)-([0-9]+)")
-        # Protects the two below, and is never held while documents are read or indexed.
+        self._kind, self._store, self._source, self._generation = kind, store, source, generation
+        self._prefix = hashlib.sha256(f"{_FORMAT} {generation}".encode()).hexdigest()[:12]
+        self._name_pattern = re.compile(rf"{self._prefix}-{kind.name}-([0-9]+)-([0-9]+)")
+        # Protects `_segments`, and is never held while documents are read or indexed.
         self._lock = threading.RLock()
         self._segments: dict[Span, SegmentT] = {}
-        self._read_from_disk: set[Span] = set()
         # Without this, a full or read-only disk would have the same spans built again and again.
         self._unwritable: set[Span] = set()
 
@@ -245,101 +232,115 @@ class SegmentSet(Generic[SegmentT]):
         with self._lock:
             return [self._segments[span] for span in sorted(self._segments) if span.first <= last_number]
 
-    def load(self, last_number: int) -> list[Span]:
-        """Loads what is on disk, and returns the spans that are still missing."""
-        stored = self._stored()
-        with self._lock:
-            return [gap for span in spans_through(last_number) for gap in self._load(span, stored)]
+    def catch_up(self, last_number: int) -> None:
+        """Loads what is on disk, and indexes the rest in memory if that is quick."""
+        gaps = self._load(spans_through(last_number), self._stored())
+        if not self._is_small(gaps):
+            # Another process may just have replaced the missing segments with a larger one.
+            gaps = self._load(spans_through(last_number), self._stored())
+            if not self._is_small(gaps):
+                gaps = [gap for gap in gaps if gap.size <= _MAX_RECENT_SPAN_SIZE]
+        for span in gaps:
+            self._add(self._make(span, no_pause))
 
-    def index_in_memory(self, spans: Iterable[Span]) -> None:
-        for span in spans:
-            self._add(self._make(span, no_pause), from_disk=False)
-
-    def copy_for(self, source: DocumentSource) -> "SegmentSet[SegmentT]":
-        """The segments now in memory, for another source that continues this one."""
-        copy = SegmentSet(self.kind, self._store, source, self._generation)
-        with self._lock:
-            copy._segments = dict(self._segments)
+    def continued_by(self, source: DocumentSource, last_number: int) -> "SegmentSet[SegmentT]":
+        """A copy in memory, for a source that has other documents after this number."""
+        copy = SegmentSet(self._kind, self._store, source, source.version().generation)
+        copy._segments = {segment.span: segment for segment in self.segments(last_number)}
+        if (added := source.version().last_number - last_number) > 0:
+            copy._add(copy._make(Span(last_number + 1, added), no_pause))
         return copy
 
     def unsaved_count(self, last_number: int) -> int:
         """How many document numbers a new process would have to index by itself."""
         return last_number - sum(span.size for span in _outermost(self._stored()))
 
-    def spans_to_build(self, last_number: int, retired: Mask) -> list[Span]:
-        """The spans that are not on disk, or whose segments are mostly retired documents."""
-        self.load(last_number)
-        stored = self._stored() | self._unwritable
-        wasteful = {
+    def build(self, retired: Mask, progress: Progress, pause: Pause) -> None:
+        """Saves the spans that are not on disk or are mostly retired, and removes what is no longer needed."""
+        self._store.remove(name for name in self._store.names() if not name.startswith(self._prefix))
+        last_number = len(retired) - 1
+        wanted = spans_through(last_number)
+        self._load(wanted, self._stored())
+        done = (self._stored() | self._unwritable) - {
             segment.span
             for segment in self.segments(last_number)
             if segment.span.stop <= len(retired) and 2 * retired[segment.numbers].sum() > len(segment.numbers)
         }
-        return [span for span in spans_through(last_number) if span not in stored or span in wasteful]
-
-    def build(self, span: Span, pause: Pause) -> None:
-        """Indexes a span and saves it. In memory, it replaces the smaller ones within it."""
-        name = self._name(span)
-        files = self._make(span, pause).to_files(pause)
-        # The second try is for a folder that was deleted during the first.
-        saved = self._store.write(name, files) or self._store.write(name, files)
-        if saved:
-            # Read back, since what is mapped from the disk is shared with other processes.
-            files = self._store.read(name) or files
-        else:
-            self._unwritable.add(span)
-        self._add(self.kind.from_files(span, files), from_disk=saved)
-
-    def remove_superseded(self) -> None:
-        """Removes from disk the segments that a larger one there encloses."""
+        spans = [span for span in wanted if span not in done]
+        count, total = 0, sum(span.size for span in spans)
+        for span in spans:
+            progress(self._kind.label, count, total)
+            self._save(span, pause)
+            count += span.size
+        if spans:
+            progress(self._kind.label, total, total)
         stored = self._stored()
         self._store.remove(map(self._name, stored - _outermost(stored)))
 
     def recheck_disk(self) -> None:
-        """Makes `spans_to_build` include the spans that are damaged on disk, or could not be written."""
+        """Makes `build` include the spans that are damaged on disk, or could not be written."""
         self._unwritable = set()
         # A segment that is not in memory yet is checked when it is first read.
         for span in self._stored().intersection(self._segments):
             self._store.read(self._name(span))
 
-    def _load(self, span: Span, stored: set[Span]) -> list[Span]:
-        if span in stored and span not in self._read_from_disk:
-            files = self._store.read(self._name(span))
-            if files:
-                self._add(self.kind.from_files(span, files), from_disk=True)
-        if span in self._segments or self._is_superseded(span):
-            return []
-        if span.size > _MAX_REINDEXED_SPAN_SIZE and any(map(span.encloses, (*self._segments, *stored))):
-            return [gap for child in span.children() for gap in self._load(child, stored)]
-        return [span]
+    def _load(self, spans: Iterable[Span], stored: set[Span]) -> list[Span]:
+        """Loads these spans, or else the smaller ones within them. Returns what is still missing."""
+        gaps = []
+        with self._lock:
+            for span in spans:
+                if span in self._segments or self._is_superseded(span):
+                    continue
+                if span in stored and (files := self._store.read(self._name(span))):
+                    self._add(self._kind.from_files(span, files))
+                elif span.size > _MAX_REINDEXED_SPAN_SIZE and any(
+                    map(span.encloses, {*self._segments, *stored})
+                ):
+                    size = span.size // _BRANCHING
+                    gaps += self._load(
+                        (Span(first, size) for first in range(span.first, span.stop, size)), stored
+                    )
+                else:
+                    gaps.append(span)
+        return gaps
+
+    def _is_small(self, gaps: list[Span]) -> bool:
+        if sum(gap.size for gap in gaps) <= _MAX_BACKLOG:
+            return True
+        # After many edits, most numbers are retired.
+        return len(self._source.documents_after(gaps[0].first - 1, _MAX_BACKLOG + 1)) <= _MAX_BACKLOG
+
+    def _save(self, span: Span, pause: Pause) -> None:
+        name, files = self._name(span), self._make(span, pause).to_files(pause)
+        # The second try is for a folder that was deleted during the first.
+        if self._store.write(name, files) or self._store.write(name, files):
+            # Read back, since what is mapped from the disk is shared with other processes.
+            files = self._store.read(name) or files
+        else:
+            self._unwritable.add(span)
+        self._add(self._kind.from_files(span, files))
 
     def _make(self, span: Span, pause: Pause) -> SegmentT:
         documents = self._source.documents_after(span.first - 1, span.size)
         if self._source.version().generation != self._generation:
             raise GenerationChanged
         within = [document for document in documents if document.number < span.stop]
-        return self.kind.make(span, within, self.segments(span.first - 1), pause)
+        return self._kind.make(span, within, self.segments(span.first - 1), pause)
 
-    def _add(self, segment: SegmentT, *, from_disk: bool) -> None:
-        span = segment.span
+    def _add(self, segment: SegmentT) -> None:
+        """Replaces the smaller segments within it."""
         with self._lock:
-            if self._is_superseded(span):
-                return
-            self._segments = {
-                other: other_segment
-                for other, other_segment in self._segments.items()
-                if not span.encloses(other)
-            }
-            self._read_from_disk.intersection_update(self._segments.keys() - {span})
-            self._segments[span] = segment
-            if from_disk:
-                self._read_from_disk.add(span)
+            if not self._is_superseded(segment.span):
+                kept = {
+                    span: other for span, other in self._segments.items() if not segment.span.encloses(span)
+                }
+                self._segments = kept | {segment.span: segment}
 
     def _is_superseded(self, span: Span) -> bool:
         return any(other.encloses(span) for other in self._segments)
 
     def _name(self, span: Span) -> str:
-        return f"{self._prefix}{span.first}-{span.size}"
+        return f"{self._prefix}-{self._kind.name}-{span.first}-{span.size}"
 
     def _stored(self) -> set[Span]:
         matches = map(self._name_pattern.fullmatch, self._store.names())

@@ -3,16 +3,16 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import filterfalse, islice
 from string import ascii_lowercase
 
 import numpy as np
 
-from gitjournal.catalog.documents import DocumentSource
-from gitjournal.search.keywords import KeywordScorer, KeywordSegment, word_spellings
-from gitjournal.search.model import Mask, Model
+from gitjournal.search.keywords import word_spellings
+from gitjournal.search.model import Mask
 from gitjournal.search.query import MAX_WORD, Query, plain_words
+from gitjournal.search.snapshot import Allowed, Snapshot, only_allowed
 from gitjournal.search.words import UNSPACED, Word, fold, is_guess, words
 
 # A text with more unknown words is about something else, or in another language.
@@ -24,8 +24,6 @@ _MAX_SUFFIX_LETTERS = 4
 _READ_BATCH_SIZE = 8
 _MAX_READ = 200
 _ENDING = re.compile("(?:s|es|ed|ing|ly|er|ers|able)$")
-
-
 _LAST_WORD = re.compile(rf'(?<![^\s"(])[^\W\d_{UNSPACED}]{{2,{MAX_WORD}}}\Z')
 
 # The likelihood of each kind of typo. The last two are low, since they often turn one valid word into another.
@@ -39,25 +37,16 @@ _MIN_LETTERS_FOR_ANY_TYPO = 6
 
 
 class Speller:
-    """Corrects words to those of the documents in `visible`.
+    """Corrects words to those of the allowed documents.
 
     A vocabulary also has the words of retired and hidden documents, so it only supplies candidates.
-    A candidate is used only after it was found in the text of a visible document.
+    A candidate is used only after it was found in the text of an allowed document.
     """
 
-    def __init__(
-        self,
-        segments: Sequence[KeywordSegment],
-        keywords: KeywordScorer,
-        source: DocumentSource,
-        model: Model | None,
-        visible: Mask,
-    ) -> None:
-        self._segments = segments
-        self._keywords = keywords
-        self._source = source
-        self._model = model
-        self._visible = visible
+    def __init__(self, snapshot: Snapshot, allowed: Allowed) -> None:
+        self._snapshot = snapshot
+        self._segments = snapshot.keywords.segments
+        self._visible = only_allowed(snapshot.keywords.live, allowed)
 
     def corrections(self, query: str) -> dict[str, str]:
         """What to search for in place of each unknown word, which is the word itself if nothing fits."""
@@ -70,9 +59,8 @@ class Speller:
             # It may be a form of a word in another language, so what it finds as typed must not be lost.
             if not correction or (self._documents_with_word(word) & ~self._documents_with(correction)).any():
                 correction = written
-            replacements[written] = (
-                correction if written.islower() else correction[0].upper() + correction[1:]
-            )
+            first_letter = correction[0] if written.islower() else correction[0].upper()
+            replacements[written] = first_letter + correction[1:]
         return replacements
 
     def complete_last_word(self, text: str) -> str:
@@ -89,7 +77,7 @@ class Speller:
     def _best_correction(self, word: str) -> str | None:
         alphabet = ascii_lowercase if word.isascii() else "".join(set("".join(self._starting_with(word[0]))))
         likelihoods = _undo_one_typo(word, alphabet)
-        proposed = {candidate: likelihoods[candidate] for candidate in self._in_vocabulary(set(likelihoods))}
+        proposed = self._in_vocabulary(likelihoods)
         if len(word) >= _MIN_LETTERS_TO_COMPLETE:
             proposed = dict.fromkeys(self._completions(word), _COMPLETION_LIKELIHOOD) | proposed
         return self._most_common_spelling(proposed) or self._in_another_form(word, likelihoods)
@@ -108,18 +96,25 @@ class Speller:
             return min(ranked_forms, key=lambda form: form not in in_dictionary)
         plurals = {f"{form}s": likelihoods[form] for form in likelihoods}
         plurals |= {form[:-1]: likelihoods[form] for form in likelihoods if form.endswith("s")}
-        if best := self._most_common_spelling(
-            {form: plurals[form] for form in self._in_vocabulary(set(plurals))}
-        ):
-            return best
-        return next(
-            (form for form in swaps if form in in_dictionary and len(form) > _MIN_LETTERS_TO_COMPLETE), None
+        common_words = (
+            form for form in swaps if form in in_dictionary and len(form) > _MIN_LETTERS_TO_COMPLETE
         )
+        return self._most_common_spelling(self._in_vocabulary(plurals)) or next(common_words, None)
 
     def _most_common_spelling(self, proposed: dict[str, float]) -> str | None:
+        """The likeliest word that some document has in this very form, with its accents."""
         for word, documents in self._ranked(proposed):
-            if written := self._as_written(word, documents):
-                return written
+            numbers = [
+                number
+                for segment in reversed(self._segments)
+                if word in segment.vocabulary
+                for number in segment.numbers[documents[segment.numbers]][-_MAX_READ:].tolist()
+            ]
+            for document in self._snapshot.read(np.array(numbers[:_MAX_READ], np.intp), _READ_BATCH_SIZE):
+                if word in fold(" ".join(document.texts)) and (
+                    found := word_spellings(document.texts).get(word)
+                ):
+                    return found
         return None
 
     def _ranked(self, likelihoods: dict[str, float]) -> list[tuple[str, Mask]]:
@@ -132,65 +127,38 @@ class Speller:
         ranked = sorted(scores, key=lambda word: (-scores[word], -len(_term(word)), len(word), word))
         return [(word, documents[word]) for word in ranked if scores[word]]
 
-    def _as_written(self, word: str, documents: Mask) -> str | None:
-        """The word with its accents, if one of the documents has it in this very form."""
-        per_segment = (
-            segment.numbers for segment in reversed(self._segments) if word in segment.vocabulary.words
-        )
-        numbers = [
-            number
-            for segment_numbers in per_segment
-            for number in segment_numbers[documents[segment_numbers]][-_MAX_READ:].tolist()
-        ]
-        for first in range(0, min(len(numbers), _MAX_READ), _READ_BATCH_SIZE):
-            for document in self._source.documents(numbers[first : first + _READ_BATCH_SIZE]):
-                if word in fold(" ".join(document.texts)) and (
-                    spelling := word_spellings(document.texts).get(word)
-                ):
-                    return spelling
-        return None
-
     def _completions(self, start: str) -> list[str]:
         """A few words with this prefix, preferring those in the most segments, then the shortest."""
-        segment_counts = Counter(self._starting_with(start))
-        ranked = sorted(segment_counts, key=lambda word: (-segment_counts[word], len(word), word))[
-            : 4 * _MAX_COMPLETIONS
-        ]
+        counts = Counter(self._starting_with(start))
+        ranked = sorted(counts, key=lambda word: (-counts[word], len(word), word))[: 4 * _MAX_COMPLETIONS]
         return list(islice((word for word in ranked if self._documents_with(word).any()), _MAX_COMPLETIONS))
 
     def _starting_with(self, start: str) -> Iterator[str]:
-        return (word for segment in self._segments for word in segment.vocabulary.starting_with(start))
+        return (word for segment in self._segments for word in segment.words_starting_with(start))
 
-    def _in_vocabulary(self, wanted: set[str]) -> set[str]:
-        return set().union(*(segment.vocabulary.words & wanted for segment in self._segments))
+    def _in_vocabulary(self, likelihoods: dict[str, float]) -> dict[str, float]:
+        wanted = set(likelihoods)
+        return {word: likelihoods[word] for segment in self._segments for word in segment.vocabulary & wanted}
 
     def _documents_with(self, written: str) -> Mask:
         return self._documents_with_word(Word(_term(written)))
 
     def _documents_with_word(self, word: Word) -> Mask:
-        return self._keywords.containing_any([word]) & self._visible
+        return self._snapshot.keywords.containing_any([word]) & self._visible
 
     def _is_known(self, word: Word) -> bool:
         """Guessed stems do not count, since many typos have one."""
-        return bool(
-            self._documents_with_word(word._replace(stems=tuple(filterfalse(is_guess, word.stems)))).any()
-        )
+        known_stems = tuple(filterfalse(is_guess, word.stems))
+        return bool(self._documents_with_word(word._replace(stems=known_stems)).any())
 
     def _is_valid_word(self, word: str) -> bool:
         """Whether the model has the word, or the word without an English ending."""
         bare = _ENDING.sub("", word)
-        return bool(
-            self._in_dictionary(
-                {word, bare, f"{bare}e", re.sub("i$", "y", bare)} if len(bare) > 3 else {word}
-            )
-        )
+        forms = {word, bare, f"{bare}e", re.sub("i$", "y", bare)} if len(bare) > 3 else {word}
+        return bool(self._in_dictionary(forms))
 
-    def _in_dictionary(self, asked: Collection[str]) -> set[str]:
-        """The words that are a single token for the model, whose vocabulary serves as a dictionary."""
-        if self._model is None or not asked:
-            return set()
-        _, offsets = self._model.tokenize(list(asked))
-        return {word for word, tokens in zip(asked, np.diff(offsets), strict=True) if tokens == 1}
+    def _in_dictionary(self, words: Collection[str]) -> set[str]:
+        return self._snapshot.model.whole_words(words) if self._snapshot.model else set()
 
 
 def _term(written: str) -> str:

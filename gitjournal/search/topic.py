@@ -90,7 +90,36 @@ usage useful user valid value variable various verify version view visible walk 
 word world worth written year
 """
 
+_COMMON_IN_SOFTWARE = """
+abort absolute abstract accord admin alias align allocate alternative analysis annotation api append arg args assert
+assertion assign associate async attach attribute backend background backward bash batch bin binary bind blank bool
+boolean bound browser buffer builtin bump byte cache callback caller cancel capture cast char checkout ci cli client
+clone codebase collect collection compatibility compatible compile compiler conda conf conflict connect connection
+console const construct constructor contribute core corresponding crash critical cursor debugger declare def defined
+dependency deprecate detect determine dev dict dictionary dir disable distribution download driver dummy dump
+duplicate dynamic echo editor eg elif emit encounter endpoint env environment equivalent err etc eval evaluate event
+exception exclude exe execute execution exit explicit export expose expression extend extension external failure
+fallback fatal fetch filename filter flag float fn foo baz framework func functionality git github handler hash header
+hidden hook host html http https id identical ie illegal image immediately implicit import inconsistent incorrect
+incorrectly indent index indicate inherit init initialize inline installation int integer integration intend
+interface internal invalid invoke io iterate java javascript jar js json kwargs label lambda launch layer legacy len
+lib library limit link linux location lock log logger mac machine macos map master max maximum memory menu meta
+metadata migrate min minimal minimum mock model native nest network node npm null numeric observe obj occur operate
+operator optional org os overflow override overwrite package param parent parse parser partial patch path performance
+permission pip pipeline platform plugin pointer policy pr prefix primary private procedure profile prompt property
+propose py python query raise random raw reader rebuild receive record register regression release reload remote
+render represent reproduce reproducible reset resource restart restore retrieve root runtime schema scope screen
+screenshot self sequence server session shell signature site snippet software src stable stack static stderr stdout
+storage str stream strict sub subclass submit subsequent succeed successful sudo suite supply syntax sys tab tag
+target temp template temporary terminal thread throw ticket timeout tmp token trace traceback transform tree trigger
+tuple ubuntu ui unable undefined unexpected unique unknown unnecessary unsupported unused upgrade upload upstream url
+util utility val validate validation var vendor virtual void web website workaround workflow wrap wrapper writer
+xml zero
+changelog docstring lint linter rebase squash
+"""
+
 CONVERSATION_WEIGHT = 0.15
+_SOFTWARE_WEIGHT = 0.65
 _EVERYDAY_WEIGHT = 0.6
 _SHORT_WEIGHT = 0.5
 _USUAL_PARTS_OF_PATHS = re.compile(
@@ -124,6 +153,16 @@ def topic_weight(word: Word) -> float:
     return _common_weights().get(word.term, _SHORT_WEIGHT if is_weak else 1.0)
 
 
+def is_topic_word(word: Word) -> bool:
+    return topic_weight(word) > CONVERSATION_WEIGHT
+
+
+def general_weight(word: Word) -> float:
+    """Like `topic_weight`, but lower for versions, and for words that any software project uses."""
+    is_common = word.term in _software_terms() or (word.term[0].isdigit() and "." in word.term)
+    return min(topic_weight(word), _SOFTWARE_WEIGHT if is_common else 1.0)
+
+
 def without_usual_path_parts(text: str) -> str:
     """`money` for `src/money.py`: a small journal cannot show that `src` and `py` are common."""
     return _USUAL_PARTS_OF_PATHS.sub(" ", text)
@@ -136,13 +175,13 @@ def without_verb_of_choosing(text: str) -> str:
 
 def can_identify_topic(matched: Sequence[Word], asked: Sequence[Word]) -> bool:
     """Whether the matched words name a topic. One everyday word or number does not, unless it is the whole query."""
-    weights = [weight for weight in map(topic_weight, matched) if weight > CONVERSATION_WEIGHT]
+    weights = [topic_weight(word) for word in matched if is_topic_word(word)]
     return sum(weights) > _EVERYDAY_WEIGHT or 0 < len(weights) == len(asked)
 
 
 def topic_text(text: str) -> str:
     """The text without conversational words, which would pull its vector towards any chatty note."""
-    topic_terms = {word.term for word in query_words(text) if topic_weight(word) > CONVERSATION_WEIGHT}
+    topic_terms = {word.term for word in query_words(text) if is_topic_word(word)}
     return " ".join(piece for piece in text.split() if any(word.term in topic_terms for word in words(piece)))
 
 
@@ -159,3 +198,8 @@ def _common_weights() -> dict[str, float]:
         (_CONVERSATION + _CONVERSATION_IN_OTHER_LANGUAGES, CONVERSATION_WEIGHT),
     )
     return {word.term: weight for listed, weight in grades for word in words(listed)}
+
+
+@cache
+def _software_terms() -> frozenset[str]:
+    return frozenset(word.term for word in words(_COMMON_IN_SOFTWARE))

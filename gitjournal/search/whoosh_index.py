@@ -7,8 +7,7 @@ damage them at any moment, so `segments.Store` verifies them first.
 import sys
 import threading
 import warnings
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
@@ -28,24 +27,24 @@ with warnings.catch_warnings():
 
 _FIELD = "text"
 
+TermCounts = dict[str, tuple[list[int], list[int]]]
+"""For each term, the ascending positions of the documents that contain it, and how often each does."""
 
-def write_index(documents: Iterable[list[str]], pause: Pause) -> dict[str, bytes]:
-    """The files of an index, by name. Each document is given as its terms."""
+
+def write_index(terms: TermCounts, document_count: int, pause: Pause) -> dict[str, bytes]:
+    """The files of an index, by name."""
     storage, field = _WritingStorage(), KEYWORD()
     index = storage.create_index(Schema(**{_FIELD: field}))
     writer = index.writer(codec=_InliningCodec(), compound=False)
-    postings = defaultdict(list)
-    for position, terms in enumerate(documents):
+    for _ in range(document_count):
         # Given the terms here, Whoosh would take three times as long to count and sort them.
         writer.add_document()
-        for term, count in Counter(terms).items():
-            postings[term].append((position, count))
         pause()
     field_writer = writer.fieldwriter
     field_writer.start_field(_FIELD, field)
-    for term in sorted(postings):
+    for term in sorted(terms):
         field_writer.start_term(term.encode())
-        for position, count in postings[term]:
+        for position, count in zip(*terms[term], strict=True):
             field_writer.add(position, count, b"", 0)
         field_writer.finish_term()
         pause()
@@ -62,13 +61,13 @@ class WhooshIndex:
         # Whoosh's reader keeps a position in each file.
         self._lock = threading.Lock()
 
-    def postings(self, term: str) -> tuple[Sequence[int], Sequence[int]]:
-        """The ascending positions of the documents that contain a term, and how often each does."""
+    def get(self, term: str) -> tuple[Sequence[int], Sequence[int]] | None:
+        """The term's value in `TermCounts`."""
         with self._lock:
             try:
                 positions, counts, _ = self._reader.term_info(_FIELD, term).inlined_postings()
             except TermNotFound:
-                return (), ()
+                return None
         return positions, counts
 
 

@@ -32,8 +32,8 @@ def examples(cases, model):
         shares = _SHARES | {prompts.RIGHT: _RIGHT_IF_SMALL if is_small else _RIGHT_IF_LARGE}
         with prompts.indexed(case, model) as (index, ids, allowed_for):
             for prompt in case.prompts:
-                recall = index._current_snapshot().recall(prompt.text, allowed_for(prompt))
-                weighed = recall.weigh(3)
+                with index.recalling(prompt.text, allowed=allowed_for(prompt)) as (recall, _):
+                    weighed = recall.weigh(3)
                 weight = (1 + is_small) * shares[prompt.kind] / counts[case.family, prompt.kind]
                 for rank, (document, evidence) in enumerate(weighed):
                     is_right = ids[document.number] in prompt.relevant

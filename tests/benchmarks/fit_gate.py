@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from gitjournal.agent_hooks.run import shortened
-from gitjournal.search.gate import Evidence
+from gitjournal.search.gate import Evidence, Gate
 from gitjournal.search.model_download import ModelCache
 from tests.benchmarks import labelled_prompts
 from tests.benchmarks import real_prompts as prompts
@@ -44,7 +44,8 @@ def weighed_prompts(data, transformer):
     for case in prompts.cases(data, prompts.TUNING):
         with labelled_prompts.indexed(case, "off") as (index, ids, _):
             for prompt in case.prompts:
-                weighed = index._current_snapshot().gate(shortened(prompt.text), None, transformer).weigh()
+                with index.snapshot() as snapshot:
+                    weighed = Gate(snapshot, shortened(prompt.text), None, transformer).weigh()
                 features = np.array([[value or 0 for value in evidence] for _, evidence in weighed], float)
                 labels = [ids[number] in prompt.relevant for number, _ in weighed]
                 yield case.family, prompt.kind, features.reshape(-1, len(Evidence._fields)), labels

@@ -4,7 +4,7 @@ import pytest
 
 from gitjournal.search.model_download import ModelCache
 from gitjournal.search.model_loader import ModelLoader
-from gitjournal.search.prompt_text import essential_lines
+from gitjournal.search.prompt_text import essential_text
 
 POOL = "Keep the connection pool at twenty: a larger pool exhausts the replica's memory."
 PIP = "Install with pip from the lock file, since the latest version of the Python client breaks the import."
@@ -110,7 +110,7 @@ def test_the_transformer_finds_a_note_that_shares_no_word(source, open_index, wi
 
 
 def test_templates_versions_and_stack_frames_are_dropped_but_the_error_stays():
-    assert essential_lines(f"Pillow 9.1\n{TEMPLATE}KeyError: 'mode'") == ["Pillow 9.1", "KeyError: 'mode'"]
+    assert essential_text(f"Pillow 9.1\n{TEMPLATE}KeyError: 'mode'") == "Pillow 9.1\nKeyError: 'mode'"
 
 
 def test_a_model_that_is_off_loads_no_transformer(transformer_folder):

@@ -29,36 +29,32 @@ def test_stock_whoosh_finds_the_same_documents_in_a_saved_segment(
     assert bool(stock_numbers) == (query != "walrus")
 
 
-@pytest.mark.parametrize(
-    ("term", "postings"),
-    [
-        ("once", ((0, 3), (1, 1))),
-        ("equal", ((0, 2), (2, 2))),
-        ("mixed", ((2, 3), (1, 3))),
-        ("\u6d77", ((2,), (1,))),
-    ],
-)
-def test_postings_give_a_terms_count_in_each_document(term, postings):
-    documents = ["once equal equal", "", "equal mixed equal \u6d77", "mixed mixed once mixed"]
-    files = write_index([document.split() for document in documents], no_pause)
-    assert WhooshIndex(files).postings(term) == postings
+def test_an_index_gives_each_terms_count_in_each_document():
+    terms = {
+        "once": ([0, 3], [1, 1]),
+        "equal": ([0, 2], [2, 2]),
+        "mixed": ([2, 3], [1, 3]),
+        "\u6d77": ([2], [1]),
+    }
+    index = WhooshIndex(write_index(terms, 4, no_pause))
+    assert {term: tuple(map(list, index.get(term))) for term in terms} == terms
 
 
-@pytest.mark.parametrize("documents", [[], [[], []], [["other"]]])
-def test_an_unknown_term_has_no_postings(documents):
-    assert WhooshIndex(write_index(documents, no_pause)).postings("walrus") == ((), ())
+@pytest.mark.parametrize(("terms", "count"), [({}, 0), ({}, 2), ({"other": ([0], [1])}, 1)])
+def test_an_unknown_term_has_no_postings(terms, count):
+    assert WhooshIndex(write_index(terms, count, no_pause)).get("walrus") is None
 
 
 def test_a_long_commit_pauses_for_other_threads():
     pauses = []
-    write_index([[f"term{number}" for number in range(500)]], lambda: pauses.append(None))
+    write_index({f"term{number}": ([0], [1]) for number in range(500)}, 1, lambda: pauses.append(None))
     assert len(pauses) > 500
 
 
 def test_compiling_whoosh_prints_no_warning(tmp_path):
     use = (
         "from gitjournal.search.whoosh_index import WhooshIndex, write_index;"
-        "WhooshIndex(write_index([['a']], lambda: None)).postings('a')"
+        "WhooshIndex(write_index({'a': ([0], [1])}, 1, lambda: None)).get('a')"
     )
     command = [sys.executable, "-B", "-W", "always", "-X", f"pycache_prefix={tmp_path}", "-c", use]
     assert subprocess.run(command, capture_output=True, check=True).stderr == b""
