@@ -6,7 +6,7 @@ clock makes it list commits that B has. Ranges are therefore computed here from 
 """
 
 import io
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +20,6 @@ _Graph = dict[str, list[str]]
 
 # The latest commits are nearly always enough. -1 reads them all.
 _READ_LIMITS = (100, 2000, -1)
-# git would otherwise write to the pipe once for each commit.
-_BUFFERED = {"GIT_FLUSH": "0"}
-
 # For up to this many commits and files, reading them ourselves is quicker than starting git.
 _MAX_LINEAR_COMMITS = 20
 _MAX_FILES_WITHOUT_GIT = 50
@@ -89,22 +86,32 @@ def authors(repository: Repository, commit: str) -> set[tuple[str, str]]:
 
 def first_commits(repository: Repository, commit: str) -> set[str]:
     """The commits without parents in a commit's history."""
-    return set(git(repository.root, "rev-list", "--max-parents=0", commit, "--").split())
+    return set(_rev_list(repository, "--max-parents=0", commit))
+
+
+def latest_commits(repository: Repository, commit: str, count: int) -> list[str]:
+    """About the last commits up to this one, oldest first. Their dates decide, so that no more need be read."""
+    return _rev_list(repository, "--no-merges", f"--max-count={count}", commit)[::-1]
+
+
+def every_commit(repository: Repository, also: Iterable[str] = ()) -> list[str]:
+    """The commits that any ref or reflog entry reaches, or one of `also`."""
+    return _rev_list(repository, "--all", "--reflog", *also)
 
 
 def commits_changing(repository: Repository, path: str, commit: str) -> Iterator[str]:
     """The commits that changed a path, newest first. The first is usually enough, so it is read separately."""
     for range_option in ("--max-count=1", "--skip=1"):
-        yield from git(
-            repository.root,
-            "--literal-pathspecs",
-            "rev-list",
-            "--topo-order",
-            range_option,
-            commit,
-            "--",
-            path,
-        ).split()
+        yield from _rev_list(repository, "--topo-order", range_option, commit, paths=[path])
+
+
+def all_commits_changing(repository: Repository, path: str, commit: str) -> list[str]:
+    """The commits up to this one that changed a file, on any side of a merge."""
+    return _rev_list(repository, "--full-history", "--no-merges", commit, paths=[path])[::-1]
+
+
+def _rev_list(repository: Repository, *arguments: str, paths: Sequence[str] = ()) -> list[str]:
+    return git(repository.root, "--literal-pathspecs", "rev-list", *arguments, "--", *paths).split()
 
 
 def touches(repository: Repository, old: str | None, new: str, changed_files: int = 0) -> Iterator[Touch]:
@@ -125,35 +132,37 @@ def touches(repository: Repository, old: str | None, new: str, changed_files: in
     yield from touches_of(repository, commits_between(repository, old, new))
 
 
-def latest_commits(repository: Repository, commit: str, count: int) -> list[str]:
-    """About the last commits up to this one, oldest first. Their dates decide, so that no more need be read."""
-    return git(repository.root, "rev-list", "--no-merges", f"--max-count={count}", commit, "--").split()[::-1]
-
-
-def all_commits_changing(repository: Repository, path: str, commit: str) -> list[str]:
-    """The commits up to this one that changed a file, on any side of a merge."""
-    return git(repository.root, "rev-list", "--full-history", "--no-merges", commit, "--", path).split()[::-1]
-
-
 def touches_of(repository: Repository, commits: Iterable[str], within: Iterable[str] = ()) -> Iterator[Touch]:
     """Each change that these commits made, in their order. Given files or folders, only those within them."""
     shallow = repository.shallow_commits()
-    listed = git(
-        repository.root,
-        *("diff-tree", "--stdin", "--root", "-r", "--no-renames", "--raw", "-z", "--encoding=UTF-8"),
-        "--format=%x00%H %at <%ae>%an%n<%ce>%cn",
-        *("--", *(f":(literal){path}" for path in within)),
-        stdin="".join(f"{commit}\n" for commit in commits).encode(),
-        variables=_BUFFERED,
-    )
-    # A path is never empty, so two NULs in a row start a commit.
-    for block in filter(None, listed.lstrip("\0").split("\0\0")):
-        header, _, files = block.partition("\0")
+    for header, files in _diff_tree(repository, commits, "--format=%H %at <%ae>%an%n<%ce>%cn", "--", *within):
         name, time, people = header.encode("utf-8", "replace").decode().split(" ", 2)
         author, committer = map(_name_and_address, people.split("\n", 1))
-        parts = [] if name in shallow else files.removeprefix("\n").split("\0")
-        for status, path in zip(parts[::2], parts[1::2], strict=False):
-            yield Touch(path, name, parse_raw_change(status), int(time or 0), *author, committer)
+        if name not in shallow:
+            for path, status in files.items():
+                yield Touch(path, name, parse_raw_change(status), int(time or 0), *author, committer)
+
+
+def _diff_tree(
+    repository: Repository, commits: Iterable[str], *options: str
+) -> list[tuple[str, dict[str, str]]]:
+    """Each commit's header, and the raw status of each path that it changed, from one run of git."""
+    listed = git(
+        repository.root,
+        *("--literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "--raw", "-z", "--no-renames"),
+        *("--no-abbrev", "--encoding=UTF-8", *options),
+        stdin="".join(f"{commit}\n" for commit in commits).encode(),
+        # git would otherwise write to the pipe once for each commit.
+        variables={"GIT_FLUSH": "0"},
+    )
+    diffs: list[tuple[str, dict[str, str]]] = []
+    parts = iter(listed.split("\0")[:-1])
+    for part in parts:
+        if (status := part.removeprefix("\n")).startswith(":"):
+            diffs[-1][1][next(parts)] = status
+        else:
+            diffs.append((part, {}))
+    return diffs
 
 
 def _name_and_address(person: str) -> tuple[str, str]:
@@ -193,13 +202,12 @@ def trailers(repository: Repository, key: str, commit: str) -> set[str]:
     """Every value that this trailer has in a commit's history."""
     # Not `%(trailers)`, which follows the user's `trailer.*` and `core.commentChar`.
     options = ("--fixed-strings", f"--grep={key}:", "--encoding=UTF-8", "--format=%x00%B%x00")
+    messages = git(repository.root, "rev-list", *options, commit, "--").split("\0")[1::2]
     values: set[str] = set()
-    for message in git(repository.root, "rev-list", *options, commit, "--").split("\0")[1::2]:
-        paragraphs = message.strip().split("\n\n")
-        if len(paragraphs) == 1:
-            continue
-        for line in paragraphs[-1].split("\n"):
-            if line.startswith(f"{key}:"):
+    for message in messages:
+        subject_and_body, _, last_paragraph = message.strip().rpartition("\n\n")
+        for line in last_paragraph.split("\n"):
+            if subject_and_body and line.startswith(f"{key}:"):
                 values.update(line.removeprefix(f"{key}:").split())
     return values
 
@@ -225,25 +233,11 @@ class FileVersion(NamedTuple):
 
 def file_versions(repository: Repository, commits: Sequence[str]) -> list[FileVersion]:
     """What each commit changed. A merge counts for the files that differ from all of its parents."""
-    if not commits:
-        return []
-    listed = git(
-        repository.root,
-        *("diff-tree", "--stdin", "--root", "-r", "-c", "--raw", "-z", "--no-renames", "--no-abbrev"),
-        stdin="".join(f"{commit}\n" for commit in commits).encode(),
-        variables=_BUFFERED,
-    )
     versions = []
-    commit = ""
-    parts = iter(listed.split("\0"))
-    for part in parts:
-        if part.startswith(":"):
-            *_, blob, status = part.split()
-            versions.append(
-                FileVersion(commit, next(parts), blob if blob.strip("0") else None, "A" in status)
-            )
-        else:
-            commit = part
+    for commit, files in _diff_tree(repository, commits, "-c") if commits else ():
+        for path, status in files.items():
+            *_, blob, letters = status.split()
+            versions.append(FileVersion(commit, path, blob if blob.strip("0") else None, "A" in letters))
     return versions
 
 
@@ -261,35 +255,21 @@ class LoggedCommit(NamedTuple):
 
 
 def read_commits(repository: Repository, commits: Iterable[str]) -> list[LoggedCommit]:
-    """These commits in their order, from one run of git. dulwich is much slower for many."""
-    listed = git(
-        repository.root,
-        *("diff-tree", "--stdin", "--always", "--root", "-r", "--raw", "-z", "--no-renames"),
-        *("--diff-merges=first-parent", "--ignore-submodules=none", "--encoding=UTF-8", "--date=raw"),
-        "--format=%H %P%n%an%n%ae%n%ad%n%cn%n%ce%n%cd%n%B",
-        stdin="".join(f"{commit}\n" for commit in commits).encode(),
-        variables=_BUFFERED,
-    )
-    logged: list[LoggedCommit] = []
-    parts = iter(listed.split("\0")[:-1])
-    for part in parts:
-        if (status := part.removeprefix("\n")).startswith(":"):
-            logged[-1].files[next(parts)] = parse_raw_change(status).new
-            continue
-        names, *people, message = path_bytes(part).decode("utf-8", "replace").split("\n", 7)
+    """These commits in their order. dulwich is much slower for many."""
+    options = ("--always", "--diff-merges=first-parent", "--ignore-submodules=none", "--date=raw")
+    header_format = "--format=%H %P%n%an%n%ae%n%ad%n%cn%n%ce%n%cd%n%B"
+    logged = []
+    for header, changes in _diff_tree(repository, commits, *options, header_format):
+        names, *people, message = path_bytes(header).decode("utf-8", "replace").split("\n", 7)
         name, *parents = names.split()
-        logged.append(LoggedCommit(name, parents, _person(*people[:3]), _person(*people[3:]), message, {}))
+        files = {path: parse_raw_change(status).new for path, status in changes.items()}
+        logged.append(LoggedCommit(name, parents, _person(*people[:3]), _person(*people[3:]), message, files))
     return logged
 
 
 def _person(name: str, email: str, date: str) -> str:
     """A valid author or committer line, even from the parts of a malformed one."""
     return f"{name.replace('>', '')} <{email.replace('<', '')}> {date or '0 +0000'}"
-
-
-def every_commit(repository: Repository, also: Iterable[str] = ()) -> list[str]:
-    """The commits that any ref or reflog entry reaches, or one of `also`."""
-    return git(repository.root, "rev-list", "--all", "--reflog", *also, "--").split()
 
 
 def present_objects(repository: Repository, names: Iterable[str]) -> set[str]:
@@ -319,7 +299,7 @@ def _commit_range(folder: Path, new: str, exclude_history_of: Collection[str]) -
         listed = git(folder, "rev-list", "--parents", f"--max-count={limit}", new, *exclude_history_of, "--")
         graph = {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
         excluded = _reachable(graph, exclude_history_of)
-        in_range = _parents_first(graph, new, excluded)
+        in_range = parents_first(new, graph.get, excluded)
         unread = (excluded | set(in_range)) - graph.keys()
         if not in_range or not unread or (unread <= excluded and _all_descend(graph, in_range, unread)):
             break
@@ -343,7 +323,10 @@ def _reachable(graph: _Graph, heads: Iterable[str]) -> set[str]:
     return reached
 
 
-def _parents_first(graph: _Graph, head: str, without: set[str]) -> list[str]:
+def parents_first(
+    head: str, parents_of: Callable[[str], Sequence[str] | None], without: Iterable[str]
+) -> list[str]:
+    """The commits that lead to `head`, each after its parents. The walk stops at those of `without`."""
     ordered = []
     seen = set(without)
     stack = [(head, False)]
@@ -353,7 +336,7 @@ def _parents_first(graph: _Graph, head: str, without: set[str]) -> list[str]:
             ordered.append(commit)
         elif commit not in seen:
             seen.add(commit)
-            stack += [(commit, True), *((parent, False) for parent in reversed(graph.get(commit, ())))]
+            stack += [(commit, True), *((parent, False) for parent in reversed(parents_of(commit) or ()))]
     return ordered
 
 
