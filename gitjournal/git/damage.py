@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
 
 from dulwich.config import ConfigFile
 
@@ -32,13 +31,7 @@ _REFLOG_TAIL_BYTES = 16_384
 _HEAD = re.compile(rb"(ref: refs/[^\0\s]*[^\0\s/]|[0-9a-f]{40}|[0-9a-f]{64})\s*")
 _REF = re.compile(rb"(?!0{40})[0-9a-f]{40}\s*|ref: refs/[^\0\s]+\n")
 _PACKED_REFS = re.compile(rb"(?:#[^\0\n]*\n|\^[0-9a-f]{40,64}\r?\n|[0-9a-f]{40,64} refs/[^\0\s]+\r?\n)+")
-_REFLOG_LINE = re.compile("[0-9a-f]{40} (?!0{40})[0-9a-f]{40} ")
-
-
-class ReflogEntry(NamedTuple):
-    old: str
-    new: str
-    reason: str
+_REFLOG_LINE = re.compile("^([0-9a-f]{40}) (?!0{40})([0-9a-f]{40}) [^\t\n]*\t?(.*)", re.MULTILINE)
 
 
 def damaged_files(git_dir: Path) -> Iterator[str]:
@@ -132,17 +125,15 @@ def ref_names(top: Path, prefix: str) -> set[str]:
     }
 
 
-def reflog(git_dir: Path, ref: str, start: int = 0) -> list[ReflogEntry]:
-    """The valid lines of a reflog from a byte offset, oldest first."""
+def reflog(git_dir: Path, ref: str, start: int = 0) -> list[tuple[str, str, str]]:
+    """The old commit, new commit and reason of each valid line in a reflog from a byte offset, oldest first."""
     logged = (read_if_exists(git_dir / "logs" / ref) or b"")[start:]
-    lines = filter(_REFLOG_LINE.match, logged.decode("utf-8", "surrogateescape").split("\n"))
-    return [ReflogEntry(line[:40], line[41:81], line.partition("\t")[2]) for line in lines]
+    return _REFLOG_LINE.findall(logged.decode("utf-8", "surrogateescape"))
 
 
 def last_logged(git_dir: Path, ref: str) -> str | None:
     """The commit that a ref named last, according to its reflog."""
-    entries = reflog(git_dir, ref, -_REFLOG_TAIL_BYTES)
-    return entries[-1].new if entries else None
+    return next((new for _, new, _ in reversed(reflog(git_dir, ref, -_REFLOG_TAIL_BYTES))), None)
 
 
 def stored_commits(repository: Repository) -> list[str]:
@@ -179,16 +170,12 @@ def _is_branch_missing(repository: Repository) -> bool:
     ref = repository.branch_ref
     if (repository.git_dir / ref).is_file():
         return False
-    logged_tip = last_logged(repository.git_dir, ref)
-    if packed_tip := repository.resolve(ref):
+    logged, packed = last_logged(repository.git_dir, ref), repository.resolve(ref)
+    if logged and packed:
         # Without its own file, a ref silently falls back to where it was when git last packed it.
-        return bool(
-            logged_tip
-            and logged_tip != packed_tip
-            and history.is_continued_by(repository, packed_tip, logged_tip)
-        )
-    if logged_tip:
-        return True
+        return logged != packed and history.is_continued_by(repository, packed, logged)
+    if logged or packed:
+        return not packed
     # A clone before its first commit has no branch either.
     was_used = repository.resolve(repository.tracking_ref) or stored_commits(repository)
     return repository.checked_out_branch == repository.branch and bool(was_used)

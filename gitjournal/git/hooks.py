@@ -4,9 +4,8 @@ import os
 import re
 import shlex
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from gitjournal.errors import Conflict
@@ -14,7 +13,7 @@ from gitjournal.git.command import git, try_git
 from gitjournal.git.disk import remove_tree
 from gitjournal.git.history import parse_raw_change
 from gitjournal.git.objects import Change
-from gitjournal.git.repository import STATE, Repository
+from gitjournal.git.repository import STATE, Repository, temporary_repository
 
 _OUR_HOOKS = ("pre-commit", "post-merge", "pre-push")
 _COMMON_HOOKS = ("prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit", "post-checkout")
@@ -230,12 +229,10 @@ def merge_by_line(base: Path, ours: Path, theirs: Path) -> bool:
 @contextmanager
 def temporary_view(object_folders: Sequence[Path]) -> Iterator[Repository]:
     """A throwaway repository that reads these objects, so that trial merges leave nothing in the remote."""
-    with tempfile.TemporaryDirectory(prefix="gitjournal-") as folder:
-        git(Path(folder), "init", "--quiet", "--template=")
-        alternates = Path(folder, ".git", "objects", "info", "alternates")
+    with temporary_repository() as repository:
+        alternates = repository.git_dir / "objects" / "info" / "alternates"
         alternates.write_bytes(b"".join(os.fsencode(path) + b"\n" for path in object_folders))
-        with closing(Repository(Path(folder))) as repository:
-            yield repository
+        yield repository
 
 
 def branch_heads(bare: Path) -> dict[str, str]:

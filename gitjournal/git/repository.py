@@ -3,8 +3,10 @@
 import os
 import shlex
 import sys
+import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from dulwich.config import ConfigFile
@@ -242,6 +244,15 @@ class Repository:
                     f"{self.root} uses {key}={value}, and only {supported} is supported.",
                     "Make the clone with `gitjournal join` or `gitjournal init`.",
                 )
+
+
+@contextmanager
+def temporary_repository(parent: Path | None = None) -> Iterator[Repository]:
+    """Makes an empty repository, and removes it after the block."""
+    with tempfile.TemporaryDirectory(prefix="gitjournal-", dir=parent, ignore_cleanup_errors=True) as folder:
+        git(Path(folder), "init", "--quiet", "--template=")
+        with closing(Repository(Path(folder))) as repository:
+            yield repository
 
 
 def normalize_remote_url(url: str) -> str:

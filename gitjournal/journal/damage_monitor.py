@@ -10,7 +10,7 @@ from gitjournal.git import damage, locks
 from gitjournal.git.disk import stamp_of
 from gitjournal.git.packing import clear_abandoned_locks
 from gitjournal.git.remote import RemoteFailure
-from gitjournal.git.repository import REVIEWED_REF, SET_ASIDE, STATE, Repository, check_usable
+from gitjournal.git.repository import REVIEWED_REF, SET_ASIDE, Repository, check_usable
 from gitjournal.git.transaction import Transaction
 from gitjournal.journal.locating import is_clone_of_journal
 
@@ -53,12 +53,14 @@ def damage_after_opening(repository: Repository) -> Iterator[str]:
 
 def repair_before_opening(root: Path, home: Path) -> list[str]:
     """Repairs a clone that could not be opened otherwise, and returns notices of that."""
-    if not any(damage_before_opening(root)):
-        return []
+    return _repair(root, home, check_objects=False) if any(damage_before_opening(root)) else []
+
+
+def _repair(root: Path, home: Path, *, check_objects: bool) -> list[str]:
     # Imported late, since damage is rare and every command opens a clone.
     from gitjournal.journal.repair import Repair
 
-    return Repair(root, home).run(check_objects=False)
+    return Repair(root, home).run(check_objects=check_objects)
 
 
 class DamageMonitor:
@@ -67,42 +69,45 @@ class DamageMonitor:
     def __init__(self, repository: Repository, home: Path) -> None:
         self._repository = repository
         self._home = home
-        self._healthy_state: object = None
-        self._refs: list[str] = []
-        self._watched: list[Path] = []
-        self._stamps: list[tuple[int, ...]] = []
+        self._stamps: dict[Path, tuple[int, ...]] = {}
+        """The files that are watched, as they were when the clone was last found healthy."""
 
     def before_call(self) -> list[str]:
         """Compares a few files with their last healthy state, and looks closer only if they differ."""
-        repository = self._repository
+        repository, git_dir = self._repository, self._repository.git_dir
         repository.check_present()
-        stamps = [stamp_of(file) for file in self._watched]
-        if stamps and stamps == self._stamps:
-            return []
-        # A write changes the branch and the index, which needs no full check.
-        if self._state() == self._healthy_state and damage.is_index_valid(repository):
+        last = self._stamps
+        stamps = {file: stamp_of(file) for file in last}
+        changed = {file for file in last if stamps[file] != last[file]}
+        if stamps and repository.state_dir.is_dir() and (not changed or self._is_valid_write(changed)):
             self._stamps = stamps
             return []
         notices = repair_before_opening(repository.root, self._home)
         self._check_not_deleted()
-        self._refs = [repository.branch_ref, repository.tracking_ref, REVIEWED_REF]
+        refs = (repository.branch_ref, repository.tracking_ref, REVIEWED_REF, SET_ASIDE)
+        watched = [git_dir / name for name in ("HEAD", "config", "packed-refs", "index", *refs)]
         # Taken first, so that what changes during the check is checked again.
-        state = self._state()
+        stamps = {file: stamp_of(file) for file in (*watched, *(git_dir / SET_ASIDE).glob("*"))}
         if not repository.state_dir.is_dir() or any(damage_after_opening(repository)):
             notices += self._repair(check_objects=False)
-        damage.back_up_config(repository.git_dir)
+        damage.back_up_config(git_dir)
         clear_abandoned_locks(repository)
-        names = ("HEAD", "config", "packed-refs", "index", f"{STATE}/write.lock", SET_ASIDE, *self._refs)
-        git_dir = repository.git_dir
-        self._watched = [*(git_dir / name for name in names), *(git_dir / SET_ASIDE).glob("*")]
-        self._healthy_state, self._stamps = state, []
+        self._stamps = stamps
         return notices
+
+    def _is_valid_write(self, changed: set[Path]) -> bool:
+        """Whether only the index and refs have changed, and are intact. That needs no full check."""
+        repository, git_dir = self._repository, self._repository.git_dir
+        # The branch is always read: its file may have been made and lost again since the last call.
+        refs = (changed - {git_dir / "index"}) | {git_dir / repository.branch_ref}
+        are_valid = all(ref.parent != git_dir and damage.is_ref_valid(ref) for ref in refs)
+        return are_valid and damage.is_index_valid(repository)
 
     def after_failure(self) -> list[str]:
         """Also reads every object, and restores those that are lost."""
         self._check_not_deleted()
         locks.wait_until_idle(locks.auto_removable(locks.lock_files(self._repository.git_dir)))
-        self._healthy_state, self._stamps = None, []
+        self._stamps = {}
         return self._repair(check_objects=True) + self.before_call()
 
     def _repair(self, *, check_objects: bool) -> list[str]:
@@ -110,10 +115,7 @@ class DamageMonitor:
         # Windows cannot move a pack that is open.
         objects.reopen()
         try:
-            # Imported late, since damage is rare and every command opens a clone.
-            from gitjournal.journal.repair import Repair
-
-            return Repair(self._repository.root, self._home).run(check_objects=check_objects)
+            return _repair(self._repository.root, self._home, check_objects=check_objects)
         finally:
             self._check_not_deleted()
             objects.reopen()
@@ -122,17 +124,3 @@ class DamageMonitor:
         repository = self._repository
         if not (repository.is_present and is_clone_of_journal(repository.root)):
             raise repository.deleted()
-
-    def _state(self) -> object:
-        git_dir = self._repository.git_dir
-        return (
-            [stamp_of(git_dir / name) for name in ("HEAD", "config", "packed-refs")],
-            # A packed ref has no file, and its log tells whether it has had one since.
-            [damage.is_ref_valid(git_dir / ref) or _ref_stamps(git_dir, ref) for ref in self._refs],
-            [(file.name, damage.is_ref_valid(file)) for file in (git_dir / SET_ASIDE).glob("*")],
-            self._repository.state_dir.is_dir(),
-        )
-
-
-def _ref_stamps(git_dir: Path, ref: str) -> object:
-    return stamp_of(git_dir / ref), stamp_of(git_dir / "logs" / ref)

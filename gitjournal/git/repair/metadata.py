@@ -1,29 +1,17 @@
-"""Rebuilds git's configuration, HEAD, refs and index, and quarantines what a repair replaces.
-
-No file of the journal is touched.
-"""
+"""Rebuilds git's configuration, HEAD, refs and index. No file of the journal is touched."""
 
 import os
 import re
 import secrets
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from gitjournal.errors import Damaged
 from gitjournal.git import damage, history, locks
-from gitjournal.git.cloning import set_remote
 from gitjournal.git.command import git, try_git
 from gitjournal.git.damage import Quarantine
-from gitjournal.git.disk import (
-    flush,
-    read_if_exists,
-    remove_file,
-    replace_file,
-)
-from gitjournal.git.hooks import install_merge_driver
-from gitjournal.git.repository import PERSONAL, SET_ASIDE, STATE, Repository
+from gitjournal.git.disk import flush, read_if_exists, remove_file, replace_file
+from gitjournal.git.repository import SET_ASIDE, STATE, Repository
 from gitjournal.git.skipped_files import SkippedFiles
 from gitjournal.git.transaction import edit_index
 
@@ -32,25 +20,21 @@ _MINIMAL_CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tlog
 _PACKED_REF = re.compile(rb"^[0-9a-f]{40,64} refs/[^\0\s]+\r?\n", re.MULTILINE)
 
 
-class Origin(NamedTuple):
-    """What is known of a clone from outside its `.git`."""
-
-    url: str | None = None
-    branch: str | None = None
-    is_personal: bool = False
-
-
-def restore_file(git_dir: Path, name: str, origin: Origin, quarantine: Quarantine) -> None:
-    """Restores one of `damage.damaged_files`."""
-    if damaged_content := read_if_exists(git_dir / name):
-        quarantine.keep(name, damaged_content)
+def restore_file(git_dir: Path, name: str, joined_branch: str | None, quarantine: Quarantine) -> None:
+    """Restores one of `damage.damaged_files`. A configuration with no valid copy gets only git's own settings."""
+    if damaged := read_if_exists(git_dir / name):
+        quarantine.keep(name, damaged)
     if name == "packed-refs":
-        valid_lines = _PACKED_REF.findall(damaged_content or b"")
-        _replace_locked(git_dir, name, damaged_content, b"".join([b"# pack-refs with: \n", *valid_lines]))
+        valid_lines = _PACKED_REF.findall(damaged or b"")
+        _replace_locked(git_dir, name, damaged, b"".join([b"# pack-refs with: \n", *valid_lines]))
     elif name == "HEAD":
-        _replace_locked(git_dir, name, damaged_content, os.fsencode(f"{_last_head(git_dir, origin)}\n"))
+        _replace_locked(git_dir, name, damaged, os.fsencode(f"{_last_head(git_dir, joined_branch)}\n"))
     elif name == "config":
-        _restore_config(git_dir, damaged_content, origin)
+        config = read_if_exists(git_dir / damage.CONFIG_COPY) or b""
+        if not config.endswith(b"\n") or b"\0" in config or not damage.configured_branch(config):
+            remove_file(git_dir / damage.CONFIG_COPY)
+            config = _MINIMAL_CONFIG
+        _replace_locked(git_dir, name, damaged, config)
     else:
         (git_dir / name).mkdir()
 
@@ -80,10 +64,14 @@ def staged_tree(repository: Repository) -> str | None:
         return None
     listed = try_git(repository.root, "ls-files", "--stage", "-z").output
     # Through a new index, since the old one remembers trees that may be lost.
-    with _temporary_index(repository) as (_, variables):
-        try_git(repository.root, "update-index", "-z", "--index-info", stdin=listed, variables=variables)
-        tree = try_git(repository.root, "write-tree", "--missing-ok", variables=variables).text.strip()
-        return tree or None
+    variables = {"GIT_INDEX_FILE": str(temporary_index(repository))}
+    try_git(repository.root, "update-index", "-z", "--index-info", stdin=listed, variables=variables)
+    return try_git(repository.root, "write-tree", "--missing-ok", variables=variables).text.strip() or None
+
+
+def temporary_index(repository: Repository) -> Path:
+    """A path for a new index file. The next transaction removes what is left there."""
+    return repository.state_dir / "pending" / f"index-{secrets.token_hex(8)}"
 
 
 def _replace_locked(git_dir: Path, name: str, expected: bytes | None, data: bytes | None) -> None:
@@ -97,23 +85,7 @@ def _replace_locked(git_dir: Path, name: str, expected: bytes | None, data: byte
             replace_file(lock, git_dir / name)
 
 
-def _restore_config(git_dir: Path, damaged_content: bytes | None, origin: Origin) -> None:
-    copy = read_if_exists(git_dir / damage.CONFIG_COPY)
-    if copy and copy.endswith(b"\n") and b"\0" not in copy and damage.configured_branch(copy):
-        _replace_locked(git_dir, "config", damaged_content, copy)
-        return
-    remove_file(git_dir / damage.CONFIG_COPY)
-    _replace_locked(git_dir, "config", damaged_content, _MINIMAL_CONFIG)
-    with closing(Repository(git_dir.parent)) as repository:
-        if origin.is_personal:
-            repository.configure(PERSONAL, "true")
-        repository.configure("gitjournal.branch", origin.branch or repository.branch)
-        if origin.url:
-            set_remote(repository, origin.url, repository.branch)
-        install_merge_driver(repository)
-
-
-def _last_head(git_dir: Path, origin: Origin) -> str:
+def _last_head(git_dir: Path, joined_branch: str | None) -> str:
     """What was last checked out. With any other HEAD, the files would look like hand edits."""
     entries = damage.reflog(git_dir, "HEAD")
     for _, _, reason in reversed(entries):
@@ -122,10 +94,10 @@ def _last_head(git_dir: Path, origin: Origin) -> str:
         if reason.startswith("checkout: moving from ") or "(start): checkout " in reason:
             name = reason.rpartition(" ")[2]
             is_branch = reason.startswith("checkout") and damage.has_branch(git_dir, name)
-            return f"ref: refs/heads/{name}" if is_branch else entries[-1].new
+            return f"ref: refs/heads/{name}" if is_branch else entries[-1][1]
     configs = (read_if_exists(git_dir / name) for name in (damage.CONFIG_COPY, "config"))
     logged_branches = sorted(damage.ref_names(git_dir / "logs/refs/heads", ""))
-    branches = (*map(damage.configured_branch, configs), origin.branch, *logged_branches)
+    branches = (*map(damage.configured_branch, configs), joined_branch, *logged_branches)
     branch = next((name for name in branches if name), "main")
     return f"ref: refs/heads/{branch}"
 
@@ -171,38 +143,24 @@ def _newest_commits(repository: Repository) -> list[str]:
 
 def rebuild_index(repository: Repository, *, only_if_damaged: bool = False) -> None:
     """Replaces git's index with one made from HEAD."""
-    with locks.git_lock(repository.git_dir, repository.state_dir / "pending", "index"):
-        if not (only_if_damaged and damage.is_index_valid(repository)):
-            _write_index(repository)
-
-
-def _write_index(repository: Repository) -> None:
-    root, head = repository.root, repository.head()
-    files = {
-        path: change.new for path, change in repository.objects.changes(None, head).items() if change.new
-    }
-    skipped = SkippedFiles(repository, head)
-    is_sparse = repository.is_enabled("core.sparseCheckout")
-    # What is not on disk on purpose must not look deleted.
-    absent = {
-        path
-        for path, file in files.items()
-        if skipped.reason(path, file) or (is_sparse and not os.path.lexists(root / path))
-    }
-    with _temporary_index(repository) as (index, variables):
-        # Not read-tree, which gives up at a name that git does not allow.
+    root, index = repository.root, temporary_index(repository)
+    with locks.git_lock(repository.git_dir, index.parent, "index"):
+        if only_if_damaged and damage.is_index_valid(repository):
+            return
+        head = repository.head()
+        files = {path: change.new for path, change in repository.objects.changes(None, head).items()}
+        skipped, is_sparse = SkippedFiles(repository, head), repository.is_enabled("core.sparseCheckout")
+        # What is not on disk on purpose must not look deleted.
+        absent = {
+            path
+            for path, file in files.items()
+            if skipped.reason(path, file) or (is_sparse and not os.path.lexists(root / path))
+        }
+        variables = {"GIT_INDEX_FILE": str(index)}
+        # Not `read-tree HEAD`, which gives up at a name that git does not allow.
         git(root, "read-tree", "--empty", variables=variables)
         edit_index(root, index, (), files, absent)
         # Records each file's size and time, or every `git status` would read them all.
-        try_git(repository.root, "update-index", "-q", "--refresh", variables=variables)
+        try_git(root, "update-index", "-q", "--refresh", variables=variables)
         flush(index)
         replace_file(index, repository.git_dir / "index")
-
-
-@contextmanager
-def _temporary_index(repository: Repository) -> Iterator[tuple[Path, dict[str, str]]]:
-    index = repository.state_dir / "pending" / f"index-{secrets.token_hex(8)}"
-    try:
-        yield index, {"GIT_INDEX_FILE": str(index)}
-    finally:
-        remove_file(index)

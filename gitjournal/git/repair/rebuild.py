@@ -6,10 +6,9 @@ it is, so its settings, hooks and hand edits are kept, and so are the locks of s
 
 import hashlib
 import shutil
-import tempfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import chain, combinations, islice
@@ -20,16 +19,15 @@ from gitjournal.git import damage, history
 from gitjournal.git.command import Timeouts, git, try_git
 from gitjournal.git.committing import read_identity, store_commit
 from gitjournal.git.damage import Quarantine
-from gitjournal.git.disk import files_under, flush, read_if_exists, remove_tree, replace_file
+from gitjournal.git.disk import files_under, flush, remove_tree, replace_file
 from gitjournal.git.objects import CommitData, blob_name
 from gitjournal.git.purges import Ledger, purges_in, stated_epoch
-from gitjournal.git.remote import Remote, RemoteFailure
-from gitjournal.git.repair.metadata import overwrite_ref, rebuild_index, staged_tree
-from gitjournal.git.repository import REMOTE, REVIEWED_REF, SET_ASIDE, Repository
+from gitjournal.git.remote import Remote
+from gitjournal.git.repair.metadata import overwrite_ref, rebuild_index, staged_tree, temporary_index
+from gitjournal.git.repository import REMOTE, REVIEWED_REF, SET_ASIDE, Repository, temporary_repository
 from gitjournal.git.skipped_files import SkippedFiles
 from gitjournal.git.transaction import Transaction
 from gitjournal.git.worktree import NotAFile
-from gitjournal.records.manifest import Manifest, try_parse_manifest
 from gitjournal.records.paths import MANIFEST, id_of_path
 
 _CACHES = ("info/commit-graph", "info/commit-graphs", "pack/multi-pack-index")
@@ -38,9 +36,11 @@ _MAX_TRIES_PER_TREE = 30
 
 
 def quarantine_corrupt(repository: Repository, quarantine: Quarantine) -> bool:
-    """Moves out what cannot be read, since git would trust it and never fetch or write it again."""
+    """Moves out what cannot be read, since git would never fetch or write it again. Says whether there was any."""
     folder = repository.git_dir / "objects"
-    loose = list(_corrupt_loose_objects(folder))
+    loose = [
+        file for file in files_under(folder) if file.match(f"objects/??/{'?' * 38}") and _is_corrupt(file)
+    ]
     for file in loose:
         quarantine.take(file)
     packs = [
@@ -70,27 +70,26 @@ def clone_again(repository: Repository, timeouts: Timeouts, review: str | None) 
     """
     if not repository.remote_url:
         return None
-    with tempfile.TemporaryDirectory(dir=repository.state_dir / "pending") as name:
-        folder = Path(name)
-        git(folder, "init", "--quiet", "--template=")
+    with temporary_repository(repository.state_dir / "pending") as fresh:
         # The clone's configuration says how to reach the remote.
-        shutil.copyfile(repository.git_dir / "config", folder / ".git/config")
-        try_git(folder, "config", "--unset-all", f"remote.{REMOTE}.partialCloneFilter")
-        with closing(Repository(folder)) as fresh:
-            fresh.configure("fetch.unpackLimit", "1")
-            reviewed = [review] if review and repository.resolve(REVIEWED_REF) else []
-            heads = Remote(fresh, timeouts).fetch_branches(repository.branch, *reviewed)
+        shutil.copyfile(repository.git_dir / "config", fresh.git_dir / "config")
+        try_git(fresh.root, "config", "--unset-all", f"remote.{REMOTE}.partialCloneFilter")
+        fresh.configure("fetch.unpackLimit", "1")
+        reviewed = [review] if review and repository.resolve(REVIEWED_REF) else []
+        heads = Remote(fresh, timeouts).fetch_branches(repository.branch, *reviewed)
+        # Windows cannot move a pack that is open.
+        fresh.close()
         packs = repository.git_dir / "objects/pack"
         packs.mkdir(exist_ok=True)
         # git finds a pack by its index, so the index is moved last.
-        for file in (*folder.glob(".git/objects/pack/*.pack"), *folder.glob(".git/objects/pack/*.idx")):
+        for file in (*fresh.git_dir.glob("objects/pack/*.pack"), *fresh.git_dir.glob("objects/pack/*.idx")):
             replace_file(file, packs / file.name)
         flush(packs)
     repository.objects.reopen()
     return heads.get(repository.branch)
 
 
-def _store_staged_files(repository: Repository) -> None:
+def store_staged_files(repository: Repository) -> None:
     """Stores again the files that are as git's index lists them, and the trees that it describes."""
     for line in try_git(repository.root, "ls-files", "--stage", "-z").text.split("\0")[:-1]:
         status, _, path = line.partition("\t")
@@ -102,66 +101,37 @@ def _store_staged_files(repository: Repository) -> None:
     staged_tree(repository)
 
 
-def _corrupt_loose_objects(folder: Path) -> Iterator[Path]:
-    for file in files_under(folder):
-        if not file.match(f"objects/??/{'?' * 38}"):
-            continue
-        try:
-            name = hashlib.sha1(zlib.decompress(file.read_bytes()), usedforsecurity=False).hexdigest()
-        except FileNotFoundError:
-            continue
-        except zlib.error:
-            name = ""
-        if name != file.parent.name + file.name:
-            yield file
+def _is_corrupt(loose_object: Path) -> bool:
+    try:
+        name = hashlib.sha1(zlib.decompress(loose_object.read_bytes()), usedforsecurity=False).hexdigest()
+    except FileNotFoundError:
+        return False
+    except zlib.error:
+        return True
+    return name != loose_object.parent.name + loose_object.name
+
+
+def complete_tracking_head(repository: Repository) -> str | None:
+    """The remote's head as last fetched, if the clone still has all of its history."""
+    head = repository.resolve(repository.tracking_ref)
+    return head if head and damage.is_complete(repository, head) else None
 
 
 def rebuild_history(
-    repository: Repository, fetch_fresh: Callable[[], str | None], quarantine: Quarantine, *, by_doctor: bool
-) -> bool:
-    """Makes every ref lead to complete commits, and returns whether that took more than copying objects.
-
-    Raises `Damaged` if shared history is lost and cannot be fetched: it must never be recreated.
-    """
-    _store_staged_files(repository)
-    if is_history_complete(repository):
-        return False
-    manifest_on_disk = try_parse_manifest(read_if_exists(repository.root / MANIFEST)) or Manifest()
-    tracking_head = repository.resolve(repository.tracking_ref)
-    try:
-        remote_head = fetch_fresh()
-    except RemoteFailure as error:
-        if not (tracking_head and damage.is_complete(repository, tracking_head)):
-            raise error if by_doctor else _needs_doctor(repository) from None
-        remote_head = None
-    if is_history_complete(repository):
-        return False
-    if tracking_head and not damage.is_complete(repository, tracking_head):
-        tracking_head = None
-    shared_head = remote_head or tracking_head
-    # Files from before a purge that this clone missed must not be mistaken for unpushed work.
-    missed_purge = stated_epoch(repository, shared_head) > manifest_on_disk.epoch and tracking_head in (
-        None,
-        remote_head,
-    )
-    # Both cases remove files from the clone, and after a purge the next sync deletes the quarantined copies.
-    if (missed_purge or repository.unfinished_action) and not by_doctor:
-        raise _needs_doctor(repository)
-
+    repository: Repository, remote_head: str | None, quarantine: Quarantine, *, missed_purge: bool
+) -> None:
+    """Makes every ref lead to complete commits. `missed_purge` says that the files may hold purged records."""
     refs = repository.refs_under("refs")
-    quarantine.keep(
-        "refs.txt", "".join(f"{name} {ref}\n" for ref, name in refs.items()).encode(errors="replace")
-    )
+    listed = "".join(f"{commit} {ref}\n" for ref, commit in refs.items())
+    quarantine.keep("refs.txt", listed.encode(errors="replace"))
+    tracking_head = complete_tracking_head(repository)
+    shared_head = remote_head or tracking_head
     rewriter = _Rewriter(repository, [tip for tip in (remote_head, tracking_head) if tip])
     old = refs.pop(repository.branch_ref, None)
-    rewritten = rewriter.rewrite(old) if old else ()
-    tip = rewritten[0] if rewritten else None
-    if shared_head and tip != old and (rewriter.has_gap or missed_purge):
-        tip = None
-    if not tip and shared_head:
+    tip = rewriter.rewrite(old) if old else None
+    if shared_head and (not tip or (tip != old and (rewriter.has_gap or missed_purge))):
         tip = _reset_to_shared(repository, shared_head, quarantine, missed_purge)
-    tip = tip or _new_root_commit(repository)
-    overwrite_ref(repository, repository.branch_ref, tip)
+    overwrite_ref(repository, repository.branch_ref, tip or _new_root_commit(repository))
     for ref, commit in refs.items():
         if not damage.is_complete(repository, commit):
             _rewrite_ref(repository, rewriter, ref, commit, quarantine)
@@ -173,20 +143,12 @@ def rebuild_history(
         if (log := repository.git_dir / "logs" / ref).exists():
             quarantine.take(log)
     rebuild_index(repository)
-    return True
 
 
 def is_history_complete(repository: Repository) -> bool:
     """Whether HEAD names a commit, and every ref has all its objects."""
-    return (
-        not any(damage.damaged_refs(repository))
-        and damage.is_complete(repository)
-        and bool(repository.head())
-    )
-
-
-def _needs_doctor(repository: Repository) -> Damaged:
-    return Damaged(f"Part of the history in {repository.root} is damaged or missing.")
+    has_valid_refs = not any(damage.damaged_refs(repository))
+    return has_valid_refs and damage.is_complete(repository) and bool(repository.head())
 
 
 class _Rewriter:
@@ -212,29 +174,18 @@ class _Rewriter:
         objects = self._repository.objects
         return objects.is_readable(commit) and self._is_complete(True, objects.commit(commit).tree)
 
-    def rewrite(self, tip: str) -> tuple[str, ...]:
-        """The commit that replaces this one. For a lost commit, those that replace its parents."""
-        path, entered = [tip], {tip}
-        while path:
-            commit = path[-1]
-            parents = () if commit in self._replacements else self._parents(commit)
-            # `entered` guards against cycles in the reflog.
-            if pending := next(
-                (parent for parent in parents if parent not in self._replacements and parent not in entered),
-                None,
-            ):
-                path.append(pending)
-                entered.add(pending)
-            elif path.pop() not in self._replacements:
-                replacements = tuple(
-                    dict.fromkeys(new for parent in parents for new in self._replacements.get(parent, ()))
-                )
-                if replacements and not self.is_usable(commit):
-                    self._recompute_tree(commit, replacements[0], path)
-                self._replacements[commit] = (
-                    (self._reparent(commit, replacements),) if self.is_usable(commit) else replacements
-                )
-        return self._replacements[tip]
+    def rewrite(self, tip: str) -> str | None:
+        """The commit that replaces this one. For a lost commit, the one that replaces its first parent."""
+        replacements = self._replacements
+        commits = history.parents_first(tip, self._parents, replacements)
+        for position, commit in enumerate(commits):
+            parents = tuple(
+                dict.fromkeys(new for parent in self._parents(commit) for new in replacements.get(parent, ()))
+            )
+            if parents and not self.is_usable(commit):
+                self._recompute_tree(commit, parents[0], commits[position:])
+            replacements[commit] = (self._reparent(commit, parents),) if self.is_usable(commit) else parents
+        return next(iter(replacements[tip]), None)
 
     def _parents(self, commit: str) -> tuple[str, ...]:
         if self._repository.objects.is_readable(commit):
@@ -250,13 +201,13 @@ class _Rewriter:
             return commit
         return store_commit(self._repository, replace(data, parents=parents), sign=self._signs)[0]
 
-    def _recompute_tree(self, commit: str, parent: str, descendants: list[str]) -> None:
+    def _recompute_tree(self, commit: str, parent: str, later_commits: list[str]) -> None:
         """Looks for a lost tree as its parent's plus a few later changes.
 
         Only the tree's hash tells which of those changes have this commit's author and date.
         """
         objects = self._repository.objects
-        later = next(filter(self.is_usable, reversed(descendants)), None)
+        later = next(filter(self.is_usable, later_commits), None)
         if not (later and objects.is_readable(commit)):
             return
         base, changes = objects.tree_of(parent), objects.changes(parent, later)
@@ -276,17 +227,16 @@ def _rewrite_ref(
     repository: Repository, rewriter: _Rewriter, ref: str, commit: str, quarantine: Quarantine
 ) -> None:
     objects = repository.objects
-    holds_local_work = ref.startswith((SET_ASIDE, "refs/heads/"))
-    replacements = rewriter.rewrite(commit) if holds_local_work else ()
+    new = rewriter.rewrite(commit) if ref.startswith((SET_ASIDE, "refs/heads/")) else None
     if ref.startswith(SET_ASIDE):
         with suppress(Damaged):
             for change in history.changes_of(repository, commit).values():
                 if change.new and objects.is_readable(change.new.blob):
                     quarantine.keep(f"set-aside/{change.new.blob}.yaml", objects.blob(change.new.blob))
-        if not (rewriter.is_usable(commit) and objects.commit(replacements[0]).parents):
-            replacements = ()
-    if replacements:
-        overwrite_ref(repository, ref, replacements[0])
+        if not (new and rewriter.is_usable(commit) and objects.commit(new).parents):
+            new = None
+    if new:
+        overwrite_ref(repository, ref, new)
     else:
         git(repository.root, "update-ref", "--no-deref", "-d", ref)
 
@@ -355,7 +305,7 @@ def _new_root_commit(repository: Repository) -> str:
 
 def _files_on_disk(repository: Repository) -> dict[str, bytes]:
     files = {}
-    no_index = {"GIT_INDEX_FILE": str(Transaction(repository).scratch / "no-index")}
+    no_index = {"GIT_INDEX_FILE": str(temporary_index(repository))}
     for path in git(repository.root, "ls-files", "--others", "-z", variables=no_index).split("\0")[:-1]:
         with suppress(NotAFile):
             if (data := repository.worktree.read(path)) is not None:
