@@ -199,13 +199,13 @@ class Objects:
         Bytes are the content of a regular file, which is stored too.
         """
         new: list[ShaFile] = []
-        edits = {}
+        edits: dict[bytes, TreeFile | None] = {}
         for path, file in files.items():
             if isinstance(file, bytes):
                 new.append(Blob.from_string(file))
-            edits[path_bytes(path)] = (
-                TreeFile(REGULAR, new[-1].id.decode()) if isinstance(file, bytes) else file
-            )
+                edits[path_bytes(path)] = TreeFile(REGULAR, new[-1].id.decode())
+            else:
+                edits[path_bytes(path)] = file
         if self._edit_tree(base, edits, new) is None:
             new.append(Tree())
         return self._put(*new)

@@ -5,6 +5,7 @@ stashes, reflogs and git's message files.
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +19,7 @@ from gitjournal.records.manifest import try_parse_manifest
 from gitjournal.records.paths import ID_DIGITS, MANIFEST
 
 _LEDGER = "purges.json"
-
+_ID = re.compile("[0-9]" * ID_DIGITS)
 _STASH = "refs/stash"
 # git keeps the last message of each kind, the heads of its last operations, and resolved conflicts.
 _LEFTOVER_FILES = (
@@ -48,12 +49,8 @@ def purges_of(repository: Repository, commits: Iterable[str]) -> Purges:
     """What these commits purged. A trailer counts only where the epoch rose, which only a manager may do."""
     purges = Purges()
     for commit in commits:
-        trailer_values = trailers.values(repository.objects.commit(commit).message, trailers.PURGES)
-        if ids := {
-            int(value)
-            for value in trailer_values
-            if value.isascii() and value.isdigit() and len(value) == ID_DIGITS
-        }:
+        named = trailers.values(repository.objects.commit(commit).message, trailers.PURGES)
+        if ids := set(map(int, filter(_ID.fullmatch, named))):
             epoch = stated_epoch(repository, commit)
             if epoch > stated_epoch(repository, history.first_parent(repository, commit)):
                 purges |= Purges(frozenset(ids), epoch)
@@ -166,13 +163,3 @@ def _pack_files(git_dir: Path) -> set[Path]:
     """The pack files, except those that a partial clone keeps apart."""
     packs = git_dir.glob("objects/pack/*.pack")
     return {pack for pack in packs if not pack.with_suffix(".promisor").exists()}
-
-
-def discard_edits(repository: Repository, paths: list[str]) -> None:
-    """Puts these files, and git's index of them, back as HEAD has them."""
-    tree = repository.objects.tree_of(repository.head())
-    git(repository.root, "--literal-pathspecs", "reset", "--quiet", "HEAD", "--", *paths)
-    for path in paths:
-        repository.worktree.remove(path)
-    if committed := [path for path in paths if repository.objects.file_at(tree, path)]:
-        git(repository.root, "checkout-index", "--force", "--index", "--", *committed)

@@ -92,7 +92,7 @@ _UNEXPLAINED = _rejected(
 )
 _ASK_A_MANAGER = Message("Ask a manager of the journal.")
 
-# In both tables the first match counts, so general patterns come after the hosts' exact ones.
+# In each table the first match counts, so general patterns come after the hosts' exact ones.
 _RULES = {
     # Only from the start of a line, since a hook may quote a commit's subject, which quotes the note.
     r"^remote:\W*(error: )?(Push cannot contain secrets|GH009|GH001|(GitLab: )?PUSH BLOCKED: Secrets)": _rejected(
@@ -155,8 +155,6 @@ _RULES = {
         Message("If it was renamed, try again. In a workflow, set `branch` to its new name."),
     ),
     r"mismatched algorithms|does not support this repository's hash algorithm": SHA_256,
-}
-_ACCESS = {
     r"host identification has changed|host key for .* has changed|revoked host key": _denied(
         Message("its SSH host key has changed"),
         Message(
@@ -283,7 +281,7 @@ def failure_of(result: GitResult, url: str) -> RemoteFailure:
 def _classify(verdict: str, output: str) -> Cause:
     if verdict and _RACE.search(output):
         return LOST_RACE
-    if cause := _first_match(_RULES, output) or _first_match(_ACCESS, output):
+    if cause := _first_match(_RULES, output):
         return cause
     if "[remote rejected]" in verdict:
         return _HOST_ERROR if _SERVER_ERROR.search(output) else _UNEXPLAINED

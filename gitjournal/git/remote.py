@@ -36,6 +36,7 @@ _HELD_LOCK = re.compile(r"Unable to create '(.+?\.lock)': File exists")
 REMOTE_LOCK_SECONDS = 5.0
 _SHA_1_DIGITS = 40
 _FETCH_OPTIONS = ("--progress", "--no-tags", "--no-auto-gc", "--no-write-fetch-head")
+_PUSH_OPTIONS = ("--porcelain", "--progress", "--no-follow-tags", "--no-recurse-submodules")
 _PUBLIC_HOST = re.compile(r"(?:ssh://)?git@(github\.com|gitlab\.com|bitbucket\.org|codeberg\.org)[:/](.+)")
 
 
@@ -133,12 +134,8 @@ class Remote:
         self._locked_out_since: dict[str | None, float] = {}
 
     @property
-    def _branch(self) -> str:
-        return self._other_branch or self._repository.branch
-
-    @property
     def _ref(self) -> str:
-        return _HEADS + self._branch
+        return _HEADS + (self._other_branch or self._repository.branch)
 
     def branches(self) -> Branches:
         """Asks for all of the remote's branches, with this clone's credentials."""
@@ -146,7 +143,8 @@ class Remote:
 
     def fetch(self) -> str | None:
         """Fetches the branch, and returns its head, or None if the remote lacks it."""
-        return self.fetch_branches(self._branch).get(self._branch)
+        branch = self._ref.removeprefix(_HEADS)
+        return self.fetch_branches(branch).get(branch)
 
     def fetch_branches(self, *patterns: str) -> dict[str, str]:
         """Fetches the branches that match, and returns their heads. If we have them, it only compares heads."""
@@ -159,9 +157,8 @@ class Remote:
         for _ in range(3):
             listed = self._run("ls-remote", REMOTE, *(_HEADS + pattern for pattern in patterns)).text
             heads = {name: commit for commit, name in _LISTED_HEAD.findall(listed)}
-            if refs_to_fetch := [
-                _HEADS + name for name, commit in heads.items() if commit not in local_commits
-            ]:
+            refs_to_fetch = [_HEADS + name for name, commit in heads.items() if commit not in local_commits]
+            if refs_to_fetch:
                 options = (*_FETCH_OPTIONS, "--no-recurse-submodules", "--refmap=")
                 self._run("-c", "core.fsync=objects,pack-metadata", "fetch", *options, REMOTE, *refs_to_fetch)
             if not refs_to_fetch or all(map(repository.objects.has, heads.values())):
@@ -188,17 +185,11 @@ class Remote:
     def _push(self, refspec: str, *options: str) -> None:
         # The negative refspec keeps git from moving the tracking ref. git honours it here only beside
         # a positive one that names the branch exactly, which the wildcard of a plain clone does not.
-        keep_tracking_ref = (
-            "-c",
-            f"remote.{REMOTE}.fetch={self._ref}",
-            "-c",
-            f"remote.{REMOTE}.fetch=^{self._ref}",
-        )
+        setting = f"remote.{REMOTE}.fetch"
+        keep_tracking_ref = ("-c", f"{setting}={self._ref}", "-c", f"{setting}=^{self._ref}")
         try:
             self._run(
-                *(*keep_tracking_ref, "push", "--porcelain", "--progress", *options),
-                *("--no-follow-tags", "--no-recurse-submodules", REMOTE, refspec),
-                **{_OWN_PUSH: "1"},
+                *keep_tracking_ref, "push", *_PUSH_OPTIONS, *options, REMOTE, refspec, **{_OWN_PUSH: "1"}
             )
         except RemoteFailure as failure:
             if lock_match := _HELD_LOCK.search(failure.detail):

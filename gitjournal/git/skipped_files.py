@@ -8,7 +8,6 @@ import re
 import sys
 import unicodedata
 from collections import defaultdict
-from typing import NamedTuple
 
 from gitjournal.git.command import git
 from gitjournal.git.objects import SYMLINK, Change, TreeFile, path_bytes
@@ -105,7 +104,7 @@ class SkippedFiles:
     def _path_kept_on_disk(self, colliding: tuple[str, ...]) -> str:
         """The colliding path that is written to disk: one of our own names, or else the one committed first."""
         if colliding not in self._kept_on_disk:
-            arguments = (
+            listing = (
                 "--literal-pathspecs",
                 "rev-list",
                 "--topo-order",
@@ -113,7 +112,7 @@ class SkippedFiles:
                 "--",
                 *colliding,
             )
-            commits = git(self._repository.root, *arguments).split() if self._commit else []
+            commits = git(self._repository.root, *listing).split() if self._commit else []
             at_first_commit = SkippedFiles(self._repository, commits[-1] if commits else None)
             self._kept_on_disk[colliding] = min(
                 colliding,
@@ -130,16 +129,10 @@ class SkippedFiles:
         return self._objects.file_at(self._tree, self.files_under(path)[0]) is not None
 
 
-class DiskChanges(NamedTuple):
-    """What a move between two commits means for the clone's folder."""
-
-    files: dict[str, Change]
-    """The changes to make on disk, where a skipped file counts as absent."""
-    skipped: set[str]
-    """The paths that change in git's index alone."""
-
-
-def disk_changes(repository: Repository, old: str | None, new: str | None) -> DiskChanges:
+def disk_changes(
+    repository: Repository, old: str | None, new: str | None
+) -> tuple[dict[str, Change], set[str]]:
+    """What a move between two commits changes on disk, and the skipped paths, which change in git's index alone."""
     objects = repository.objects
     changes = objects.changes(old, new)
     sides = SkippedFiles(repository, old), SkippedFiles(repository, new)
@@ -149,17 +142,17 @@ def disk_changes(repository: Repository, old: str | None, new: str | None) -> Di
             for path in side.files_under(other):
                 file = objects.file_at(objects.tree_of(new), path)
                 changes.setdefault(path, Change(file, file))
-    result = DiskChanges({}, set())
+    on_disk, skipped = {}, set()
     for path, change in changes.items():
         before, after = (
             file if file and not side.reason(path, file) else None
             for side, file in zip(sides, change, strict=True)
         )
         if before != after:
-            result.files[path] = Change(before, after)
+            on_disk[path] = Change(before, after)
         if change.new != after or (change.old != before and not after):
-            result.skipped.add(path)
-    return result
+            skipped.add(path)
+    return on_disk, skipped
 
 
 def _collision_key(name: str) -> str:

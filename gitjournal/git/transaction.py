@@ -266,21 +266,19 @@ class Transaction:
         was_valid = stamp_of(index) == self._repository.valid_index_stamp
         if not from_objects and (updated := index_file.with_files(index, self._worktree, on_disk)):
             replace_flushed(index, updated, scratch=self.scratch)
-            if was_valid:
-                self._repository.valid_index_stamp = stamp_of(index)
-            return
-        # We hold git's index lock, so git works on a hard link to the index, which then replaces it.
-        temporary = self.scratch / f"index-{secrets.token_hex(8)}"
-        with suppress(FileNotFoundError):
-            os.link(index, temporary)
-        try:
-            edit_index(root, temporary, on_disk, from_objects, absent)
-            flush(temporary)
-            replace_file(temporary, index)
-            if was_valid:
-                self._repository.valid_index_stamp = stamp_of(index)
-        finally:
-            remove_file(temporary)
+        else:
+            # We hold git's index lock, so git works on a hard link to the index, which then replaces it.
+            temporary = self.scratch / f"index-{secrets.token_hex(8)}"
+            with suppress(FileNotFoundError):
+                os.link(index, temporary)
+            try:
+                edit_index(root, temporary, on_disk, from_objects, absent)
+                flush(temporary)
+                replace_file(temporary, index)
+            finally:
+                remove_file(temporary)
+        if was_valid:
+            self._repository.valid_index_stamp = stamp_of(index)
 
     def _git_lock(self, name: str, content: bytes | Path = b"") -> AbstractContextManager[Path]:
         return locks.git_lock(self._repository.git_dir, self.scratch, name, content)

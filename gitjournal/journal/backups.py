@@ -75,11 +75,9 @@ def restore(
             path.chmod(0o700)
             repository.configure(PERSONAL, "true")
             return Restored(branch, head, BACKUP, policy_changed=False, personal=True)
-        source, policy = (
-            (BACKUP, backup_policy)
-            if policy_from == BACKUP
-            else _current_policy(settings, repository, head, url, policy_from)
-        )
+        source, policy = BACKUP, backup_policy
+        if policy_from != BACKUP:
+            source, policy = _current_policy(settings, repository, head, url, policy_from)
         if policy != backup_policy:
             _commit_policy(repository, head, policy)
     return Restored(branch, head, source, policy != backup_policy)
@@ -90,18 +88,15 @@ def _current_policy(
 ) -> tuple[str, bytes]:
     """Where the current policy was found, and its manifest.
 
-    Reads `named` if given. Otherwise takes the newest among `url`, this user's clones and their remotes.
+    Reads `policy_from` if given. Otherwise takes the newest among `url`, this user's clones and their remotes.
     """
     spaces = Spaces(settings.home).all()
     places = [url, *(space.remote for space in spaces), *(space.path for space in spaces), settings.team]
-    sources = (
-        [absolute_remote(policy_from, settings.folder)]
-        if policy_from
-        else [str(place) for place in places if place]
-    )
+    if policy_from:
+        places = [absolute_remote(policy_from, settings.folder)]
     root_commits = history.first_commits(restored, head)
     best: tuple[str, str] | None = None
-    for source in dict.fromkeys(sources):
+    for source in dict.fromkeys(str(place) for place in places if place):
         source_head = remote.try_fetch(restored, source, Timeouts(10))
         if (
             not source_head
@@ -136,10 +131,8 @@ def _commit_policy(repository: Repository, head: str, policy: bytes) -> None:
     objects, identity = repository.objects, read_identity(repository.root)
     tree = objects.put_tree(objects.tree_of(head), {MANIFEST: policy})
     author = identity.author(identity.name or UNKNOWN)
-    data = CommitData(
-        tree, (head,), author, identity.committer(), "Keep the current policy after a restore\n"
-    )
+    message = "Keep the current policy after a restore\n"
+    data = CommitData(tree, (head,), author, identity.committer(), message)
+    commit, _ = store_commit(repository, data, sign=identity.signs)
     with transaction(repository) as current:
-        current.move_branch(
-            head, store_commit(repository, data, sign=identity.signs)[0], data.committer, "restore"
-        )
+        current.move_branch(head, commit, data.committer, "restore")

@@ -32,7 +32,7 @@ def versions_holding_text(
     return [
         version
         for version in versions
-        if version.blob and id_of_path(version.path) in ids and holds_text(_read_version(repository, version))
+        if version.blob and id_of_path(version.path) in ids and holds_text(read_version(repository, version))
     ]
 
 
@@ -72,12 +72,8 @@ def with_renames_and_copies(
     while pending:
         for version in by_id[pending.pop()]:
             related_ids = _renamed_ids(repository, version, by_commit[version.commit])
-            if (
-                copies
-                and version.blob
-                and (data := _read_version(repository, version)).strip()
-                and holds_text(data)
-            ):
+            data = read_version(repository, version) if copies and version.blob else b""
+            if data.strip() and holds_text(data):
                 related_ids |= by_blob[version.blob]
             pending += related_ids - all_ids
             all_ids |= related_ids
@@ -103,16 +99,16 @@ def _renamed_ids(repository: Repository, version: FileVersion, same_commit: list
     """The id of the file that the same commit added in place of this file, or removed for it."""
     if version.blob and not version.is_addition:
         return set()
-    content = _read_version(repository, version)
+    content = read_version(repository, version)
     rename_candidates = [
         other for other in same_commit if (other.blob is None if version.blob else other.is_addition)
     ]
-    scores = {other.path: likeness(content, _read_version(repository, other)) for other in rename_candidates}
+    scores = {other.path: likeness(content, read_version(repository, other)) for other in rename_candidates}
     best = max(scores, key=scores.__getitem__, default=None)
     return {id_of_path(best)} if best and scores[best] and holds_text(content) else set()
 
 
-def _read_version(repository: Repository, version: FileVersion) -> bytes:
+def read_version(repository: Repository, version: FileVersion) -> bytes:
     """The file as the commit left it or, if it removed the file, as it was before."""
     commit = version.commit if version.blob else history.first_parent(repository, version.commit)
     return repository.objects.read_file(commit, version.path) or b""

@@ -19,6 +19,7 @@ from gitjournal.journal.merging import Replay, unshared_commits
 from gitjournal.journal.purged_history import (
     abort_refused_merge,
     ids_in_history,
+    read_version,
     versions_holding_text,
     with_renames_and_copies,
 )
@@ -87,13 +88,7 @@ def purge(call: Call, entry_id: p.EntryId) -> Purged:
         clone.repository.check_writable()
         work = _Purge(call, entry_id)
         try:
-            for _ in range(_MAX_ATTEMPTS - 1):
-                with suppress(_LostRace):
-                    work.run()
-                    break
-                work = work.restarted()
-            else:
-                work.run()
+            work.run()
         finally:
             old_packs = clean_if_due(clone)
         if old_packs:
@@ -122,7 +117,21 @@ class _Purge:
         self._repository = call.clone.repository
         self._entry_id = entry_id
         self._retry_advice = f"run `gitjournal purge {entry_id}` again"
-        repository = self._repository
+        # These grow with each attempt, since an earlier one may already have dropped some versions.
+        self.blobs: set[str] = set()
+        self.texts: set[str] = set()
+        self._find_versions()
+
+    def run(self) -> None:
+        for _ in range(_MAX_ATTEMPTS - 1):
+            with suppress(_LostRace):
+                return self._attempt()
+            self._find_versions()
+        return self._attempt()
+
+    def _find_versions(self) -> None:
+        """Fetches, and finds every version of the entry, here and on the remote."""
+        repository, entry_id = self._repository, self._entry_id
         self._unreachable: SyncFailed | None = None
         self._missed_a_purge = False
         self._heads = self._fetch()
@@ -135,19 +144,13 @@ class _Purge:
                 "If it is in another journal, add --personal or --space NAME. "
                 "If its file is not committed yet, just remove it.",
             )
-        self.blobs = {version.blob for version in self.versions if version.blob}
-        files = {
-            version: repository.objects.read_file(version.commit, version.path) or b""
-            for version in self.versions
-        }
-        self.texts = {record.content for data in files.values() if (record := try_parse_record(data, ""))}
-        if copies := self.ids - with_renames_and_copies(repository, all_versions, [entry_id], copies=False):
-            original_records = (
-                try_parse_record(data, "")
-                for version, data in files.items()
-                if id_of_path(version.path) not in copies
-            )
-            self._check_only_copies(copies, {record.content for record in original_records if record})
+        self.blobs |= {version.blob for version in self.versions if version.blob}
+        files = {version: read_version(repository, version) for version in self.versions}
+        records = [(version, try_parse_record(data, "")) for version, data in files.items()]
+        texts = {(id_of_path(version.path), record.content) for version, record in records if record}
+        self.texts |= {text for _, text in texts}
+        copies = self.ids - with_renames_and_copies(repository, all_versions, [entry_id], copies=False)
+        self._check_only_copies(copies, {text for record_id, text in texts if record_id not in copies})
         self._paths_quoting_text = {
             version.path for version, data in files.items() if name_quotes_text(version.path, data)
         }
@@ -161,14 +164,7 @@ class _Purge:
         ]
         self.is_published = bool(self._affected_branches)
 
-    def restarted(self) -> "_Purge":
-        """Returns the same purge on the remote's new history. It still checks for the versions already dropped."""
-        fresh = _Purge(self._call, self._entry_id)
-        fresh.blobs |= self.blobs
-        fresh.texts |= self.texts
-        return fresh
-
-    def run(self) -> None:
+    def _attempt(self) -> None:
         clone, repository = self._clone, self._repository
         has_shared_history = bool(self._heads)
         if self._unreachable and not has_shared_history and sync_state.describe(clone)["lastSuccess"]:
@@ -180,8 +176,8 @@ class _Purge:
             self._check_may_rewrite()
         ledger = Ledger.read(repository)
         replace(ledger, ids=ledger.ids | self.ids, is_unfinished=True).write(repository)
-        with transaction(repository):
-            discard_purged_edits(repository, self.ids)
+        with transaction(repository) as current:
+            discard_purged_edits(repository, current, self.ids)
         self._call.progress("Rewriting history", 0, 0)
         if self.is_published and not self._unreachable:
             self._rewrite_remote()
@@ -331,26 +327,16 @@ class _Purge:
         policy = clone.catalog.trusted_policy() or objects.read_file(parent, MANIFEST) or b""
         epoch = max(clone.manifest.epoch, clone.purges.epoch, stated_epoch(self._repository, parent)) + 1
         files[MANIFEST] = with_settings(policy, {"epoch": epoch})
-        verified = (
-            entry for entry in clone.all_entries.select(Filter(is_verified=True)) if entry.id not in self.ids
-        )
+        verified = clone.all_entries.select(Filter(is_verified=True))
+        vouches = vouch_trailers(entry for entry in verified if entry.id not in self.ids)
         verified_ratings = [
             f"{trailers.VOUCHES}: {blob} {path}"
             for path, blob in clone.all_entries.verified_ratings()
             if id_of_path(path) not in self.ids
         ]
         purge_trailers = [f"{trailers.PURGES}: {record_id}" for record_id in sorted(self.ids)]
-        return self._commit(
-            parent,
-            files,
-            [
-                f"Purge {self._entry_id} from history",
-                "",
-                *purge_trailers,
-                *vouch_trailers(verified),
-                *verified_ratings,
-            ],
-        )
+        subject = f"Purge {self._entry_id} from history"
+        return self._commit(parent, files, [subject, "", *purge_trailers, *vouches, *verified_ratings])
 
     def _commit(self, parent: str, files: dict[str, bytes], lines: Iterable[str]) -> str:
         clone, objects = self._clone, self._repository.objects

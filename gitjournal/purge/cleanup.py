@@ -57,9 +57,8 @@ def clean_if_due(clone: Clone) -> list[Path]:
         purged_versions = versions_holding_text(repository, versions, ids)
         rewrite = HistoryRewrite(repository, {version.path for version in purged_versions})
         # State files may hold a URL that the entry cited, or a remote's refusal that quotes its text.
-        for file in files_holding(
-            repository.state_dir.glob("*.json"), _texts_and_urls(repository, purged_versions)
-        ):
+        texts = _texts_and_urls(repository, purged_versions)
+        for file in files_holding(repository.state_dir.glob("*.json"), texts):
             remove_file(file)
         replace_other_refs(
             repository,
@@ -101,11 +100,8 @@ def _detach_set_aside(
         current.delete_ref(set_aside.ref)
         return
     # The remote's reason may quote what it refused.
-    subject, reason = (
-        (set_aside.subject, set_aside.reason)
-        if changes == set_aside.changes
-        else (PURGED_SUBJECT, PURGED_SUBJECT)
-    )
+    is_whole = changes == set_aside.changes
+    subject, reason = (set_aside.subject, set_aside.reason) if is_whole else (PURGED_SUBJECT, PURGED_SUBJECT)
     before = objects.put_tree(None, {path: change.old for path, change in changes.items()})
     after = objects.put_tree(None, {path: change.new for path, change in changes.items()})
     parent = objects.put_commit(CommitData(before, (), author, author, "Before the change\n"))

@@ -10,7 +10,7 @@ from gitjournal.git import history
 from gitjournal.git.history import file_versions
 from gitjournal.git.objects import SYMLINK, TreeFile, blob_name
 from gitjournal.git.packing import BulkCommit, put_commits
-from gitjournal.git.purges import Ledger, Purges, discard_edits, purges_in
+from gitjournal.git.purges import Ledger, Purges, purges_in
 from gitjournal.git.repository import Repository
 from gitjournal.git.skipped_files import name_problem
 from gitjournal.git.transaction import Transaction, transaction
@@ -75,16 +75,17 @@ def replay_without_purged(
     tip = replay.onto(theirs, unshared_commits(clone, theirs, ours))
     ledger = Ledger.read(repository)
     replace(ledger, ids=ledger.ids | (ids - purges.ids), is_unfinished=True).write(repository)
-    discard_purged_edits(repository, ids)
+    discard_purged_edits(repository, current, ids)
     replay.finish(current, ours, tip)
     if tip != theirs:
         notices.append("The journal's history was rewritten by a purge. Your unpushed work was kept.")
 
 
-def discard_purged_edits(repository: Repository, ids: set[int]) -> None:
+def discard_purged_edits(repository: Repository, current: Transaction, ids: set[int]) -> None:
     """Drops uncommitted edits to purged records, which would block the checkout and keep the text."""
-    if edited := [path for path in repository.worktree.uncommitted_paths() if id_of_path(path) in ids]:
-        discard_edits(repository, edited)
+    for path in repository.worktree.uncommitted_paths():
+        if id_of_path(path) in ids:
+            current.discard_edit(path)
 
 
 def restore_purges(clone: Clone, notices: list[str]) -> None:

@@ -29,7 +29,6 @@ _CLOSING_SECONDS = 4.0
 _FIRST_PUSH_SECONDS = 3.0
 _TICK_SECONDS = 0.25
 _ANSWER_SECONDS = 0.01
-_PACKING_SECONDS = 300.0
 _checked_for_due_push: WeakSet[Clone] = WeakSet()
 # Two seconds in total, including the time to stop git.
 _FETCH_SECONDS = 1.8
@@ -87,12 +86,11 @@ class BackgroundSync:
         self._wake = threading.Event()
         self._is_requested = False
         self._has_waited_for_push = False
-        self._closing = False
         self._timeouts = Timeouts()
+        self._closing = False
         self._closing_deadline = float("inf")
         self._back_off = sync_state.BackOff(clone.repository.state_dir)
         self._last_round = float("-inf")
-        self._packed_at = time.monotonic()
         self._changes_at_last_size_check = clone.changes
         self.first_round = threading.Event()
         self._thread = threading.Thread(target=self._run, name="gitjournal-sync", daemon=True)
@@ -172,8 +170,6 @@ class BackgroundSync:
         if self._clone.changes != self._changes_at_last_size_check:
             self._changes_at_last_size_check = self._clone.changes
             pack_if_large(self._clone.repository)
-        if time.monotonic() - self._packed_at > _PACKING_SECONDS:
-            self._packed_at = time.monotonic()
             run_auto_gc(self._clone.repository)
 
     def _is_due(self) -> bool:
@@ -217,13 +213,11 @@ def fetch_if_old(clone: Clone) -> None:
     """
     if not needs_fetch(clone):
         return
-    state = clone.state("fetched")
-    last_fetch = state.read()
-    problem = last_fetch.get("problem", "")
+    last_fetch = clone.state("fetched").read()
     if not _is_fresh(clone, last_fetch.get("at", 0)):
-        problem = _fetch(clone)
-        state.write({"at": time.time(), "problem": problem})
-    if problem:
+        last_fetch = {"problem": _fetch(clone), "at": time.time()}
+        clone.state("fetched").write(last_fetch)
+    if problem := last_fetch.get("problem"):
         clone.pending_notices.append(
             f"The team's latest news may be missing, since it could not be fetched: {problem} "
             "`gitjournal sync` waits longer."

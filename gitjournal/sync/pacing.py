@@ -7,7 +7,6 @@ A server then holds new notes for up to a minute. Any other change is pushed at 
 """
 
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -18,9 +17,8 @@ from gitjournal.git.objects import Change
 from gitjournal.git.repository import Repository, is_local
 from gitjournal.journal.clone import Clone
 from gitjournal.records.paths import is_record_path
-from gitjournal.records.record import parse_record
+from gitjournal.records.record import try_parse_record
 from gitjournal.records.text import mentioned_in
-from gitjournal.records.yaml_files import BadFile
 
 HOLD_SECONDS = 60.0
 _RECENT_SECONDS = 120.0
@@ -40,19 +38,16 @@ _ACTIVE_FILE = "active"
 
 def record_pulled(clone: Clone, commits: list[str]) -> None:
     """Records when the authors of these commits last wrote. The caller holds the sync lock."""
-    state = clone.state("writers")
-    last_write_times = state.read()
+    last_write_times = _recent_writers(clone, time.time())
     for commit in commits[-_MAX_COMMITS_READ:]:
         author = clone.repository.objects.commit(commit).author
         last_write_times[author.name] = author.time
-    state.write(
-        {name: last_write_times[name] for name in _recent_writers(last_write_times.items(), time.time())}
-    )
+    clone.state("writers").write(last_write_times)
 
 
 def is_team_busy(clone: Clone, now: float | None = None) -> bool:
     """Whether many teammates have written lately. Always false for a local remote."""
-    writers = _recent_writers(clone.state("writers").read().items(), now or time.time())
+    writers = _recent_writers(clone, now or time.time())
     return len(writers) > _MAX_UNPACED_WRITERS and not is_local(clone.repository.remote_url or "")
 
 
@@ -67,9 +62,12 @@ def is_holding(clone: Clone, now: float | None = None) -> bool:
     return since is not None and 0 <= now - since < HOLD_SECONDS
 
 
-def _recent_writers(last_write_times: Iterable[tuple[str, object]], now: float) -> list[str]:
+def _recent_writers(clone: Clone, now: float) -> dict[str, int]:
+    stored = clone.state("writers").read()
     # A teammate's clock may be ahead of ours.
-    return [name for name, at in last_write_times if isinstance(at, int) and abs(now - at) < _RECENT_SECONDS]
+    return {
+        name: at for name, at in stored.items() if isinstance(at, int) and abs(now - at) < _RECENT_SECONDS
+    }
 
 
 @lru_cache(maxsize=4)
@@ -88,9 +86,7 @@ def _is_new_note(repository: Repository, path: str, change: Change) -> bool:
     """Whether a change only adds a note that is addressed to nobody. A reply is a note with a link."""
     if change.old or not is_record_path(path):
         return False
-    try:
-        record = parse_record(repository.objects.content(change.new) or b"", path)
-    except BadFile:
+    if not (record := try_parse_record(repository.objects.content(change.new), path)):
         return False
     is_task = record.flag_type or record.is_handoff or record.todo_status
     names_someone = record.target_user or record.assignee or mentioned_in(record.content)
@@ -125,7 +121,7 @@ def interval(clone: Clone, now: float | None = None) -> float:
     if fixed := fixed_interval(clone):
         return fixed
     now = now or time.time()
-    if not _is_active(clone, now):
+    if abs(now - last_activity(clone.repository.state_dir)) >= _ACTIVE_FOR_SECONDS:
         return _IDLE_SECONDS
     extra = _extra_polls_today(clone, now)
     # In a busy team every poll is followed by a fetch, which doubles the host's reads.
@@ -141,10 +137,6 @@ def count_poll(clone: Clone, seconds_since_last: float, now: float | None = None
     now = now or time.time()
     extra = _extra_polls_today(clone, now) + 1 - seconds_since_last / _IDLE_SECONDS
     clone.state("polls").write({"day": _day(now), "extra": extra})
-
-
-def _is_active(clone: Clone, now: float) -> bool:
-    return abs(now - last_activity(clone.repository.state_dir)) < _ACTIVE_FOR_SECONDS
 
 
 def _extra_polls_today(clone: Clone, now: float) -> float:

@@ -88,9 +88,8 @@ def choose(clone: Clone, name: str, notices: list[str]) -> None:
     repository, remote = clone.repository, Remote(clone.repository, Timeouts())
     heads = remote.branches().heads
     if name == repository.branch:
-        if name not in heads and (
-            last_known_head := repository.resolve(repository.tracking_ref) or repository.head()
-        ):
+        last_known_head = repository.resolve(repository.tracking_ref) or repository.head()
+        if last_known_head and name not in heads:
             remote.create(last_known_head)
         return
     head = remote.fetch_branches(name).get(name) if name in heads else None
@@ -199,11 +198,7 @@ def _set_aside_detached(repository: Repository, current: Transaction, head: str,
         if objects.file_at(objects.tree_of(tip), path) != change.new
     }
     if detached_files:
-        tree, committer = (
-            objects.put_tree(objects.tree_of(base), detached_files),
-            read_identity(repository.root).committer(),
-        )
-        merging.set_aside_change(
-            repository, current, tree, (base, head), committer, "It was committed on a detached HEAD."
-        )
+        tree = objects.put_tree(objects.tree_of(base), detached_files)
+        committer, reason = read_identity(repository.root).committer(), "It was committed on a detached HEAD."
+        merging.set_aside_change(repository, current, tree, (base, head), committer, reason)
     return bool(detached_files)

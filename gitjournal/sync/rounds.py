@@ -9,7 +9,8 @@ resolve the wrong flag.
 
 import random
 import time
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from gitjournal.errors import JournalError, disk_errors
@@ -60,7 +61,7 @@ def sync_lock(clone: Clone, timeouts: Timeouts) -> AbstractContextManager[None]:
 
 def pull_fetched(clone: Clone, theirs: str, notices: list[str]) -> None:
     """Merges the remote's head, and pushes nothing. The caller holds the sync lock."""
-    _Round(clone, Timeouts(), notices).pull(theirs)
+    _Round(clone, Timeouts(), Synced(notices=notices)).pull(theirs)
 
 
 def sync(
@@ -80,9 +81,12 @@ def sync(
     """
     if sync_state.has_unpushed(clone.repository):
         sync_state.mark_push_due(clone)
+    synced = Synced()
     try:
-        sync_round = _Round(clone, timeouts, [], is_paced=is_paced, is_requested=is_requested)
-        synced = _run_and_record(clone, timeouts, sync_round, push_first=push_first)
+        with sync_lock(clone, timeouts), _recording_result(clone, timeouts, synced), disk_errors():
+            _Round(clone, timeouts, synced).run(
+                push_first=push_first, is_paced=is_paced, is_requested=is_requested
+            )
     except JournalError:
         if not clone.background_sync:
             sync_state.push_later(clone)
@@ -91,31 +95,32 @@ def sync(
     return synced
 
 
-def _run_and_record(clone: Clone, timeouts: Timeouts, sync_round: "_Round", *, push_first: bool) -> Synced:
-    with sync_lock(clone, timeouts):
-        try:
-            with disk_errors():
-                synced = sync_round.run(push_first)
-        except JournalError as error:
-            if not timeouts.seconds_left():
-                error.suggestion = Message(
-                    "It may only be slow: `gitjournal sync` waits longer. Else check your network."
-                )
-            # A fetch that hit our own deadline says nothing about the remote.
-            if timeouts.seconds_left() or sync_state.has_unpushed(clone.repository):
-                sync_state.record_failure(clone, error)
-            raise
-        if synced.pushed:
-            sync_state.record_push(clone)
-        sync_state.record_success(clone)
-        sync_state.unmark_if_pushed(clone)
-    return synced
+@contextmanager
+def _recording_result(clone: Clone, timeouts: Timeouts, synced: Synced) -> Iterator[None]:
+    try:
+        yield
+    except JournalError as error:
+        if not timeouts.seconds_left():
+            error.suggestion = Message(
+                "It may only be slow: `gitjournal sync` waits longer. Else check your network."
+            )
+        # A fetch that hit our own deadline says nothing about the remote.
+        if timeouts.seconds_left() or sync_state.has_unpushed(clone.repository):
+            sync_state.record_failure(clone, error)
+        raise
+    if synced.pushed:
+        sync_state.record_push(clone)
+    sync_state.record_success(clone)
+    sync_state.unmark_if_pushed(clone)
 
 
 def pull(clone: Clone, timeouts: Timeouts) -> Synced:
     """Fetches and merges without pushing. A failure is not recorded in the sync state."""
+    synced = Synced()
     with sync_lock(clone, timeouts), disk_errors():
-        synced = _Round(clone, timeouts, []).run_without_push()
+        sync_round = _Round(clone, timeouts, synced)
+        sync_round.prepare()
+        sync_round.fetch_and_merge()
         sync_state.record_fetch(clone)
     _notify_synced(clone, synced)
     return synced
@@ -129,76 +134,63 @@ def _notify_synced(clone: Clone, synced: Synced) -> None:
 
 
 class _Round:
-    def __init__(
-        self,
-        clone: Clone,
-        timeouts: Timeouts,
-        notices: list[str],
-        *,
-        is_paced: bool = False,
-        is_requested: bool = False,
-    ) -> None:
+    """The steps of one round. Their counts and notices go into `synced`."""
+
+    def __init__(self, clone: Clone, timeouts: Timeouts, synced: Synced) -> None:
         self._clone = clone
-        self._is_paced = is_paced
-        self._is_requested = is_requested
         self._repository = clone.repository
         self._remote = Remote(clone.repository, timeouts)
         self._timeouts = timeouts
-        self._synced = Synced(notices=notices)
+        self._synced = synced
+        self._notices = synced.notices
 
-    def run_without_push(self) -> Synced:
-        self._prepare()
-        self._fetch_and_merge()
-        return self._synced
-
-    def _prepare(self) -> None:
+    def prepare(self) -> None:
         recover_if_abandoned(self._repository)
         # Before the network, so that nothing purged is ever pushed, and so that this is done offline too.
         abort_refused_merge(self._repository)
-        drop_unpushed_purged(self._clone, self._synced.notices)
+        drop_unpushed_purged(self._clone, self._notices)
         clean_if_due(self._clone)
         if sync_state.has_unpushed(self._repository):
-            restore_purges(self._clone, self._synced.notices)
-        hold_back_deletions(self._clone, self._synced.notices)
+            restore_purges(self._clone, self._notices)
+        hold_back_deletions(self._clone, self._notices)
 
-    def run(self, push_first: bool) -> Synced:
-        self._prepare()
-        last_fetched = self._repository.resolve(self._repository.tracking_ref)
-        if (
-            push_first
-            and last_fetched
-            and last_fetched != self._head()
-            and not pacing.is_team_busy(self._clone)
-        ):
-            try:
-                self._push(last_fetched, self._head())
-                self._share_usage()
-                return self._synced
-            except RemoteFailure as failure:
-                if failure.kind in (FailureKind.OFFLINE, FailureKind.DENIED):
-                    raise
-        races = 0
-        while True:
+    def run(self, *, push_first: bool, is_paced: bool, is_requested: bool) -> None:
+        self.prepare()
+        has_pushed = push_first and self._try_push_first()
+        for attempt in range(1, _MAX_RACES + 1):
             started = time.monotonic()
             try:
-                self._pull_and_push()
-                self._share_usage()
-                return self._synced
+                if attempt > 1 or not has_pushed:
+                    self._pull_and_push(is_paced)
+                self._share_usage(is_requested)
+                return
             except RemoteFailure as failure:
-                races += 1
-                if failure.kind is not FailureKind.LOST_RACE or races == _MAX_RACES:
+                if failure.kind is not FailureKind.LOST_RACE or attempt == _MAX_RACES:
                     raise
-                # Competing clones need a window of one attempt each, so widen it with every lost race.
-                longest = min((time.monotonic() - started) * races, _MAX_PAUSE_SECONDS)
-                time.sleep(random.uniform(0, min(longest, self._timeouts.seconds_left() / 2)))
+            # Competing clones need a window of one attempt each, so widen it with every lost race.
+            longest = min((time.monotonic() - started) * attempt, _MAX_PAUSE_SECONDS)
+            time.sleep(random.uniform(0, min(longest, self._timeouts.seconds_left() / 2)))
 
-    def _fetch_and_merge(self) -> str | None:
+    def _try_push_first(self) -> bool:
+        """Pushes without a fetch if that is likely to work, and says whether it did."""
+        last_fetched = self._repository.resolve(self._repository.tracking_ref)
+        if not last_fetched or last_fetched == self._head() or pacing.is_team_busy(self._clone):
+            return False
+        try:
+            self._push(last_fetched, self._head())
+        except RemoteFailure as failure:
+            if failure.kind in (FailureKind.OFFLINE, FailureKind.DENIED):
+                raise
+            return False
+        return True
+
+    def fetch_and_merge(self) -> str | None:
         """Fetches and merges, and returns the remote's head."""
         repository = self._repository
         review = self._clone.manifest.review
         heads = self._remote.fetch_branches(repository.branch, *([review.branch] if review else []))
         theirs = heads.get(repository.branch) or remote_branch.follow_rename(
-            self._clone, self._remote, self._synced.notices
+            self._clone, self._remote, self._notices
         )
         if theirs and not theirs == self._head() == repository.resolve(repository.tracking_ref):
             self.pull(theirs)
@@ -210,12 +202,12 @@ class _Round:
             with transaction(repository) as current:
                 current.delete_ref(REVIEWED_REF)
         clean_if_due(self._clone)
-        hold_back_deletions(self._clone, self._synced.notices)
+        hold_back_deletions(self._clone, self._notices)
         return theirs
 
-    def _pull_and_push(self) -> None:
-        theirs = self._fetch_and_merge()
-        if (ours := self._head()) == theirs or (self._is_paced and pacing.is_holding(self._clone)):
+    def _pull_and_push(self, is_paced: bool) -> None:
+        theirs = self.fetch_and_merge()
+        if (ours := self._head()) == theirs or (is_paced and pacing.is_holding(self._clone)):
             return
         try:
             self._push(theirs, ours)
@@ -223,16 +215,16 @@ class _Round:
             if failure.kind is not FailureKind.REJECTED or theirs is None:
                 raise
             self._timeouts.use_grace()
-            rejected = RejectedPush(self._clone, self._remote, theirs, self._synced.notices)
+            rejected = RejectedPush(self._clone, self._remote, theirs, self._notices)
             self._synced.pushed += rejected.run(ours)
 
-    def _share_usage(self) -> None:
+    def _share_usage(self, is_requested: bool) -> None:
         head = self._head()
         is_pushed = head == self._repository.resolve(self._repository.tracking_ref)
         if not is_pushed or self._timeouts.seconds_left() < _MIN_SECONDS_TO_SHARE_USAGE:
             return
         if commit := usage_sharing.push_counts(
-            self._clone, self._remote, head, self._synced.notices, is_requested=self._is_requested
+            self._clone, self._remote, head, self._notices, is_requested=is_requested
         ):
             self._synced.pushed += 1
             self.pull(commit)
@@ -256,7 +248,7 @@ class _Round:
             is_ahead = history.is_ancestor(repository, theirs, ours)
             if not is_ahead and history.is_ancestor(repository, ours, theirs):
                 current.move_branch(ours, theirs, clone.identity.committer(), "sync")
-            elif follow_purge(clone, current, ours, theirs, self._synced.notices):
+            elif follow_purge(clone, current, ours, theirs, self._notices):
                 clone.record_change()
                 return
             elif is_ahead:
@@ -274,7 +266,7 @@ class _Round:
         pacing.record_pulled(clone, pulled)
         self._synced.pulled += len(pulled)
         clone.record_change()
-        restore_purges(clone, self._synced.notices)
+        restore_purges(clone, self._notices)
 
     def _pull_review(self, reviewed: str | None) -> None:
         if reviewed is None:
@@ -282,7 +274,7 @@ class _Round:
         if reviewed != self._repository.resolve(REVIEWED_REF):
             with transaction(self._repository) as current:
                 current.set_ref(REVIEWED_REF, reviewed)
-        apply_merged_proposals(self._clone, reviewed, self._synced.notices)
+        apply_merged_proposals(self._clone, reviewed, self._notices)
 
     def _merge(self, current: Transaction, ours: str, theirs: str) -> str:
         clone, repository = self._clone, self._repository
@@ -294,7 +286,7 @@ class _Round:
         merge = merge_commits(repository, ours, theirs)
         author = clone.identity.author(clone.author_name())
         parents = (self._parent_of_replaceable_merge(ours, theirs, merge) or ours, theirs)
-        commit = make_commit(clone, merge.tree, parents, author, _MERGE_MESSAGE, self._synced.notices)
+        commit = make_commit(clone, merge.tree, parents, author, _MERGE_MESSAGE, self._notices)
         if merge.displaced:
             tree = repository.objects.put_tree(merge.tree, merge.displaced)
             merging.set_aside_change(repository, current, tree, (commit,), author, merge.reason)
