@@ -86,9 +86,6 @@ class Match:
         self.trigger = trigger
         self.path = path
 
-    def __repr__(self) -> str:
-        return f"Match({self.id!r}, {self.kind!r}, {self.trigger!r}, {self.path!r})"
-
 
 def why_too_broad(kind: str, text: str) -> str | None:
     """Why this cannot be a trigger, with a better example. `kind` is that of a `Match`."""

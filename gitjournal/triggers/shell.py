@@ -21,26 +21,13 @@ _MAX_FOLDER_CHANGES = 20
 
 _WORD_ENDS = " \t\n;&|()<>"
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
-_BEFORE_A_COMMAND = {
-    "if",
-    "then",
-    "elif",
-    "else",
-    "fi",
-    "while",
-    "until",
-    "do",
-    "done",
-    "!",
-    "{",
-    "}",
-    "coproc",
-}
-_BEFORE_A_COMMAND |= {"try", "catch", "finally", "ForEach-Object", "%"}
+_BASH_WORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "{", "}", "coproc"}
+_BEFORE_A_COMMAND = _BASH_WORDS | {"try", "catch", "finally", "ForEach-Object", "%"}
 _DECLARATIONS = {"export", "local", "declare", "readonly", "typeset"}
 _WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat")
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash"}
 _WINDOWS_SHELLS = {"cmd", "powershell", "pwsh"}
+_EVALS = {"eval", "iex", "invoke-expression"}
 # For each wrapper: its options that take a value, and those with which it runs nothing.
 _WRAPPERS = {
     "sudo": (
@@ -69,26 +56,26 @@ def parse_commands(script: str) -> list[list[str]]:
 
 def parse_chains(script: str) -> list[Chain]:
     """Each command with its wrappers. An expansion whose value is unknown is left as a word with `$`."""
-    return _parse(script).chains
+    return _Script(script).chains
 
 
 def parse_places(script: str) -> list[tuple[list[str], list[str]]]:
     """For each command, the folders of the `cd` commands before it, and its words after those of its wrappers."""
-    progress = _parse(script)
+    parsed, takes_script = _Script(script), _SHELLS | _WINDOWS_SHELLS | _EVALS
     return [
-        (folders, [word for part in chain[:-1] if not _takes_script(part[0]) for word in part] + chain[-1])
-        for folders, chain in zip(progress.chain_folders, progress.chains, strict=True)
+        (folders, [word for part in wrappers if part[0].lower() not in takes_script for word in part] + words)
+        for folders, (*wrappers, words) in zip(parsed.folders, parsed.chains, strict=True)
     ]
 
 
 def parse_pipelines(script: str) -> list[tuple[list[str], list[list[str]]]]:
     """The pipelines whose output goes to no file. For each, the folders of earlier `cd` commands and its commands."""
-    progress = _parse(script)
-    ends = [index + 1 for index in range(len(progress.chains)) if index not in progress.piped]
+    parsed = _Script(script)
+    ends = [index + 1 for index in range(len(parsed.chains)) if index not in parsed.piped]
     return [
-        (progress.chain_folders[start], [chain[-1] for chain in progress.chains[start:end]])
+        (parsed.folders[start], [chain[-1] for chain in parsed.chains[start:end]])
         for start, end in zip([0, *ends], ends, strict=False)
-        if end - 1 not in progress.redirected
+        if end - 1 not in parsed.redirected
     ]
 
 
@@ -100,46 +87,31 @@ def parse_writes(script: str) -> list[tuple[list[str], str, bool, str]]:
     """
     return [
         (path, (source and source.text) or "", replaces, name)
-        for path, source, replaces, name in _parse(script).writes
+        for path, source, replaces, name in _Script(script).writes
     ]
-
-
-def _parse(script: str) -> "_Progress":
-    progress = _Progress()
-    try:
-        _Parser(script[:_MAX_CHARACTERS].replace("\r\n", "\n").lstrip("\ufeff"), progress, {}, []).commands()
-    except _LimitReached:
-        pass
-    return progress
 
 
 class _LimitReached(Exception):
     pass
 
 
-class _Progress:
-    """What the parsers of a script and of the scripts inside it share."""
+class _Script:
+    """What a script and the scripts inside it do, and how much of the limits reading them has used."""
 
-    def __init__(self) -> None:
+    def __init__(self, text: str) -> None:
         self.chains: list[Chain] = []
-        self.chain_folders: list[list[str]] = []
+        self.folders: list[list[str]] = []
         # The indexes of the chains whose output goes to the next one, and of those whose output goes to a file.
         self.piped: set[int] = set()
         self.redirected: set[int] = set()
         self.writes: list[tuple[list[str], _Input | None, bool, str]] = []
-        self.folders: list[str] = []
-        self.steps = 0
-        self.depth = 0
-
-    def run(self, chain: Chain) -> None:
-        self.chains.append(chain)
-        self.chain_folders.append(self.folders[:] if len(self.folders) <= _MAX_FOLDER_CHANGES else ["$"])
-
-    def write(
-        self, path: str, source: "_Input | None" = None, replaces: bool = False, name: str = ""
-    ) -> None:
-        self.spend(len(self.folders))
-        self.writes.append(([*self.folders, path], source, replaces, name))
+        self.steps = self.depth = 0
+        try:
+            _Parser(
+                text[:_MAX_CHARACTERS].replace("\r\n", "\n").lstrip("\ufeff"), self, {}, [], []
+            ).commands()
+        except _LimitReached:
+            pass
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -150,29 +122,28 @@ class _Progress:
 class _Input:
     """A command's standard input. A here-document's text is not known until the end of its line."""
 
-    def __init__(
-        self, text: str | None = None, delimiter: str = "", operator: str = "", raw: str = ""
-    ) -> None:
+    def __init__(self, text: str | None = None) -> None:
         self.text = text
-        self.delimiter = delimiter
-        self.indent = "\t" if operator == "<<-" else ""
-        self.expands = raw == delimiter
         self.shell: Chain | None = None
 
 
 class _Parser:
-    def __init__(self, text: str, progress: _Progress, variables: dict[str, str], wrappers: Chain) -> None:
-        progress.spend(len(text) // 50)
+    def __init__(
+        self, text: str, script: _Script, variables: dict[str, str], folders: list[str], wrappers: Chain
+    ) -> None:
+        script.spend(len(text) // 50 + len(variables) // 10)
         self.text = text
         self.position = 0
-        self.progress = progress
-        self.variables = variables
+        self.script = script
+        self.variables = dict(variables)
+        self.folders = folders
         self.wrappers = wrappers
-        self.here_documents: list[_Input] = []
+        # Each with its delimiter, the indent to remove, and whether `$` expands in it.
+        self.here_documents: list[tuple[_Input, str, str, bool]] = []
 
     def commands(self, closer: str = "") -> None:
         """Reads commands up to `closer`, which is `)`, `esac` or the end of the text."""
-        self.progress.depth += 1
+        self.script.depth += 1
         words: list[str] = []
         assignments: list[str] = []
         stdin: _Input | None = None
@@ -188,16 +159,15 @@ class _Parser:
                 if char == "(" and self._take(")"):
                     words = []  # The name of a function that is being defined.
                 stdout = self._finish(assignments, words, stdin)
-                last = len(self.progress.chains) - 1
+                last = len(self.script.chains) - 1
                 for path, replaces, is_stdout in outputs:
-                    self.progress.write(path, stdout, replaces)
+                    self._write([path], stdout, replaces)
                     if is_stdout:
-                        self.progress.redirected.add(last)
-                words, assignments, outputs = [], [], []
-                stdin = None
+                        self.script.redirected.add(last)
+                words, assignments, outputs, stdin = [], [], [], None
                 if char == "|" and not self._take("|"):
                     stdin = stdout
-                    self.progress.piped.add(last)
+                    self.script.piped.add(last)
                 if char == "\n":
                     self._read_here_documents()
                 elif not char or char == closer:
@@ -226,7 +196,7 @@ class _Parser:
                     words, assignments = [], []
                 elif words or not self._keyword(raw):
                     words += fields
-        self.progress.depth -= 1
+        self.script.depth -= 1
 
     def _peek(self) -> str:
         return self.text[self.position : self.position + 1]
@@ -247,7 +217,7 @@ class _Parser:
         """Like `_take_until`, where a backslash escapes `end` and itself."""
         parts = []
         while (char := self._peek()) and not self._take(end):
-            self.progress.spend()
+            self.script.spend()
             self.position += 1
             if char == "\\" and self._peek() in (end, "\\", "$"):
                 char = self._peek()
@@ -257,9 +227,9 @@ class _Parser:
 
     def _skip_blanks(self) -> None:
         """Skips spaces, comments and continued lines, in the forms of bash and of PowerShell."""
-        self.progress.spend()
+        self.script.spend()
         while any(map(self._take, (" ", "\t", "\\\n", "`\n", "<#"))):
-            self.progress.spend()
+            self.script.spend()
             if self.text[self.position - 1] == "#":
                 self._take_until("#>")
         if self._take("#"):
@@ -301,25 +271,21 @@ class _Parser:
         if self._peek() == "(":
             end, depth = self.position + 1, 1
             while depth and end < len(self.text):
-                self.progress.spend()
+                self.script.spend()
                 depth += {"(": 1, ")": -1}.get(self.text[end], 0)
                 end += 1
             if self.text.startswith(")", end):
                 self._nested(self.text[self.position : end]).expanded_text()
                 self.position = end + 1
                 return
-        outer = self.variables
-        self.progress.spend(len(outer) // 10)
-        self.variables = dict(outer)
-        folder_count = len(self.progress.folders)
+        self.script.spend(len(self.variables) // 10)
+        outer = dict(self.variables), self.folders
         self.commands(")")
-        del self.progress.folders[folder_count:]
-        self.variables = outer
+        self.variables, self.folders = outer
 
     def _nested(self, text: str, wrappers: Chain | None = None) -> "_Parser":
-        """A parser for text inside this script. What it assigns stays inside it."""
-        self.progress.spend(len(self.variables) // 10)
-        return _Parser(text, self.progress, dict(self.variables), wrappers or self.wrappers)
+        """A parser for text inside this script. Its assignments and `cd` commands stay inside it."""
+        return _Parser(text, self.script, self.variables, self.folders, wrappers or self.wrappers)
 
     def _redirection(self) -> str:
         if self._peek() not in "<>&" or self.text.startswith(("<(", ">("), self.position):
@@ -333,26 +299,24 @@ class _Parser:
         if operator in (">", ">>", ">|", "&>", "&>>"):
             outputs.append((" ".join(fields), ">>" not in operator, is_stdout))
         if operator in ("<<", "<<-"):
-            self.here_documents.append(_Input(None, "".join(fields), operator, raw))
-            return self.here_documents[-1]
+            document, delimiter = _Input(), "".join(fields)
+            self.here_documents.append(
+                (document, delimiter, "\t" if "-" in operator else "", raw == delimiter)
+            )
+            return document
         return _Input(" ".join(fields)) if operator == "<<<" else None
 
     def _read_here_documents(self) -> None:
         documents, self.here_documents = self.here_documents, []
-        for document in documents:
+        for document, delimiter, indent, expands in documents:
             lines = []
-            while self._peek():
-                self.progress.spend()
-                line = self._take_until("\n").lstrip(document.indent)
-                if line == document.delimiter:
-                    break
+            while self._peek() and (line := self._take_until("\n").lstrip(indent)) != delimiter:
+                self.script.spend()
                 lines.append(line)
             text = "\n".join(lines)
-            if document.expands:
-                text = self._nested(text).expanded_text()
-            document.text = text
+            document.text = self._nested(text).expanded_text() if expands else text
             if document.shell:
-                self._nested(text, document.shell).commands()
+                self._nested(document.text, document.shell).commands()
 
     def _word(self) -> tuple[list[str], str]:
         """Reads a word. Returns the arguments that it expands to, and its source."""
@@ -364,7 +328,7 @@ class _Parser:
             return [self._take_until(f"\n{self.text[start + 1]}@")], "@"
         fields: list[list[str]] = [[]]
         while (char := self._peek()) not in _WORD_ENDS:
-            self.progress.spend()
+            self.script.spend()
             self.position += 1
             if char == "'":
                 fields[-1].append(self._take_until("'"))
@@ -392,7 +356,7 @@ class _Parser:
         """Reads text in which only `$`, backticks and backslashes are special, as in double quotes."""
         parts = []
         while self._peek():
-            self.progress.spend()
+            self.script.spend()
             plain = self.text[self.position : self.position + 200]
             for special in "$`\\" + closer:
                 plain = plain.partition(special)[0]
@@ -410,8 +374,8 @@ class _Parser:
 
     def _expansion(self, char: str) -> str:
         """Reads what follows a `$` or a backtick, and returns its value."""
-        self.progress.depth += 1
-        value, count = "$()", len(self.progress.chains)
+        self.script.depth += 1
+        value, count = "$()", len(self.script.chains)
         if char == "`":
             # It is PowerShell's escape character if it has no partner, or stands before a lone n, r or t.
             following = self.text[self.position : self.position + 2]
@@ -426,15 +390,15 @@ class _Parser:
         else:
             start = self.position
             while self._peek().isalnum() or self._peek() == "_":
-                self.progress.spend()
+                self.script.spend()
                 self.position += 1
             name = self.text[start : self.position]
             value = self.variables.get(name, f"${name}")
-        match self.progress.chains[count : count + 2]:
+        match self.script.chains[count : count + 2]:
             case [[*_, ["which", program] | ["command", "-v", program]]]:
                 value = program
-        self.progress.spend(len(value))
-        self.progress.depth -= 1
+        self.script.spend(len(value))
+        self.script.depth -= 1
         return value
 
     def _finish(self, assignments: list[str], words: list[str], stdin: _Input | None) -> _Input | None:
@@ -456,10 +420,10 @@ class _Parser:
 
     def _run(self, wrappers: Chain, words: list[str], stdin: _Input | None) -> None:
         """Records a command or, if it is a wrapper, what it runs."""
-        self.progress.depth += 1
-        self.progress.spend(len(words))
+        self.script.depth += 1
+        self.script.spend(len(words))
         program, arguments = _program_name(words[0]), words[1:]
-        name, count = program.lower(), len(self.progress.chains)
+        name, count = program.lower(), len(self.script.chains)
         if name in _WRAPPERS:
             start = _wrapped_command_start(name, arguments)
             if arguments[start:]:
@@ -467,8 +431,10 @@ class _Parser:
                 if name == "env" and "-S" in arguments[:start]:
                     command[:1] = command[0].split() or [""]
                 self._run([*wrappers, [program, *arguments[:start]]], command, stdin)
-        elif name in ("eval", "iex", "invoke-expression"):
-            self._nested(" ".join(arguments), [*wrappers, [program]]).commands()
+        elif name in _EVALS:
+            evaluated = self._nested(" ".join(arguments), [*wrappers, [program]])
+            evaluated.commands()
+            self.folders = evaluated.folders
         elif name in _WINDOWS_SHELLS:
             for index, argument in enumerate(arguments, 1):
                 if argument.lower() in ("/c", "/k", "-c", "-command"):
@@ -476,36 +442,51 @@ class _Parser:
                     self._nested(" ".join(arguments[index:]), [*wrappers, shell]).commands()
                     break
         elif name in _SHELLS:
-            folder_count = len(self.progress.folders)
             self._run_shell(wrappers, program, arguments, stdin)
-            del self.progress.folders[folder_count:]
-        if len(self.progress.chains) == count:
-            self.progress.run([*wrappers, [program, *arguments]])
-        if name in ("cd", "tee", "sed", "perl"):
-            self._record_files(name, arguments, stdin)
-        elif name in ("cp", "mv", "rm"):
-            self._record_moves(name, arguments)
-        elif name == "git":
-            self._record_git_moves(arguments)
+        if len(self.script.chains) == count:
+            self._record([*wrappers, [program, *arguments]])
         if name == "find":
             for command in _find_actions(arguments):
                 self._run(wrappers, command, None)
-        self.progress.depth -= 1
+        self._record_files(name, arguments, stdin)
+        self.script.depth -= 1
+
+    def _record(self, chain: Chain) -> None:
+        self.script.chains.append(chain)
+        self.script.folders.append(self.folders if len(self.folders) <= _MAX_FOLDER_CHANGES else ["$"])
+
+    def _write(
+        self, path: list[str], source: _Input | None = None, replaces: bool = False, name: str = ""
+    ) -> None:
+        self.script.spend(len(self.folders) + len(path))
+        self.script.writes.append(([*self.folders, *path], source, replaces, name))
 
     def _record_files(self, program: str, arguments: list[str], stdin: _Input | None) -> None:
+        """Follows `cd`, and records the files that a command changes."""
         options = [word for word in arguments if word.startswith("-")]
         operands = [word for word in arguments if word and not word.startswith("-")]
         if program == "cd":
-            self.progress.folders.append(operands[0] if operands else "$")
+            self.script.spend(len(self.folders) // 100)
+            self.folders = [*self.folders, operands[0] if operands else "$"]
         elif program == "tee":
             for path in operands:
-                self.progress.write(path, stdin, not {"-a", "--append"}.intersection(options))
-        elif any(option.lstrip("-Ernszplaw0123456789").startswith("i") for option in options):
+                self._write([path], stdin, not {"-a", "--append"}.intersection(options))
+        elif program in ("sed", "perl") and any(map(_is_in_place, options)):
             # The other operands are scripts.
             for path in operands[max(1, options.count("-e")) :]:
-                self.progress.write(path)
+                self._write([path])
+        elif program in ("cp", "mv", "rm"):
+            self._record_moves([], program, arguments)
+        elif program == "git" and "-n" not in arguments:
+            folders, index = [], 0
+            while index + 1 < len(arguments) and (option := arguments[index]).startswith("-"):
+                if option == "-C":
+                    folders.append(arguments[index + 1])
+                index += 2 if option in ("-C", "-c") else 1
+            if arguments[index : index + 1] in (["rm"], ["mv"]):
+                self._record_moves(folders, arguments[index], arguments[index + 1 :])
 
-    def _record_moves(self, program: str, arguments: list[str]) -> None:
+    def _record_moves(self, folders: list[str], program: str, arguments: list[str]) -> None:
         """Records the destinations and the removed files of `cp`, `mv` or `rm`."""
         sources: list[str] = []
         target = ""
@@ -524,19 +505,9 @@ class _Parser:
             target = sources.pop()
         for source in filter(None, sources):
             if program != "cp":
-                self.progress.write(source)
+                self._write([*folders, source])
             if target:
-                self.progress.write(target, name=source.rstrip("/").rpartition("/")[2])
-
-    def _record_git_moves(self, arguments: list[str]) -> None:
-        folder_count, index = len(self.progress.folders), 0
-        while index + 1 < len(arguments) and (option := arguments[index]).startswith("-"):
-            if option == "-C":
-                self.progress.folders.append(arguments[index + 1])
-            index += 2 if option in ("-C", "-c") else 1
-        if arguments[index : index + 1] in (["rm"], ["mv"]) and "-n" not in arguments:
-            self._record_moves(arguments[index], arguments[index + 1 :])
-        del self.progress.folders[folder_count:]
+                self._write([*folders, target], name=source.rstrip("/").rpartition("/")[2])
 
     def _run_shell(self, wrappers: Chain, program: str, arguments: list[str], stdin: _Input | None) -> None:
         start, letters = 0, ""
@@ -551,7 +522,7 @@ class _Parser:
             self._nested(operands[0], chain).commands()
         elif operands and "s" not in letters:
             # `bash deploy.sh` runs the same program as `./deploy.sh`.
-            self.progress.run([*wrappers, [program, *arguments]])
+            self._record([*wrappers, [program, *arguments]])
             self._run(wrappers, operands, stdin)
         elif stdin and stdin.text is None:
             stdin.shell = chain
@@ -576,8 +547,8 @@ def _program_name(path: str) -> str:
     return name[:-4] if name.lower().endswith(_WINDOWS_SUFFIXES) else name
 
 
-def _takes_script(program: str) -> bool:
-    return program.lower() in {*_SHELLS, *_WINDOWS_SHELLS, "eval", "iex", "invoke-expression"}
+def _is_in_place(option: str) -> bool:
+    return option.lstrip("-Ernszplaw0123456789").startswith("i")
 
 
 def _wrapped_command_start(wrapper: str, arguments: list[str]) -> int:

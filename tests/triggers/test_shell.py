@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from gitjournal.triggers.shell import parse_chains, parse_commands
+from gitjournal.triggers.shell import parse_chains, parse_commands, parse_writes
 from tests.rounds import rounds
 
 STAND_INS = ("aa", "bb", "cc")
@@ -184,3 +184,15 @@ def test_any_input_parses():
     for _ in range(rounds(3000, 100_000)):
         script = chance.choice(["", " "]).join(chance.choices(pieces, k=chance.randint(0, 25)))
         assert all(command for chain in parse_chains(script) for command in chain), script
+
+
+@pytest.mark.parametrize(
+    "start", ["(cd app)", ": `cd app`", "bash -c 'cd app'", "bash <<EOF\ncd app\nEOF", "cmd /c cd app"]
+)
+def test_a_cd_in_another_shell_does_not_move_later_commands(start):
+    assert [path for path, *_ in parse_writes(f"{start}\nrm a.py")] == [["a.py"]]
+
+
+@pytest.mark.parametrize("start", ["cd app", "eval 'cd app'", "{ cd app; }"])
+def test_a_cd_in_the_same_shell_moves_later_commands(start):
+    assert [path for path, *_ in parse_writes(f"{start}\nrm a.py")] == [["app", "a.py"]]
