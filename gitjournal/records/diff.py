@@ -136,13 +136,7 @@ def _anchors(old: Sequence[Hashable], new: Sequence[Hashable], span: Span) -> li
     """The longest series of items that occur once on each side, in the same order on both."""
     old_items, new_items = old[span.old_start : span.old_end], new[span.new_start : span.new_end]
     shared_items = _unique_items(old_items) & _unique_items(new_items)
-    if not shared_items:
-        return []
-    new_positions = {
-        item: new_position
-        for new_position, item in enumerate(new_items, span.new_start)
-        if item in shared_items
-    }
+    new_positions = {item: at for at, item in enumerate(new_items, span.new_start) if item in shared_items}
     # For each length, the earliest place in `new` at which a series of that length ends.
     ends: list[int] = []
     candidates = []

@@ -5,6 +5,7 @@ The readers accept any unambiguous spelling. Each raises `ValueError` with a phr
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any
 
 from gitjournal.messages import Message
@@ -12,7 +13,7 @@ from gitjournal.records import limits, times
 from gitjournal.records.limits import clean_tags
 from gitjournal.records.text import excerpt
 from gitjournal.records.vocabulary import loose_term
-from gitjournal.records.yaml_files import BadFile, Bare, read_yaml, write_yaml
+from gitjournal.records.yaml_files import BadFile, Bare, YamlFile, read_yaml, write_yaml
 
 Reader = Callable[[Any], Any]
 
@@ -60,11 +61,16 @@ def read_fields(
     return known, unknown
 
 
+def read_document(document: YamlFile, readers: Mapping[str, Reader]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Like `read_fields` for a whole file. Raises `BadFile` with the line."""
+    try:
+        return read_fields(document.fields, readers)
+    except BadField as error:
+        raise error.located(document.lines) from None
+
+
 def nearest_key(key: str, known: Iterable[str]) -> str | None:
     """The known key that this one is probably a misspelling of."""
-    # Imported late, since keys are rarely misspelt.
-    from difflib import get_close_matches
-
     matches = get_close_matches(loose_term(key), list(known), n=1, cutoff=0.7)
     return matches[0] if matches else None
 
@@ -123,10 +129,8 @@ def with_settings(data: bytes, changes: Mapping[str, Any]) -> bytes:
         end = min((line - 1 for line in document.lines.values() if line - 1 > start), default=len(lines))
         while end > start and lines[end - 1].startswith((b"#", b"\n")):
             end -= 1
-        expected = {
-            other_key: other_value for other_key, other_value in document.fields.items() if other_key != key
-        }
-        expected |= read_yaml(block).fields
+        others = {other: kept for other, kept in document.fields.items() if other != key}
+        expected = others | read_yaml(block).fields
         data = b"".join([*lines[:start], block, *lines[end:]])
         if not _parses_as(data, expected):
             # The file is in flow style, or otherwise does not have one key per line.

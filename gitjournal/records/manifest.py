@@ -8,20 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from gitjournal.records import fields, vocabulary
-from gitjournal.records.fields import BadField, Reader, read_fields, without_empty
+from gitjournal.records.fields import BadField, Reader, read_document, read_fields, without_empty
 from gitjournal.records.text import excerpt
 from gitjournal.records.vocabulary import loose_term
 from gitjournal.records.yaml_files import BadFile, read_yaml
 
+FORMAT = 1
 VIEWER, EDITOR, MANAGER = ROLES = ("viewer", "editor", "manager")
 CREATE, UPDATE, DELETE, RESOLVE = ACTIONS = ("create", "update", "delete", "resolve")
 ANY = "*"
 
 _PUBLIC_KEY = re.compile(r"((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[A-Za-z0-9+/]+={0,2})(?:\s.*)?", re.DOTALL)
-
-
-FORMAT = 1
-
 _REPOSITORY = re.compile(r"(?:.*\bgithub\.com[:/])?([\w.-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
 _BRANCH = re.compile(r"\w+([./-]\w+)*", re.ASCII)
 
@@ -130,16 +127,11 @@ def read_members(value: Any) -> tuple[Member, ...]:
     owners: dict[str, Member] = {}
     for member in members:
         # Names and aliases may be shared, since they are not used for authentication.
-        identifiers = [
-            *filter(None, [member.login]),
-            *member.emails,
-            *map(key_fingerprint, member.keys.values()),
-        ]
-        for identifier in identifiers:
+        fingerprints = map(key_fingerprint, member.keys.values())
+        for identifier in filter(None, (member.login, *member.emails, *fingerprints)):
             if (owner := owners.setdefault(identifier.casefold(), member)) is not member:
-                raise ValueError(
-                    f"{excerpt(owner.name)} and {excerpt(member.name)} both have {excerpt(identifier)}"
-                )
+                both = f"{excerpt(owner.name)} and {excerpt(member.name)}"
+                raise ValueError(f"{both} both have {excerpt(identifier)}")
     return members
 
 
@@ -224,27 +216,25 @@ def parse_manifest(data: bytes) -> Manifest:
     For a newer format only the version is read, since its keys may have other meanings.
     """
     document = read_yaml(data)
-    try:
-        version, _ = read_fields(document.fields, {"format": fields.whole_number})
-        if "format" not in version:
-            raise BadFile(f"`format` is missing; add `format: {FORMAT}`")
-        if version["format"] > FORMAT:
-            return Manifest(**version)
-        known, unknown = read_fields(document.fields, _READERS)
-        misspelt = _find_misspelt(unknown, _READERS)
-        if isinstance(review := document.fields.get("review"), Mapping):
-            misspelt += _find_misspelt(read_fields(review, _REVIEW_READERS)[1], _REVIEW_READERS)
-        manifest = Manifest(**known, misspelt_keys=tuple(misspelt))
-        if manifest.rules and not manifest.has_policy:
-            raise BadField("rules", "they need `members`, one of them with `role: manager`")
-        has_signing_manager = any(member.keys and member.role == MANAGER for member in manifest.members)
-        if manifest.require_signatures and not has_signing_manager:
-            raise BadField(
-                "require_signatures", "it needs a manager with a key, or nobody could change this file"
-            )
-        return manifest
-    except BadField as error:
-        raise error.located(document.lines) from None
+    version, _ = read_document(document, {"format": fields.whole_number})
+    if "format" not in version:
+        raise BadFile(f"`format` is missing; add `format: {FORMAT}`")
+    if version["format"] > FORMAT:
+        return Manifest(**version)
+    known, unknown = read_document(document, _READERS)
+    misspelt = _find_misspelt(unknown, _READERS)
+    if isinstance(review := document.fields.get("review"), Mapping):
+        misspelt += _find_misspelt(read_fields(review, _REVIEW_READERS)[1], _REVIEW_READERS)
+    manifest = Manifest(**known, misspelt_keys=tuple(misspelt))
+    if manifest.rules and not manifest.has_policy:
+        raise BadField("rules", "they need `members`, one of them with `role: manager`").located(
+            document.lines
+        )
+    has_signing_manager = any(member.keys and member.role == MANAGER for member in manifest.members)
+    if manifest.require_signatures and not has_signing_manager:
+        cause = "it needs a manager with a key, or nobody could change this file"
+        raise BadField("require_signatures", cause).located(document.lines)
+    return manifest
 
 
 def _find_misspelt(unknown: Mapping[str, Any], known: Mapping[str, Reader]) -> list[tuple[str, str]]:

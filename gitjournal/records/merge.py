@@ -12,13 +12,13 @@ A record merges to the same result whichever side is ours. Where both sides chan
 
 import hashlib
 import json
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from gitjournal.records import limits
 from gitjournal.records.diff import differences
-from gitjournal.records.fields import read_fields, whole_number, words
+from gitjournal.records.fields import list_of, read_fields, whole_number, words
 from gitjournal.records.manifest import Member, parse_manifest, try_parse_manifest
 from gitjournal.records.paths import MANIFEST, is_record_path
 from gitjournal.records.record import FIELDS, Record, content_words, parse_record, try_parse_record
@@ -49,20 +49,13 @@ def merge_file(path: str, base: bytes | None, ours: bytes | None, theirs: bytes 
     try:
         if path == MANIFEST and ours and theirs:
             return _merge_manifests(base, ours, theirs)
-        if is_record_path(path):
-            return _merge_record_files(path, base, ours, theirs)
+        if not is_record_path(path):
+            raise Unmergeable("both sides changed it, and it is not a record", theirs)
+        sides = [None if side is None else parse_record(side, path) for side in (ours, theirs)]
     except BadFile as error:
         raise Unmergeable(f"one side cannot be read ({error})", theirs) from None
-    raise Unmergeable("both sides changed it, and it is not a record", theirs)
-
-
-def _merge_record_files(
-    path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None
-) -> bytes | None:
     # The base may be invalid, if both sides repaired a broken file.
-    old = try_parse_record(base, path)
-    our_record, their_record = (None if side is None else parse_record(side, path) for side in (ours, theirs))
-    merged = merge_records(old, our_record, their_record)
+    merged = merge_records(try_parse_record(base, path), *sides)
     data = merged.to_yaml() if merged else None
     if data and len(data) > limits.MAX_FILE_BYTES:
         raise Unmergeable("the two sides together pass the limit of 1 MiB", theirs)
@@ -70,22 +63,13 @@ def _merge_record_files(
 
 
 def _merge_manifests(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
-    old, our_fields, their_fields = (_manifest_fields(side) if side else {} for side in (base, ours, theirs))
-    merged = {}
-    conflicting = []
-    for key in [*their_fields, *(key for key in our_fields if key not in their_fields)]:
-        base_value, our_value, value = old.get(key), our_fields.get(key), their_fields.get(key)
-        if key == "epoch" and (epochs := [side for side in (our_value, value, base_value) if side]):
-            value = max(epochs, key=_epoch_number)
-        elif value == base_value:
-            value = our_value
-        elif our_value not in (base_value, value):
-            value = _merge_setting(key, base_value, our_value, value)
-            if value is _CONFLICT:
-                conflicting.append(key)
-                value = their_fields.get(key)
-        if value is not None:
-            merged[key] = value
+    _, our_fields, their_fields = sides = [_manifest_fields(side) for side in (base, ours, theirs)]
+    values = {
+        key: _merge_setting(key, *(side.get(key) for side in sides)) for key in their_fields | our_fields
+    }
+    conflicting = [key for key, value in values.items() if value is _CONFLICT]
+    values |= {key: their_fields.get(key) for key in conflicting}
+    merged = {key: value for key, value in values.items() if value is not None}
     # An unchanged side keeps its comments and layout.
     if merged == their_fields:
         data = theirs
@@ -100,42 +84,38 @@ def _merge_manifests(base: bytes | None, ours: bytes, theirs: bytes) -> bytes:
     return data
 
 
-def _epoch_number(stated: Any) -> int:
-    known, _ = read_fields({"epoch": stated}, {"epoch": whole_number})
-    return int(known.get("epoch", 0))
+def _manifest_fields(data: bytes | None) -> Fields:
+    if data:
+        parse_manifest(data)
+    return {loose_term(key): value for key, value in read_yaml(data or b"").fields.items()}
 
 
 def _merge_setting(key: str, base: Any, ours: Any, theirs: Any) -> Any:
+    """One key's merged value. None stands for a key that is absent."""
+    if key == "epoch" and (epochs := [side for side in (ours, theirs, base) if side]):
+        return max(epochs, key=lambda stated: read_fields({key: stated}, {key: whole_number})[0].get(key, 0))
+    if theirs == base:
+        return ours
+    if ours in (base, theirs):
+        return theirs
     if key == "flag_vocabulary":
         return merge_sets(*(words(side or "") for side in (base, ours, theirs)))
-    if key not in ("members", "rules"):
-        return _CONFLICT
-    base, ours, theirs = _as_list(base), _as_list(ours), _as_list(theirs)
-    if key == "members":
-        # A member whom both sides changed would appear twice, or stay although one side removed them.
-        for name in _changed_members(base, ours) & _changed_members(base, theirs):
-            if _members_named(name, ours) != _members_named(name, theirs):
-                return _CONFLICT
-    return merge_sets(base, ours, theirs) or None
+    lists = [list_of(lambda item: item)(side or []) for side in (base, ours, theirs)]
+    if key == "rules" or (key == "members" and not _both_changed_a_member(*lists)):
+        return merge_sets(*lists) or None
+    return _CONFLICT
 
 
-def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    return [value] if value else []
+def _both_changed_a_member(base: Sequence[Any], ours: Sequence[Any], theirs: Sequence[Any]) -> bool:
+    """Such a member would appear twice after a merge, or stay although one side removed them."""
 
+    def changed(side: Sequence[Any]) -> set[str]:
+        return {Member.from_fields(item).name for item in (*base, *side) if (item in base) != (item in side)}
 
-def _changed_members(old: list[Any], new: list[Any]) -> set[str]:
-    return {Member.from_fields(item).name for item in [*old, *new] if (item in old) != (item in new)}
+    def named(name: str, side: Sequence[Any]) -> list[Any]:
+        return [item for item in side if Member.from_fields(item).name == name]
 
-
-def _members_named(name: str, members: list[Any]) -> list[Any]:
-    return [item for item in members if Member.from_fields(item).name == name]
-
-
-def _manifest_fields(data: bytes) -> dict[str, Any]:
-    parse_manifest(data)
-    return {loose_term(key): value for key, value in read_yaml(data).fields.items()}
+    return any(named(name, ours) != named(name, theirs) for name in changed(ours) & changed(theirs))
 
 
 def fingerprint(value: Any) -> str:
@@ -153,21 +133,22 @@ def merge_records(base: Record | None, ours: Record | None, theirs: Record | Non
     base, ours, theirs = base or Record(), ours or tombstone, theirs or tombstone
 
     new_conflicts: dict[str, list[Any]] = {}
-    old, live_sides = (
-        _field_values(base),
-        [_field_values(side) for side in (ours, theirs) if not side.deleted],
-    )
+    old = _field_values(base)
+    live_sides = [_field_values(side) for side in (ours, theirs) if not side.deleted]
     if len(live_sides) == 2:
-        merged, new_conflicts = _merge_values(old, *live_sides, reopen=_resolved_by_both(base, ours, theirs))
+        # In resolving a conflict, a side that chose the current value changed no field. So where both resolved
+        # one, a plain merge would let the other choice win.
+        resolved = base.conflicts.keys() - ours.conflicts.keys() - theirs.conflicts.keys()
+        merged, new_conflicts = _merge_values(old, *live_sides, reopen=resolved)
     elif live_sides and base.deleted:
         merged = live_sides[0]
     else:
         tombstones = [side.tombstone().to_fields() for side in (ours, theirs) if side.deleted]
         merged = min(tombstones, key=fingerprint)
-        if live_sides:
-            new_conflicts = {
-                name: [live_sides[0].get(name, ABSENT)] for name in _edited_fields(old, live_sides[0])
-            }
+        for edited in live_sides:
+            for name in {*old, *edited}.difference(IDENTITY_FIELDS):
+                if old.get(name) != edited.get(name):
+                    new_conflicts[name] = [edited.get(name, ABSENT)]
 
     conflicts = {}
     for name in {*new_conflicts, *ours.conflicts, *theirs.conflicts}:
@@ -180,16 +161,10 @@ def merge_records(base: Record | None, ours: Record | None, theirs: Record | Non
 
 def merge_sets(base: Sequence[Any], ours: Sequence[Any], theirs: Sequence[Any]) -> list[Any]:
     """The base's items that neither side removed, then those that either added."""
-    base_keys, our_keys, their_keys = (list(map(_hashable, side)) for side in (base, ours, theirs))
-    in_base, in_both = set(base_keys), set(our_keys) & set(their_keys)
-    surviving = [item for item, key in zip(base, base_keys, strict=True) if key in in_both]
-    added = dict(zip((*our_keys, *their_keys), (*ours, *theirs), strict=True))
-    return surviving + _distinct(item for key, item in added.items() if key not in in_base)
-
-
-def _hashable(item: Any) -> Hashable:
-    """A value that can be hashed, and is equal for equal items."""
-    return item if isinstance(item, str) else (_as_json(item),)
+    in_base, in_ours, in_theirs = (set(map(_as_json, side)) for side in (base, ours, theirs))
+    in_both = in_ours & in_theirs
+    surviving = [item for item in base if _as_json(item) in in_both]
+    return surviving + _distinct(item for item in (*ours, *theirs) if _as_json(item) not in in_base)
 
 
 def _field_values(record: Record) -> Fields:
@@ -201,20 +176,6 @@ def _distinct(values: Iterable[Any]) -> list[Any]:
     return [by_text[text] for text in sorted(by_text)]
 
 
-def _edited_fields(base: Fields, side: Fields) -> list[str]:
-    return [
-        name for name in {*base, *side} if name not in IDENTITY_FIELDS and base.get(name) != side.get(name)
-    ]
-
-
-def _resolved_by_both(base: Record, ours: Record, theirs: Record) -> set[str]:
-    """The fields whose conflict both sides resolved.
-
-    A side that chose the current value changed no field, so a plain merge would let the other choice win.
-    """
-    return base.conflicts.keys() - ours.conflicts.keys() - theirs.conflicts.keys()
-
-
 def _merge_values(
     base: Fields, ours: Fields, theirs: Fields, *, reopen: set[str]
 ) -> tuple[Fields, dict[str, list[Any]]]:
@@ -222,16 +183,11 @@ def _merge_values(
     conflicts = {}
     for name in {*ours, *theirs}:
         old, our_value, their_value = (side.get(name, ABSENT) for side in (base, ours, theirs))
-        value = (
-            None
-            if name in reopen and our_value != their_value
-            else _merge_value(name, old, our_value, their_value)
-        )
+        is_reopened = name in reopen and our_value != their_value
+        value = None if is_reopened else _merge_value(name, old, our_value, their_value)
         if value is None:
             # A value wins over its absence, so that a conflict never leaves a record incomplete.
-            value = min(
-                (our_value, their_value), key=lambda candidate: (candidate == ABSENT, fingerprint(candidate))
-            )
+            value = min((side for side in (our_value, their_value) if side != ABSENT), key=fingerprint)
             if name not in IDENTITY_FIELDS:
                 conflicts[name] = [our_value, their_value]
         if value != ABSENT or (name in ours and name in theirs):
@@ -266,7 +222,7 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
     edits. Here only edits to the same lines, or insertions at the same place, conflict.
     """
     lines = base.split("\n")
-    edits = sorted(_line_edits(lines, ours) | _line_edits(lines, theirs))
+    edits = sorted(_line_edits(lines, ours.split("\n")) | _line_edits(lines, theirs.split("\n")))
     if any(_edits_conflict(first, second) for first, second in pairwise(edits)):
         return None
     merged: list[str] = []
@@ -277,11 +233,9 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
     return "\n".join(merged + lines[position:])
 
 
-def _line_edits(base: list[str], edited: str) -> set[_Edit]:
-    lines = edited.split("\n")
+def _line_edits(base: list[str], lines: list[str]) -> set[_Edit]:
     return {
-        _Edit(start, end, tuple(lines[new_start:new_end]))
-        for start, end, new_start, new_end in differences(base, lines)
+        _Edit(start, end, tuple(lines[first:last])) for start, end, first, last in differences(base, lines)
     }
 
 

@@ -72,11 +72,11 @@ class People:
 class Person:
     """Everything that someone may be called: names, e-mail addresses, and a member's login and aliases."""
 
-    def __init__(self, names: Iterable[str], among: People | Iterable[Member]) -> None:
-        self._people = among if isinstance(among, People) else People(among)
+    def __init__(self, names: Iterable[str], people: People) -> None:
+        self._people = people
         spellings = [name.strip().removeprefix("@") for name in names if name.strip()]
         self._exact_keys = {name_key(name) for name in spellings}
-        for member in self._people.members:
+        for member in people.members:
             keys = {name_key(spelling) for spelling in member.spellings}
             if keys & self._exact_keys:
                 self._exact_keys |= keys

@@ -128,7 +128,8 @@ def _applies_to(rule: Rule, actor: Actor) -> bool:
 
 def _actions(path: str, old: bytes | None, new: bytes | None) -> Iterator[tuple[str, Record]]:
     """What a change does to a record, as the actions that rules name."""
-    before, after = (_unless_deleted(try_parse_record(data, path)) for data in (old, new))
+    records = (try_parse_record(data, path) for data in (old, new))
+    before, after = (record if record and not record.deleted else None for record in records)
     if before and after and (before.kind, before.flag_type) == (after.kind, after.flag_type):
         # Archiving hides a record as deleting does, and so does an expiry, only later.
         if after.expires and after.expires < (before.expires or "~"):
@@ -137,16 +138,12 @@ def _actions(path: str, old: bytes | None, new: bytes | None) -> Iterator[tuple[
             yield DELETE, before
             if replace(before, archived=True) == after:
                 return
-        resolves = any(resolution not in before.resolutions for resolution in after.resolutions)
-        if resolves:
+        if any(resolution not in before.resolutions for resolution in after.resolutions):
             yield RESOLVE, before
-        only_resolutions_changed = replace(before, resolutions=after.resolutions) == after
-        if not (
-            resolves
-            and only_resolutions_changed
-            and all(resolution in after.resolutions for resolution in before.resolutions)
-        ):
-            yield UPDATE, before
+            keeps_earlier_ones = all(resolution in after.resolutions for resolution in before.resolutions)
+            if keeps_earlier_ones and replace(before, resolutions=after.resolutions) == after:
+                return
+        yield UPDATE, before
         return
     # Giving a record another kind, or making it unreadable, would otherwise bypass a rule.
     if before and after:
@@ -157,7 +154,3 @@ def _actions(path: str, old: bytes | None, new: bytes | None) -> Iterator[tuple[
         yield CREATE, after
     if not before and not after:
         yield UPDATE, Record(entry_type=ANY)
-
-
-def _unless_deleted(record: Record | None) -> Record | None:
-    return record if record and not record.deleted else None

@@ -34,11 +34,7 @@ class Rating:
 
 def parse_rating(data: bytes) -> Rating:
     """Reads a rating's file. Raises `BadFile`."""
-    document = read_yaml(data)
-    try:
-        known, _ = fields.read_fields(document.fields, _READERS)
-    except fields.BadField as error:
-        raise error.located(document.lines) from None
+    known, _ = fields.read_document(read_yaml(data), _READERS)
     if not all(map(known.get, _REQUIRED)) or known["rating"] not in RATINGS:
         raise BadFile("it is not a complete rating; remove it, and use `gitjournal rate`")
     return Rating(**known)

@@ -75,10 +75,7 @@ class Resolution:
         return cls(**known, unknown=unknown)
 
     def to_fields(self) -> dict[str, Any]:
-        return {
-            **without_empty({"by": self.by, "at": Bare(self.at or ""), "note": self.note}),
-            **self.unknown,
-        }
+        return without_empty({"by": self.by, "at": Bare(self.at or ""), "note": self.note}) | {**self.unknown}
 
 
 def _stated_id(value: Any) -> int | str:
@@ -183,27 +180,15 @@ class Field(NamedTuple):
     """`list`, `int`, `bool` or `str`, as an argument. It is filled in from the attribute's type."""
 
 
-def _field_table(record_class: type) -> dict[str, Field]:
-    """Collects the `Field` of each annotated attribute, in declaration order."""
-    table = {}
-    for name, annotation in record_class.__annotations__.items():
-        match get_args(annotation):
-            case (kind, Field() as row):
-                table[name] = row._replace(type=_argument_type(kind))
-    return table
-
-
-def _argument_type(kind: Any) -> type:
-    if get_origin(kind) is tuple:
-        return list
-    if kind is bool:
-        return bool
-    return int if kind == int | None else str
-
-
 _CORE_TEXT = Field(fields.text, is_core=True)
 _SHOWN_TEXT = Field(fields.text, is_core=True, is_shown=True)
 _PERSON = Field(_person, is_core=True, is_column=True)
+_EXPIRES = Input("The last day it holds: YYYY-MM-DD.", "The last day it holds, or none.", is_day=True)
+_ENFORCE = Input(
+    "Whether a trigger holds an action once, or refuses it every time.",
+    choices=(vocabulary.WARN, vocabulary.BLOCK),
+    in_tools=False,
+)
 
 
 def _github_number(filter_description: str) -> Field:
@@ -213,12 +198,8 @@ def _github_number(filter_description: str) -> Field:
 def _triggers(kind: str, description: str) -> Field:
     def check(text: str) -> None:
         if reason := why_too_broad(kind, text):
-            raise InvalidInput(
-                Message(
-                    "{name}: {typed!r} is too broad.", name=Argument(f"when_{kind}"), typed=excerpt(text)
-                ),
-                reason,
-            )
+            name, typed = Argument(f"when_{kind}"), excerpt(text)
+            raise InvalidInput(Message("{name}: {typed!r} is too broad.", name=name, typed=typed), reason)
 
     return Field(_trigger_texts, is_set=True, is_shown=True, input=Input(description, check=check))
 
@@ -232,7 +213,7 @@ class Record:
     """The contents of a record's file. Its real id, its author and a missing time come from its path and history.
 
     Each attribute's `Field` says how it is stored, merged, filtered by, set and shown. A file lists the core
-    keys in this order, then the others sorted, then `conflicts`. A new field also needs its label in the console.
+    keys in this order, then the others sorted, then `conflicts`.
     """
 
     id: Annotated[int | str | None, Field(_stated_id, is_core=True)] = None
@@ -276,14 +257,7 @@ class Record:
     taken: Annotated[bool, Field(fields.boolean)] = False
     """On a hand-off, whether its `target_user` has taken it on."""
     archived: Annotated[bool, Field(fields.boolean)] = False
-    expires: Annotated[
-        str | None,
-        Field(
-            _day,
-            Bare,
-            input=Input("The last day it holds: YYYY-MM-DD.", "The last day it holds, or none.", is_day=True),
-        ),
-    ] = None
+    expires: Annotated[str | None, Field(_day, Bare, input=_EXPIRES)] = None
     when_running: Annotated[
         tuple[str, ...], _triggers("running", "Warn before these commands, such as npm install.")
     ] = ()
@@ -292,18 +266,7 @@ class Record:
         tuple[str, ...], _triggers("editing", "Warn before edits to these paths or globs.")
     ] = ()
     when_adding: Annotated[tuple[str, ...], _triggers("adding", "Warn before an edit adds this text.")] = ()
-    enforce: Annotated[
-        str | None,
-        Field(
-            _term,
-            is_shown=True,
-            input=Input(
-                "Whether a trigger holds an action once, or refuses it every time.",
-                choices=(vocabulary.WARN, vocabulary.BLOCK),
-                in_tools=False,
-            ),
-        ),
-    ] = None
+    enforce: Annotated[str | None, Field(_term, is_shown=True, input=_ENFORCE)] = None
     dismissed: Annotated[tuple[str, ...], Field(_texts, is_set=True)] = ()
     """Keys of the `tidy` findings about it that were dismissed."""
     conflicts: Annotated[Mapping[str, tuple[Any, ...]], Field(_conflicts, is_core=True)] = field(
@@ -422,7 +385,14 @@ class Record:
         return write_yaml(self.to_fields())
 
 
-FIELDS = _field_table(Record)
+def _field(kind: Any, row: Field) -> Field:
+    """The row of an attribute that is annotated with these."""
+    if get_origin(kind) is tuple:
+        return row._replace(type=list)
+    return row._replace(type={bool: bool, int | None: int}.get(kind, str))
+
+
+FIELDS = {name: _field(*get_args(hint)) for name, hint in Record.__annotations__.items() if name != "unknown"}
 INPUTS = {name: row.input for name, row in FIELDS.items() if row.input}
 FILTERS = tuple(name for name, row in FIELDS.items() if row.filter)
 COLUMNS = tuple(name for name, row in FIELDS.items() if row.is_column)

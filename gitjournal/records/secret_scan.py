@@ -91,9 +91,8 @@ def _is_basic_login(value: str) -> bool:
 
 class _Rule(NamedTuple):
     kind: str
-    keywords: tuple[
-        str, ...
-    ]  # Lower case, no spaces. The pattern is tried only on text that holds one of them.
+    # Lower case, with no spaces. The pattern is tried only on text that holds one of them.
+    keywords: tuple[str, ...]
     pattern: str  # Its one group is the secret.
     is_secret: Callable[[str], bool] = _is_not_placeholder
 
