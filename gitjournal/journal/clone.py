@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 from gitjournal.catalog.database import Catalog
@@ -99,7 +100,6 @@ class Clone:
         self._refresh_lock = threading.Lock()
         self._search: SearchIndex | None = None
         self._search_lock = threading.Lock()
-        self._manifest: tuple[bytes | None, Manifest, str | None] | None = None
         self._identity: tuple[float, tuple[int, ...], Identity] | None = None
         self._write_check: tuple[object, WriteCheck] | None = None
 
@@ -202,9 +202,8 @@ class Clone:
         from gitjournal.search.engine import SearchIndex
 
         with self._search_lock:
-            self._search = self._search or SearchIndex(
-                self.repository.derived_dir / "search", self.catalog, self.model
-            )
+            if self._search is None:
+                self._search = SearchIndex(self.repository.derived_dir / "search", self.catalog, self.model)
             return self._search
 
     @property
@@ -287,16 +286,15 @@ class Clone:
 
     def read_manifest(self) -> tuple[Manifest, str | None]:
         """The team's settings from the working tree; or the defaults, and why the file cannot be read."""
-        try:
-            data = self.repository.worktree.read(MANIFEST, limits.MAX_FILE_BYTES + 1)
-        except NotAFile:
-            data = None
-        cached = self._manifest
-        if cached is None or cached[0] != data:
-            try:
-                manifest = Manifest() if data is None else parse_manifest(data)
-                cached = (data, manifest, "it is missing" if data is None else None)
-            except BadFile as error:
-                cached = (data, Manifest(), str(error))
-            self._manifest = cached
-        return cached[1:]
+        with suppress(NotAFile):
+            if (data := self.repository.worktree.read(MANIFEST, limits.MAX_FILE_BYTES + 1)) is not None:
+                return _manifest_or_problem(data)
+        return Manifest(), "it is missing"
+
+
+@lru_cache(maxsize=16)
+def _manifest_or_problem(data: bytes) -> tuple[Manifest, str | None]:
+    try:
+        return parse_manifest(data), None
+    except BadFile as error:
+        return Manifest(), str(error)

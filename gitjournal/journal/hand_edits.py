@@ -109,9 +109,8 @@ def read_checked(
     if problem := find_problem(path, data, old, allow_secrets=allow_secrets):
         return problem
     # `check` and `doctor` give no `old`, to see every secret, so compare the epoch with the committed file.
-    if path == MANIFEST and (
-        cause := epoch_problem(data, repository.objects.read_file(repository.head(), path))
-    ):
+    committed = repository.objects.read_file(repository.head(), path) if path == MANIFEST else None
+    if committed and (cause := epoch_problem(data, committed)):
         return Problem(path, None, cause)
     # A file with NULs is UTF-16, which git leaves alone.
     return data.replace(b"\r\n", b"\n") if data and b"\0" not in data else data
@@ -136,9 +135,8 @@ def commit_hand_edits(clone: Clone, notices: list[str], *, allow_deletions: bool
             if allow_deletions and is_record_path(path) and is_blank(repository.worktree.read(path)):
                 repository.worktree.remove(path)
         # List the files again under the lock, since the first list may include another process's write.
-        for path in sorted(
-            filter(is_journal_file, repository.worktree.uncommitted_paths() - held_deletions.keys())
-        ):
+        paths = repository.worktree.uncommitted_paths() - held_deletions.keys()
+        for path in sorted(filter(is_journal_file, paths)):
             old = repository.objects.read_file(repository.head(), path)
             data = read_checked(repository, path, old, allow_secrets=clone.settings.allow_secrets)
             if isinstance(data, Problem):
@@ -153,13 +151,11 @@ def commit_hand_edits(clone: Clone, notices: list[str], *, allow_deletions: bool
         if files:
             if MANIFEST not in files:
                 check_format(clone.manifest)
-            subject = (
-                f"Edit {next(iter(files))} by hand" if len(files) == 1 else f"Edit {len(files)} files by hand"
-            )
+            edited = next(iter(files)) if len(files) == 1 else f"{len(files)} files"
             # The trailer keeps the push from holding back these deletions, alone or added to earlier ones.
             removed = count_records(lost.keys() & files.keys())
             trailers = [f"{ALLOWS_DELETIONS}: {removed}"] if removed else []
-            writer.commit(files, subject, trailers=trailers)
+            writer.commit(files, f"Edit {edited} by hand", trailers=trailers)
         return len(files)
 
 

@@ -1,9 +1,12 @@
 """Starts a journal or joins one, as a space with a name and a folder."""
 
 import re
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
+from typing import NamedTuple
 
 from gitjournal.errors import InvalidInput, Misconfigured
 from gitjournal.git import cloning, remote
@@ -15,9 +18,9 @@ from gitjournal.git.transaction import transaction
 from gitjournal.journal.locating import find_binding, is_code_checkout, refuse_code_checkout
 from gitjournal.journal.opening import (
     DEFAULT_NAME,
-    RemoteBranch,
+    Source,
     create_clone,
-    find_remote_branch,
+    find_source,
     name_from,
     open_journal,
     refuse_personal,
@@ -32,8 +35,7 @@ from gitjournal.records.paths import JOURNAL_BRANCH, MANIFEST
 from gitjournal.records.text import excerpt
 
 
-@dataclass(frozen=True)
-class Joined:
+class Joined(NamedTuple):
     """The space that `init` or `join` ended with."""
 
     space: Space
@@ -54,16 +56,18 @@ def init(
 ) -> Joined:
     """Starts a journal, or joins the one that exists. Pushes nothing."""
     progress("Asking the remote", 0, 0)
-    source = find_remote_branch(absolute_remote(url, settings.folder), branch) if url else None
-    if source and not source.exists and not public and remote.is_publicly_readable(source.url, Timeouts(10)):
-        raise Misconfigured(
-            f"Anyone can read {without_credentials(source.url)} without signing in, and so could read the journal.",
-            "Use a private repository, or run `gitjournal init` with --public if that is what you want.",
-        )
-    if source and not source.exists and branch is None:
-        _refuse_own_code_remote(settings, source)
-    spaces = Spaces(settings.home).listed()
-    joined = next((space for space in spaces if _space_matches(space, source, name)), None)
+    source = find_source(absolute_remote(url, settings.folder) if url else None, branch)
+    if source.url and not source.exists:
+        if not public and remote.is_publicly_readable(source.url, Timeouts(10)):
+            raise Misconfigured(
+                f"Anyone can read {without_credentials(source.url)} without signing in, and so could read the journal.",
+                "Use a private repository, or run `gitjournal init` with --public if that is what you want.",
+            )
+        if branch is None:
+            _refuse_own_code_remote(settings, source.url, source.branch)
+    spaces = Spaces(settings.home)
+    listed = spaces.listed()
+    joined = next((space for space in listed if _space_matches(space, source, name)), None)
     if joined and not joined.is_present:
         # The new clone takes the place of the missing one, whose folder may be on an unmounted disk.
         spaces.remove(joined)
@@ -71,35 +75,27 @@ def init(
     elif joined:
         path = path or joined.path
     if name is not None:
-        name = _checked_name(name, [space for space in spaces if space.path != path])
-    if source:
-        title = name or name_from(source.url) or DEFAULT_NAME
-    else:
-        title = name or (path.name if path else "") or DEFAULT_NAME
-    path = path or _clone_of_left_space(settings, source) or _free_folder(settings.home / "spaces", title)
+        name = _checked_name(name, [space for space in listed if space.path != path])
+    folder_name = path.name if path else ""
+    title = name or (name_from(source.url) if source.url else folder_name) or DEFAULT_NAME
+    path = path or _default_folder(settings.home / "spaces", source, title)
 
     with setup_lock(settings, path):
         if was_vacant := cloning.is_vacant(path):
             progress("Fetching the journal", 0, 0)
-            create_clone(settings, path, source, source.branch if source else branch or "main", title)
+            create_clone(settings, path, source, title)
         refuse_code_checkout(path, settings.home)
         with closing(open_journal(path)) as repository:
             refuse_personal(repository)
-            if source:
-                _attach_remote(repository, source)
+            if source.url:
+                _attach_remote(repository, source.url, source.branch)
             repository.mark_joined()
-            listed_space = Spaces(settings.home).at(path)
-            name = name or (
-                listed_space.name if listed_space else _free_name(_manifest_name(repository) or title, spaces)
-            )
+            space = spaces.at(path) or Space(_free_name(_manifest_name(repository) or title, listed), path)
             space = replace(
-                listed_space or Space(name, path),
-                name=name,
-                remote=repository.remote_url,
-                branch=repository.branch,
+                space, name=name or space.name, remote=repository.remote_url, branch=repository.branch
             )
-    Spaces(settings.home).add(space)
-    return Joined(space, was_vacant and not (source and source.exists), was_vacant)
+    spaces.add(space)
+    return Joined(space, was_vacant and not source.exists, was_vacant)
 
 
 def join(
@@ -129,17 +125,13 @@ def join(
     return init(settings, path, url, branch=branch, name=name, progress=progress)
 
 
-def _refuse_own_code_remote(settings: Settings, source: RemoteBranch) -> None:
+def _refuse_own_code_remote(settings: Settings, url: str, branch: str) -> None:
     """Keeps a journal off the main branch of a new code repository, whose first push it would block."""
-    checkout = Checkout.around(settings.project or settings.folder)
-    if (
-        same_remote(source.url, checkout.remote_url)
-        and not (checkout.root / MANIFEST).is_file()
-        and checkout.head()
-    ):
-        url = without_credentials(source.url)
+    code = Checkout.around(settings.project or settings.folder)
+    if same_remote(url, code.remote_url) and not (code.root / MANIFEST).is_file() and code.head():
+        shown = without_credentials(url)
         raise Misconfigured(
-            f"{url} is the remote of this code, and a journal there would take its branch {source.branch}.",
+            f"{shown} is the remote of this code, and a journal there would take its branch {branch}.",
             f"Give the journal a repository of its own, or add `--branch {JOURNAL_BRANCH}`.",
         )
 
@@ -166,36 +158,30 @@ def _check_branch_exists(url: str, branch: str, named_in: Path) -> None:
         )
 
 
-def _attach_remote(repository: Repository, source: RemoteBranch) -> None:
-    url = repository.remote_url
-    if url and not (same_remote(url, source.url) and repository.branch == source.branch):
+def _attach_remote(repository: Repository, url: str, branch: str) -> None:
+    old_url = repository.remote_url
+    if old_url and not (same_remote(old_url, url) and repository.branch == branch):
         raise Misconfigured(
-            f"{repository.root} already holds the journal of {url}, branch {repository.branch}.",
+            f"{repository.root} already holds the journal of {old_url}, branch {repository.branch}.",
             f"Choose another folder. If this journal has moved, change its url in {repository.git_dir / 'config'}.",
         )
     with transaction(repository):
-        cloning.set_remote(repository, source.url, source.branch)
+        cloning.set_remote(repository, url, branch)
 
 
-def _space_matches(space: Space, source: RemoteBranch | None, name: str | None) -> bool:
-    if source and space.remote:
+def _space_matches(space: Space, source: Source, name: str | None) -> bool:
+    if source.url and space.remote:
         return same_remote(space.remote, source.url) and space.branch == source.branch
-    return space.remote is None and space.name == (name or (None if source else DEFAULT_NAME))
+    return space.remote is None and space.name == (name or (None if source.url else DEFAULT_NAME))
 
 
-def _clone_of_left_space(settings: Settings, source: RemoteBranch | None) -> Path | None:
-    """The folder of an earlier clone of this source, if any.
-
-    A space that was left keeps its folder, and joining again keeps its unpushed work.
-    """
-    if source is None:
-        return None
-    for git_dir in sorted((settings.home / "spaces").glob("*/.git")):
-        with closing(Repository(git_dir.parent)) as repository:
-            space = Space("", repository.root, repository.remote_url, repository.branch)
-        if space.remote and _space_matches(space, source, None):
-            return space.path
-    return None
+def _default_folder(parent: Path, source: Source, title: str) -> Path:
+    """An earlier clone of this source, since a space that was left may have unpushed work, or else a new folder."""
+    for git_dir in sorted(parent.glob("*/.git")):
+        if source.url and _has_remote(git_dir.parent, source.url, source.branch):
+            return git_dir.parent
+    stem = re.sub(r"[^\w-]+", "-", title).strip("-")[:60] or DEFAULT_NAME
+    return next(parent / name for name in _numbered(stem) if cloning.is_vacant(parent / name))
 
 
 def _manifest_name(repository: Repository) -> str | None:
@@ -214,17 +200,8 @@ def _checked_name(name: str, other_spaces: list[Space]) -> str:
 
 def _free_name(name: str, spaces: list[Space]) -> str:
     taken = {space.name.casefold() for space in spaces}
-    candidate, number = name, 1
-    while candidate.casefold() in taken:
-        number += 1
-        candidate = f"{name}-{number}"
-    return candidate
+    return next(candidate for candidate in _numbered(name) if candidate.casefold() not in taken)
 
 
-def _free_folder(parent: Path, name: str) -> Path:
-    stem = re.sub(r"[^\w-]+", "-", name).strip("-")[:60] or DEFAULT_NAME
-    folder, number = parent / stem, 1
-    while not cloning.is_vacant(folder):
-        number += 1
-        folder = parent / f"{stem}-{number}"
-    return folder
+def _numbered(name: str) -> Iterator[str]:
+    return chain([name], (f"{name}-{number}" for number in count(2)))

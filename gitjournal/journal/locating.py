@@ -7,9 +7,9 @@ distinguishes a journal's clone from a code checkout, which is never written to,
 import os
 import shlex
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gitjournal.errors import Misconfigured
 from gitjournal.git.checkout import Checkout, owning_folder, versions_on_other_branches
@@ -22,9 +22,9 @@ from gitjournal.records.paths import BINDING, MANIFEST
 from gitjournal.records.text import excerpt
 from gitjournal.records.yaml_files import BadFile, read_yaml
 
-_JOURNAL_KEYS = ("remote", "branch", "name")
 # A mistake in the list of decision records must not keep anyone from the journal. Recall reports it.
-_READERS: dict[str, fields.Reader] = {**dict.fromkeys(_JOURNAL_KEYS, fields.text), "decisions": bool}
+_READERS: dict[str, fields.Reader] = dict.fromkeys(("remote", "branch", "name"), fields.text)
+_READERS["decisions"] = bool
 CheckoutAt = Callable[[Path], Checkout]
 _MISNAMED_BINDINGS = (MANIFEST, ".gitjournal.yml", "gitjournal.yml")
 _HOW_TO_CHOOSE = "name the journal with --space NAME, or with the tool's `space` argument"
@@ -44,7 +44,6 @@ class Binding:
         return f"{place}, branch {excerpt(self.branch)}" if self.branch else place
 
     def matches(self, space: Space) -> bool:
-        """Whether this binding refers to that space."""
         if not self.remote:
             return self.name == space.name
         has_branch = self.branch in (None, space.branch, space.former_branch)
@@ -65,7 +64,6 @@ def find_binding(start: Path) -> Binding | None:
 
 def parse_binding(file: Path, data: bytes) -> Binding | None:
     """Reads a binding. None if it only lists decision records. Raises `Misconfigured`."""
-    values: dict[str, Any]
     values, unknown = parse_settings(file, data, _READERS)
     check_keys(str(file), unknown, _READERS, required=_READERS)
     if values.pop("decisions", None) is not None and not values:
@@ -92,11 +90,8 @@ def project_folders(start: Path) -> Iterator[tuple[Path, Path | None]]:
 
 def is_joined(root: Path, home: Path) -> bool:
     """Whether gitjournal made the clone at `root`, or the user joined it."""
-    if (
-        (root / ".git" / JOINED_MARKER).exists()
-        or root == home / "personal"
-        or root.parent == home / "clones"
-    ):
+    is_our_folder = root == home / "personal" or root.parent == home / "clones"
+    if is_our_folder or (root / ".git" / JOINED_MARKER).exists():
         return True
     # Another repository may have taken the place of a listed clone.
     return (root / ".git" / STATE).is_dir() and Spaces(home).at(root) is not None
@@ -171,7 +166,8 @@ def _enclosing_journal(settings: Settings) -> Path | None:
         return None
     if is_joined(root, settings.home):
         return root
-    check_readable(Checkout(root))
+    checkout = Checkout(root)
+    check_readable(checkout)
     if is_misnamed_binding(root / MANIFEST):
         return None
     if not is_code_checkout(root):
@@ -180,7 +176,6 @@ def _enclosing_journal(settings: Settings) -> Path | None:
             f"Run `gitjournal join` in {shlex.quote(str(root))} once.",
         )
     # The journal's branch is checked out in the code's repository. The user's own clone of it is meant.
-    checkout = Checkout(root)
     implied_binding = Binding(root / MANIFEST, checkout.remote_url, checkout.branch())
     if space := Spaces(settings.home).first(implied_binding.matches):
         return space.path
@@ -207,13 +202,13 @@ def _space_for(folder: Path, spaces: Spaces, checkout_at: CheckoutAt) -> Space:
             f"{binding.file} names a team journal that you have not joined: {binding}.",
             f"Read that file, then run `gitjournal join` in {binding.file.parent}.",
         )
-    try:
+    default = None
+    with suppress(NoTeamJournal):
         default = spaces.default()
-    except NoTeamJournal:
-        _check_no_other_binding(folder, None, checkout_at)
-        raise
-    _check_no_other_binding(folder, default, checkout_at)
-    return default
+    for other, problem, remedy in _bindings_not_in_force(folder, checkout_at):
+        if not (default and other.matches(default)):
+            raise UncertainJournal(problem, f"{remedy}, or {_HOW_TO_CHOOSE}.")
+    return default or spaces.default()
 
 
 def check_same_project(settings: Settings, path: Path, journal: Path) -> None:
@@ -239,43 +234,31 @@ def check_readable(checkout: Checkout) -> None:
         )
 
 
-def _check_no_other_binding(start: Path, default: Space | None, checkout_at: CheckoutAt) -> None:
-    """Raises if a project with no binding shows signs of belonging to a journal other than the default."""
+def _bindings_not_in_force(start: Path, checkout_at: CheckoutAt) -> Iterator[tuple[Binding, str, str]]:
+    """The journals that a project with no binding may belong to, each with the reason and a remedy."""
     folders = list(project_folders(start))
-    for binding in _misnamed_bindings([folder for folder, _ in folders]):
-        if not (default and binding.matches(default)):
-            raise UncertainJournal(
-                f"{binding.file} names the journal {binding}, but only a file called {BINDING} counts.",
-                f"Rename it to {BINDING}, or {_HOW_TO_CHOOSE}.",
-            )
+    for file in (folder / name for folder, _ in folders for name in _MISNAMED_BINDINGS):
+        if file.is_file() and (binding := _readable_binding(file, file.read_bytes())):
+            problem = f"{file} names the journal {binding}, but only a file called {BINDING} counts."
+            yield binding, problem, f"Rename it to {BINDING}"
     # The last checkout is the outermost, and may itself lie in a bound checkout without being its submodule.
     outermost = folders[-1][1]
-    outer = outermost and outermost.parent != outermost and find_binding(outermost.parent)
-    if outer and not (default and outer.matches(default)):
-        raise UncertainJournal(
-            f"This checkout names no journal, but it lies in a project whose {outer.file} names {outer}.",
-            f"Choose one with `gitjournal space bind NAME`, or {_HOW_TO_CHOOSE}.",
+    if outermost and outermost.parent != outermost and (binding := find_binding(outermost.parent)):
+        problem = (
+            f"This checkout names no journal, but it lies in a project whose {binding.file} names {binding}."
         )
+        yield binding, problem, "Choose one with `gitjournal space bind NAME`"
     for root in dict.fromkeys(root for _, root in folders if root):
-        paths = tuple(
-            (folder / BINDING).relative_to(root).as_posix() for folder, owner in folders if owner == root
-        )
+        files = (folder / BINDING for folder, owner in folders if owner == root)
+        paths = tuple(file.relative_to(root).as_posix() for file in files)
         for branch, path, data in versions_on_other_branches(checkout_at(root), paths):
-            other = _readable_binding(root / path, data)
-            if other and not (default and other.matches(default)):
-                raise UncertainJournal(
-                    f"This checkout has no {path}, but the one on {excerpt(branch)} names the journal {other}.",
+            if binding := _readable_binding(root / path, data):
+                yield (
+                    binding,
+                    f"This checkout has no {path}, but the one on {excerpt(branch)} names the journal {binding}.",
                     f"Bring that file here with `git restore --source {shlex.quote(branch)} {shlex.quote(path)}`, "
-                    f"choose a journal with `gitjournal space bind NAME`, or {_HOW_TO_CHOOSE}.",
+                    "choose a journal with `gitjournal space bind NAME`",
                 )
-
-
-def _misnamed_bindings(folders: list[Path]) -> Iterator[Binding]:
-    for folder in folders:
-        for name in _MISNAMED_BINDINGS:
-            file = folder / name
-            if file.is_file() and (binding := _readable_binding(file, file.read_bytes())):
-                yield binding
 
 
 def _readable_binding(file: Path, data: bytes) -> Binding | None:

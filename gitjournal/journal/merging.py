@@ -4,7 +4,7 @@ There is no rename detection, so a change is never applied to the wrong record.
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from gitjournal.git import history
 from gitjournal.git.objects import REGULAR, Change, CommitData, Objects, Signature, TreeFile
@@ -28,15 +28,14 @@ class TreeMerge:
     """A merged tree, with the reason for each path that could not be merged."""
 
     tree: str
-    displaced: dict[str, TreeFile | None] = field(default_factory=dict)
+    displaced: dict[str, TreeFile | None]
     """Our version of each file that could not be merged, and that their side replaced."""
-    reasons: dict[str, str] = field(default_factory=dict)
+    reasons: dict[str, str]
 
     @property
     def reason(self) -> str:
-        return "The remote's version stands. " + "; ".join(
-            f"{path}: {why}" for path, why in self.reasons.items()
-        )
+        reasons = "; ".join(f"{path}: {why}" for path, why in self.reasons.items())
+        return f"The remote's version stands. {reasons}"
 
 
 def merge_commits(repository: Repository, ours: str, theirs: str) -> TreeMerge:
@@ -66,9 +65,8 @@ def _merge_trees(objects: Objects, base: str | None, ours: str | None, theirs: s
             files[path], reason = _merge_path(objects, path, change, their_changes[path].new)
             if reason:
                 reasons[path] = reason
-    return TreeMerge(
-        objects.put_tree(theirs, files), {path: our_changes[path].new for path in reasons}, reasons
-    )
+    displaced = {path: our_changes[path].new for path in reasons}
+    return TreeMerge(objects.put_tree(theirs, files), displaced, reasons)
 
 
 def _merge_path(
@@ -92,9 +90,8 @@ def _common_tree(repository: Repository, commit: str, others: list[str]) -> str 
     objects, bases = repository.objects, history.merge_bases(repository, commit, others)
     tree = objects.tree_of(bases[0]) if bases else None
     for index, base in enumerate(bases[1:], 1):
-        tree = _merge_trees(
-            objects, _common_tree(repository, base, bases[:index]), tree, objects.tree_of(base)
-        ).tree
+        older = _common_tree(repository, base, bases[:index])
+        tree = _merge_trees(objects, older, tree, objects.tree_of(base)).tree
     return tree
 
 
@@ -143,10 +140,8 @@ def all_set_aside(repository: Repository) -> list[SetAside]:
             subject = repository.objects.commit(commit.parents[1]).message.partition("\n")[0]
         else:
             subject = ", ".join(changes).partition("\n")[0]
-        reason = commit.message.strip()
-        set_aside.append(
-            SetAside(ref, name, reason, subject, commit.author.name, time_of(commit.author), changes)
-        )
+        reason, author = commit.message.strip(), commit.author
+        set_aside.append(SetAside(ref, name, reason, subject, author.name, time_of(author), changes))
     return sorted(set_aside, key=lambda change: change.at, reverse=True)
 
 
@@ -217,21 +212,13 @@ class Replay:
             self.left_out[commit] = merge.reason
         if merge.tree == objects.tree_of(tip):
             return tip
-        return make_commit(
-            self._clone,
-            merge.tree,
-            (tip,),
-            data.author,
-            add_replay_trailer(data.message, commit),
-            self._notices,
-        )
+        message = add_replay_trailer(data.message, commit)
+        return make_commit(self._clone, merge.tree, (tip,), data.author, message, self._notices)
 
     def _applies_alone(self, path: str, change: Change, tip: str) -> bool:
         objects = self._repository.objects
-        old, new, current = (
-            try_parse_record(data, path)
-            for data in (*map(objects.content, change), objects.read_file(tip, path))
-        )
+        versions = (*map(objects.content, change), objects.read_file(tip, path))
+        old, new, current = (try_parse_record(data, path) for data in versions)
         if current is None:
             return False
         merged = merge_records(old, new, current)

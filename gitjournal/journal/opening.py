@@ -6,8 +6,8 @@ import re
 import shlex
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from gitjournal.errors import Misconfigured
 from gitjournal.git import cloning, remote
@@ -53,17 +53,18 @@ the files by hand: a new one needs only `content`, and a flag also `flag_type`.
 Opener = Callable[[Settings, Path, list[str]], Repository]
 
 
-@dataclass(frozen=True)
-class RemoteBranch:
-    """A branch of a remote, which may not exist yet."""
+class Source(NamedTuple):
+    """Where a clone comes from: a branch of a remote, which may not exist yet. A local journal has no `url`."""
 
-    url: str
+    url: str | None
     branch: str
-    exists: bool
+    exists: bool = False
 
 
-def find_remote_branch(url: str, branch: str | None) -> RemoteBranch:
+def find_source(url: str | None, branch: str | None = None) -> Source:
     """Asks a remote for its branches, and picks the one given, else `journal`, else its default."""
+    if url is None:
+        return Source(None, branch or "main")
     branches = remote.list_branches(url, Timeouts())
     if branch is None and JOURNAL_BRANCH in branches.heads:
         branch = JOURNAL_BRANCH
@@ -71,33 +72,22 @@ def find_remote_branch(url: str, branch: str | None) -> RemoteBranch:
         # The remote's HEAD names a branch that nobody has pushed.
         branch = "main" if "main" in branches.heads else min(branches.heads)
     branch = branch or branches.default or "main"
-    return RemoteBranch(url, branch, branch in branches.heads)
+    return Source(url, branch, branch in branches.heads)
 
 
-def create_clone(
-    settings: Settings,
-    path: Path,
-    source: RemoteBranch | None,
-    branch: str,
-    title: str,
-    personal: bool = False,
-) -> None:
+def create_clone(settings: Settings, path: Path, source: Source, title: str, personal: bool = False) -> None:
     """Clones the source's journal to `path`, or starts a new journal there if the source has none."""
-    with cloning.new_clone(path, branch, source.url if source else None) as repository:
-        head = remote.Remote(repository, Timeouts()).fetch() if source and source.exists else None
-        if head:
+    with cloning.new_clone(path, source.branch, source.url) as repository:
+        if source.exists and (head := remote.Remote(repository, Timeouts()).fetch()):
             check_is_journal(repository, head)
             cloning.check_out_first(repository, head)
             if epoch := stated_epoch(repository, head):
                 # A new clone has nothing left over from earlier purges.
                 Ledger(cleaned_epoch=epoch).write(repository)
             return
-        objects, identity = repository.objects, read_identity(repository.root)
-        manifest = write_yaml(
-            without_empty({"format": FORMAT, "name": title or DEFAULT_NAME, "personal": personal})
-        )
+        manifest = write_yaml(without_empty({"format": FORMAT, "name": title, "personal": personal}))
         files = {MANIFEST: manifest, ".gitattributes": _ATTRIBUTES, "README.md": _README}
-        tree = objects.put_tree(None, files)
+        tree, identity = repository.objects.put_tree(None, files), read_identity(repository.root)
         author = identity.author(commit_safe(settings.author or "") or identity.name or UNKNOWN)
         first = CommitData(tree, (), author, identity.committer(), "Start the journal\n")
         commit, _ = store_commit(repository, first, sign=identity.signs)
@@ -117,8 +107,8 @@ def check_is_journal(repository: Repository, commit: str) -> None:
 
 
 def name_from(url: str) -> str:
-    """The repository's name in an address or path."""
-    return re.split(r"[/\\:]", url.rstrip("/\\"))[-1].removesuffix(".git")
+    """The repository's name in an address or path, or else the default name."""
+    return re.split(r"[/\\:]", url.rstrip("/\\"))[-1].removesuffix(".git") or DEFAULT_NAME
 
 
 def path_digest(path: Path) -> str:
@@ -135,7 +125,7 @@ def setup_lock(settings: Settings, path: Path) -> AbstractContextManager[None]:
 def open_team(settings: Settings, path: Path, notices: list[str]) -> Repository:
     """Opens a team's journal, and refuses the personal one."""
     refuse_missing(settings, path)
-    repository = open_repository(settings, path, notices)
+    repository = _open_or_start(settings, path, notices)
     refuse_personal(repository)
     return repository
 
@@ -150,7 +140,7 @@ def open_personal(settings: Settings, path: Path, notices: list[str]) -> Reposit
         raise refusal
     if not path.exists():
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    repository = open_repository(settings, path, [], personal=True)
+    repository = _open_or_start(settings, path, [], personal=True)
     if not repository.is_personal:
         if repository.remote_url:
             raise refusal
@@ -162,12 +152,12 @@ def open_personal(settings: Settings, path: Path, notices: list[str]) -> Reposit
 
 def clone_for_reading(settings: Settings, url: str, path: Path, branch: str | None) -> None:
     """Clones a journal and its reviewed branch without joining it. The caller removes `path`."""
-    source = find_remote_branch(absolute_remote(url, settings.folder), branch)
+    source = find_source(absolute_remote(url, settings.folder), branch)
     if not source.exists:
         raise Misconfigured(
             f"{without_credentials(url)} has no branch {source.branch}.", "Check the address and --branch."
         )
-    create_clone(settings, path, source, source.branch, "")
+    create_clone(settings, path, source, DEFAULT_NAME)
     with closing(open_journal(path)) as repository:
         manifest = try_parse_manifest(repository.objects.read_file(repository.head(), MANIFEST))
         review = manifest and manifest.review
@@ -176,7 +166,7 @@ def clone_for_reading(settings: Settings, url: str, path: Path, branch: str | No
                 current.set_ref(REVIEWED_REF, reviewed)
 
 
-def open_repository(
+def _open_or_start(
     settings: Settings, path: Path, notices: list[str], *, personal: bool = False
 ) -> Repository:
     """Opens a journal, and installs its merge driver if need be.
@@ -189,9 +179,7 @@ def open_repository(
     if not (path / ".git").exists():
         with setup_lock(settings, path):
             if cloning.is_vacant(path):
-                source = find_remote_branch(url, None) if url else None
-                branch = source.branch if source else "main"
-                create_clone(settings, path, source, branch, name_from(url or path.name), personal)
+                create_clone(settings, path, find_source(url), name_from(url or path.name), personal)
                 if not url:
                     notices.append(
                         f"There was no journal at {path}, so a new one was started there, with no remote."

@@ -29,10 +29,10 @@ def refusals(
     """Why moving a branch from `old` to its descendant `new` breaks the policy: each commit, and all together."""
     if not policy.has_policy:
         return []
-    return list(dict.fromkeys(CommitChecker(repository, policy, pusher, old).refusals(new)))
+    return list(dict.fromkeys(_CommitChecker(repository, policy, pusher, old).refusals(new)))
 
 
-class CommitChecker:
+class _CommitChecker:
     """Checks the commits after `old` under one policy. `pusher` is the login that the host reports."""
 
     def __init__(self, repository: Repository, policy: Manifest, pusher: str | None, old: str | None) -> None:
@@ -59,21 +59,18 @@ class CommitChecker:
                     reasons.append(f"{commit[:10]}: {reason}")
                 else:
                     actors[path].append(actor)
-        reasons += self._duplicate_id_refusals(new)
+        combined = self._repository.objects.changes(self._old, new)
+        reasons += self._duplicate_id_refusals(new, combined)
         if reasons:
             return reasons
-        for path, change in self._repository.objects.changes(self._old, new).items():
+        for path, change in combined.items():
             # Several merge bases can bring in a change that no new commit makes.
             if reason := self._refusal(actors.get(path, last_actor), path, change):
                 reasons.append(f"all commits together: {reason}")
         return reasons
 
-    def _duplicate_id_refusals(self, new: str) -> Iterator[str]:
-        """Refuses a new file that has another's id.
-
-        A second file with a record's id can hide the first, which would be a way round any rule.
-        """
-        changes = self._repository.objects.changes(self._old, new)
+    def _duplicate_id_refusals(self, new: str, changes: Mapping[str, Change]) -> Iterator[str]:
+        """Refuses a new file that has a record's id, since it can hide the record and so get round any rule."""
         added = [path for path, change in changes.items() if is_record_path(path) and not change.old]
         ids = {id_of_path(path): path for path in added}
         if self._policy.rules and ids:
@@ -110,20 +107,19 @@ class CommitChecker:
 
         `git merge -s ours` shows no diff, yet undoes the other side.
         """
-        repository, data = self._repository, self._repository.objects.commit(commit)
+        repository, objects = self._repository, self._repository.objects
+        data = objects.commit(commit)
         if len(data.parents) != 2:
             changes: dict[str, Change] = {}
             for parent in data.parents or [None]:
-                changes |= repository.objects.changes(parent, commit)
+                changes |= objects.changes(parent, commit)
             return changes
         first, second = data.parents
-        changes = repository.objects.tree_changes(merge_commits(repository, first, second).tree, data.tree)
+        changes = objects.tree_changes(merge_commits(repository, first, second).tree, data.tree)
         # A file that cannot be merged takes the remote's side, which may be either parent.
         if changes and self._old and not history.is_ancestor(repository, second, self._old):
-            mirrored = repository.objects.tree_changes(
-                merge_commits(repository, second, first).tree, data.tree
-            )
-            return mirrored if len(mirrored) < len(changes) else changes
+            mirrored = objects.tree_changes(merge_commits(repository, second, first).tree, data.tree)
+            return min(changes, mirrored, key=len)
         return changes
 
     def _was_listed(self, fingerprint: str) -> bool:
@@ -142,28 +138,20 @@ class Update(NamedTuple):
     branch: str
 
 
-def journal_branch(bare: Path, repository: Repository) -> str:
-    """The journal's branch on a remote: the pinned one, else the default if it is a journal, else `journal`.
-
-    The default comes first so that nobody can change the choice by adding a branch.
-    """
-    default = hooks.default_branch(bare)
-    is_journal = repository.objects.read_file(hooks.branch_heads(bare).get(default), MANIFEST) is not None
-    return hooks.pinned_branch(bare) or (default if is_journal else JOURNAL_BRANCH)
-
-
 class PreReceive:
     """Checks the updates of one push to the journal's branch and its reviewed branch."""
 
     def __init__(self, bare: Path, repository: Repository, pusher: str | None) -> None:
         self._repository = repository
         self._pusher = pusher
-        self._branch = journal_branch(bare, repository)
-        self._head = hooks.branch_heads(bare).get(self._branch)
+        heads, default = hooks.branch_heads(bare), hooks.default_branch(bare)
+        # The default comes before `journal`, so that nobody can change the choice by adding a branch.
+        default_is_journal = repository.objects.read_file(heads.get(default), MANIFEST) is not None
+        self._branch = hooks.pinned_branch(bare) or (default if default_is_journal else JOURNAL_BRANCH)
+        self._head = heads.get(self._branch)
         self._policy = policy_at(repository, self._head) if self._head else Manifest()
 
     def refusals(self, update: Update) -> Iterator[str]:
-        """Each reason to refuse this update."""
         old, new, branch = update
         is_working, review = branch == self._branch, self._policy.review
         if self._head is None:
@@ -174,32 +162,28 @@ class PreReceive:
         elif new is None:
             yield f"the branch {branch} may not be deleted"
         elif old and not history.is_ancestor(self._repository, old, new):
-            yield from self._rewrite_refusals(new, is_working)
+            yield from filter(None, [self._force_push_refusal(new, is_working)])
         else:
             yield from refusals(self._repository, old, new, self._policy, self._pusher)
             if is_working and old:
                 yield from self._state_refusals(old, new)
 
-    def _rewrite_refusals(self, new: str, is_working: bool) -> Iterator[str]:
-        objects = self._repository.objects
-        after = try_parse_manifest(objects.read_file(new, MANIFEST))
-        is_purge = after and after.epoch > self._policy.epoch if is_working else self._policy.epoch > 0
+    def _force_push_refusal(self, new: str, is_working: bool) -> str | None:
+        objects, policy = self._repository.objects, self._policy
+        manifest = objects.read_file(new, MANIFEST)
+        after = try_parse_manifest(manifest)
+        is_purge = after and after.epoch > policy.epoch if is_working else policy.epoch > 0
         if not is_purge:
-            yield "a force-push is refused: published history is only added to, except by a manager's purge"
-        elif self._policy.has_policy:
-            actor = CommitChecker(self._repository, self._policy, self._pusher, self._head).actor(
-                committing.signers(objects, [new])[new]
-            )
-            if isinstance(actor, str):
-                yield actor
-            elif not actor.is_manager:
-                yield f"a force-push is refused: only managers may purge, and {actor} is none"
-            elif is_working and (
-                reason := permissions.refusal(
-                    self._policy, actor, MANIFEST, b"", objects.read_file(new, MANIFEST)
-                )
-            ):
-                yield reason
+            return "a force-push is refused: published history is only added to, except by a manager's purge"
+        if not policy.has_policy:
+            return None
+        checker = _CommitChecker(self._repository, policy, self._pusher, self._head)
+        actor = checker.actor(committing.signers(objects, [new])[new])
+        if isinstance(actor, str):
+            return actor
+        if not actor.is_manager:
+            return f"a force-push is refused: only managers may purge, and {actor} is none"
+        return permissions.refusal(policy, actor, MANIFEST, b"", manifest) if is_working else None
 
     def _state_refusals(self, old: str, new: str) -> Iterator[str]:
         objects = self._repository.objects

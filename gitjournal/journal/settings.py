@@ -122,8 +122,6 @@ SETTING_READERS: Mapping[str, fields.Reader] = {
     "background": fields.boolean,
     "tool_filter": fields.words,
 }
-
-
 _CONFIG_KEYS = (*SETTING_READERS, "default", "spaces", "notify", "notify_as")
 
 
@@ -132,16 +130,10 @@ def with_user_config(settings: Settings) -> Settings:
     if not settings.reads_config:
         return settings
     file = settings.home / CONFIG_FILE
-    configured, unknown = (
-        parse_settings(file, file.read_bytes(), SETTING_READERS) if file.exists() else ({}, {})
-    )
+    configured, unknown = parse_settings(file, file.read_bytes() if file.exists() else b"", SETTING_READERS)
     warnings = check_keys(str(file), unknown, _CONFIG_KEYS, required=_KEYS_THAT_ROUTE_NOTES)
-    defaults = Settings(home=settings.home, folder=settings.folder)
-    values = {
-        key: configured.get(key, getattr(defaults, key))
-        for key in SETTING_READERS
-        if key not in settings.given
-    }
+    keys = SETTING_READERS.keys() - settings.given
+    values = {key: configured.get(key, getattr(Settings, key)) for key in keys}
     return replace(settings, warnings=tuple(warnings), **values)
 
 
@@ -156,11 +148,7 @@ def parse_settings(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """The keys of a YAML file that `readers` knows, typed, and the others. Raises `Misconfigured`."""
     try:
-        document = _read_yaml(data)
-        try:
-            return fields.read_fields(document.fields, readers)
-        except fields.BadField as error:
-            raise error.located(document.lines) from None
+        return fields.read_document(_read_yaml(data), readers)
     except BadFile as error:
         raise Misconfigured(f"{file} cannot be read: {error}.", "Fix that file.") from None
 

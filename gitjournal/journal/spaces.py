@@ -58,9 +58,8 @@ class Spaces:
     def add(self, space: Space) -> None:
         """Lists a space, in place of any with its name or its path."""
         with changing_user_config(self._home) as config:
-            updated = [
-                space if space.name == old.name or space.path == old.path else old for old in self.listed()
-            ]
+            listed = self.listed()
+            updated = [space if old.name == space.name or old.path == space.path else old for old in listed]
             config["spaces"] = list(map(_to_fields, dict.fromkeys([*updated, space])))
         self.list_for_hooks()
 
@@ -100,18 +99,10 @@ class Spaces:
 
         A space's own sync settings override the config file's. Flags and variables override both.
         """
-        space = self.at(path)
-        overrides: dict[str, Any] = (
-            {"sync": space.automatic, "interval_ms": space.interval_ms} if space else {}
-        )
-        return replace(
-            settings,
-            **{
-                key: value
-                for key, value in overrides.items()
-                if value is not None and key not in settings.given
-            },
-        )
+        space = self.at(path) or Space("", path)
+        own: dict[str, Any] = {"sync": space.automatic, "interval_ms": space.interval_ms}
+        used = {key: value for key, value in own.items() if value is not None and key not in settings.given}
+        return replace(settings, **used)
 
     def named(self, name: str, *, may_be_missing: bool = False) -> Space:
         for space in self.listed():
@@ -154,9 +145,8 @@ def _require_present(space: Space) -> Space:
     if any(space.path.glob("*")):
         remedy = f"`gitjournal doctor --fix --team {path}`"
     elif space.remote:
-        remedy = (
-            f"`gitjournal join {shlex.quote(space.remote)} {path} --branch {shlex.quote(space.branch or '')}`"
-        )
+        branch = shlex.quote(space.branch or "")
+        remedy = f"`gitjournal join {shlex.quote(space.remote)} {path} --branch {branch}`"
     else:
         remedy = f"`gitjournal restore` with a backup, or `gitjournal init {path}`"
     raise UncertainJournal(
@@ -180,6 +170,5 @@ def _parse_space(raw: Any) -> Space:
 
 
 def _to_fields(space: Space) -> dict[str, Any]:
-    return {
-        key: value for key, value in (vars(space) | {"path": str(space.path)}).items() if value is not None
-    }
+    values = vars(space) | {"path": str(space.path)}
+    return {key: value for key, value in values.items() if value is not None}

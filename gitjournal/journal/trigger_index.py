@@ -50,15 +50,14 @@ class TriggerIndex:
 
     def _compiled(self, stored: CloneIndex | None) -> CloneIndex:
         version = self._catalog.triggers_version()
-        current = next(
-            (known for known in (self._cached, stored) if known and known.version == version), None
-        )
-        if current is None:
-            rows = self._catalog.triggers()
-            compiled = marshal.dumps(compile_triggers(triggers for _, triggers in rows)) if rows else b""
-            keys = marshal.dumps({triggers.id: key for key, triggers in rows})
-            current = CloneIndex({}, version, compiled, keys)
-        self._cached = current
+        for known in (self._cached, stored):
+            if known and known.version == version:
+                self._cached = known
+                return known
+        rows = self._catalog.triggers()
+        compiled = marshal.dumps(compile_triggers(triggers for _, triggers in rows)) if rows else b""
+        keys = marshal.dumps({triggers.id: key for key, triggers in rows})
+        self._cached = current = CloneIndex({}, version, compiled, keys)
         return current
 
 

@@ -3,11 +3,11 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zlib import crc32
 
 from gitjournal import usage_log
@@ -17,24 +17,19 @@ from gitjournal.git.objects import REGULAR
 from gitjournal.git.repository import Repository
 from gitjournal.journal.clone import Clone
 from gitjournal.messages import Message
-from gitjournal.records.usage_file import (
-    HELD,
-    KINDS,
-    OVERRIDDEN,
-    SHOWN,
-    USAGE,
-    Counts,
-    is_day,
-    parse_counts,
-    without_entries,
-)
+from gitjournal.records.usage_file import HELD, KINDS, OVERRIDDEN, SHOWN, USAGE, Counts, is_day, parse_counts
 from gitjournal.triggers.index import Stamp, stamp_of
 
 SHAREABLE_LOGS = "usage"
 PRIVATE_LOGS = "usage-private"
 """What was counted while the user had opted out. No process shares it, whatever its own settings."""
+_LOG_FOLDERS = (SHAREABLE_LOGS, PRIVATE_LOGS)
 _MAX_CACHED_STEPS = 6
 _LOG_LINE = re.compile(rf"^(\d{{15}}) ({'|'.join(KINDS)})$", re.MULTILINE | re.ASCII)
+
+
+_Row = tuple[str, str, Sequence[int], Sequence[int]]
+"""A day and a kind of use, with the ids of the entries and their counts."""
 
 
 @dataclass
@@ -42,7 +37,7 @@ class EntryUse:
     counts: Counter[str] = field(default_factory=Counter)
     """By kind of use. A note that held an action or answered an error also counts as shown."""
     shown_days: set[str] = field(default_factory=set)
-    last_used: str | None = None
+    last_used: str = ""
     """The last UTC day with a use of any kind, including that someone asked and found it."""
     holds: list[tuple[str, str, int]] = field(default_factory=list)
     """The day, kind and count of its holds and overrides, so that those before an edit can be left out."""
@@ -102,20 +97,20 @@ def read_usage(clone: Clone) -> Usage:
     usage, purged = _NO_USAGE[clone.manifest.share_usage], frozenset(clone.purges.ids)
     own_name = clone.state("usage").read().get("file")
     months = shared_months(clone) if usage.is_shared else {}
-    logs = [_stamped_logs(clone, folder_name) for folder_name in (SHAREABLE_LOGS, PRIVATE_LOGS)]
+    logs = sorted((log, stamp_of(str(log))) for log in _logs(clone, *_LOG_FOLDERS))
     this_month = usage_log.today()[:7]
     for first, end in ((usage_log.oldest_month(), this_month), (this_month, "~")):
         trees = tuple(item for item in months.items() if first <= item[0] < end and item[0] <= this_month)
         shared = _Shared(clone.repository, trees, own_name, purged)
-        own_logs = (tuple(log for log in folder if first <= log[0] < end) for folder in logs)
-        usage = _with_own(_with_others(usage, shared), shared, *own_logs)
+        own_logs = tuple((log, stamp) for log, stamp in logs if first <= log.name < end)
+        usage = _with_own(_with_others(usage, shared), shared, own_logs)
     return usage
 
 
 def todays_log_stamps(clone: Clone) -> list[Stamp]:
     """Values that change whenever a use is counted in this clone."""
     state_dir, today = clone.repository.state_dir, usage_log.today()
-    return [stamp_of(str(state_dir / folder_name / today)) for folder_name in (SHAREABLE_LOGS, PRIVATE_LOGS)]
+    return [stamp_of(str(state_dir / folder_name / today)) for folder_name in _LOG_FOLDERS]
 
 
 def logged_counts(clone: Clone, folder_name: str) -> Counts:
@@ -138,18 +133,15 @@ def own_shared_counts(repository: Repository, month: str, tree: str | None, name
 def forget_counts(clone: Clone, ids: Collection[int]) -> None:
     """Removes these entries from the local logs."""
     starts = tuple(b"%d " % entry_id for entry_id in ids)
-    for log in (*_logs(clone, SHAREABLE_LOGS), *_logs(clone, PRIVATE_LOGS)):
+    for log in _logs(clone, *_LOG_FOLDERS):
         lines = (read_if_exists(log) or b"").splitlines(keepends=True)
         if len(kept := [line for line in lines if not line.startswith(starts)]) < len(lines):
             replace_flushed(log, b"".join(kept))
 
 
-def _logs(clone: Clone, folder_name: str) -> Iterator[Path]:
-    return (log for log in (clone.repository.state_dir / folder_name).glob("*") if is_day(log.name))
-
-
-def _stamped_logs(clone: Clone, folder_name: str) -> list[tuple[str, Stamp]]:
-    return sorted((log.name, stamp_of(str(log))) for log in _logs(clone, folder_name))
+def _logs(clone: Clone, *folder_names: str) -> list[Path]:
+    state_dir = clone.repository.state_dir
+    return [log for name in folder_names for log in (state_dir / name).glob("*") if is_day(log.name)]
 
 
 def _parse_logs(logs: Iterable[Path]) -> Counts:
@@ -162,91 +154,63 @@ def _parse_logs(logs: Iterable[Path]) -> Counts:
 
 @lru_cache(maxsize=_MAX_CACHED_STEPS)
 def _with_others(usage: Usage, shared: _Shared) -> Usage:
-    repository, trees, own_name, purged = shared
-    return _plus(usage, (_summary_of_others(repository, *month, own_name, purged) for month in trees))
+    return _plus(usage, (row for month, tree in shared.trees for row in _rows_of_others(shared, month, tree)))
 
 
 @lru_cache(maxsize=_MAX_CACHED_STEPS)
-def _with_own(usage: Usage, shared: _Shared, *stamped_logs: tuple[tuple[str, Stamp], ...]) -> Usage:
+def _with_own(usage: Usage, shared: _Shared, logs: tuple[tuple[Path, Stamp], ...]) -> Usage:
     shareable, private = (
-        _parse_logs(shared.repository.state_dir / folder_name / day for day, _ in logs)
-        for folder_name, logs in zip((SHAREABLE_LOGS, PRIVATE_LOGS), stamped_logs, strict=True)
+        _parse_logs(log for log, _ in logs if log.parent.name == name) for name in _LOG_FOLDERS
     )
     for month, tree in shared.trees:
         # The file repeats the logs, so the larger count is taken and not the sum.
         shareable |= own_shared_counts(shared.repository, month, tree, shared.own_name)
-    return _plus(usage, [_summarize([shareable, private], shared.purged)])
+    return _plus(usage, _as_rows([shareable, private], shared.purged))
 
 
-def _summary_of_others(
-    repository: Repository, month: str, tree: str, own_name: str | None, purged: Collection[int]
-) -> dict[str, Any]:
-    """One month of the other clones' counts. It is cached, since past months rarely change."""
-    objects = repository.objects
+def _rows_of_others(shared: _Shared, month: str, tree: str) -> list[_Row]:
+    """One month of the other clones' counts. It is cached in a file, since past months rarely change."""
+    repository, objects = shared.repository, shared.repository.objects
     # Named without the year, so that the caches do not pile up. Two Januaries are kept at once, hence the parity.
     cache = StateFile(repository.derived_dir, f"usage-month.{int(month[:4]) % 2}{month[4:]}")
-    version = f"{month} {tree} {own_name} {len(purged)}"
+    version = f"rows of {month} {tree} {shared.own_name} {len(shared.purged)}"
     cached = cache.read()
     text = cached.get("summary", "").encode(errors="replace")
     # A checksum finds damage in far less time than checking the shape of each row.
     if cached.get("version") == version and cached.get("checksum") == crc32(text):
-        return dict(json.loads(text))
-    files = (objects.file_at(tree, name) for name in objects.names_in(tree) if name != own_name)
+        return list(json.loads(text))
+    files = (objects.file_at(tree, name) for name in objects.names_in(tree) if name != shared.own_name)
     blobs = [file.blob for file in files if file and file.mode == REGULAR]
     contents = history.read_blobs(repository, blobs)
-    summary = _summarize((parse_counts(contents[blob], month) for blob in blobs), purged)
-    text = json.dumps(summary).encode()
+    rows = _as_rows((parse_counts(contents[blob], month) for blob in blobs), shared.purged)
+    text = json.dumps(rows).encode()
     cache.write({"version": version, "summary": text.decode(), "checksum": crc32(text)})
-    return summary
+    return rows
 
 
-def _summarize(all_counts: Iterable[Counts], purged: Collection[int]) -> dict[str, Any]:
-    """Adds counts up by entry and by day, as flat lists of rows.
-
-    A list for each row would make the garbage collector slow down reading a cached year.
-    """
-    by_entry: Counter[tuple[int, str]] = Counter()
-    by_day: Counter[tuple[str, str]] = Counter()
-    days_used: defaultdict[tuple[int, str], set[str]] = defaultdict(set)
-    holds: Counter[tuple[int, str, str]] = Counter()
+def _as_rows(all_counts: Iterable[Counts], purged: Collection[int]) -> list[_Row]:
+    totals: defaultdict[tuple[str, str], Counter[int]] = defaultdict(Counter)
     for counts in all_counts:
-        for (day, entry_id, kind), count in without_entries(counts, purged).items():
-            by_entry[entry_id, kind] += count
-            by_day[day, kind] += count
-            days_used[entry_id, kind].add(day)
-            if kind in (HELD, OVERRIDDEN):
-                holds[entry_id, day, kind] += count
-    return {
-        "entries": [
-            cell for key, count in by_entry.items() for cell in (*key, count, " ".join(days_used[key]))
-        ],
-        "days": [cell for key, count in by_day.items() for cell in (*key, count)],
-        "holds": [cell for key, count in holds.items() for cell in (*key, count)],
-    }
+        for (day, entry_id, kind), count in counts.items():
+            if entry_id not in purged:
+                totals[day, kind][entry_id] += count
+    return [(day, kind, list(by_id), list(by_id.values())) for (day, kind), by_id in totals.items()]
 
 
-def _rows(cells: list[Any], width: int) -> Iterator[tuple[Any, ...]]:
-    return zip(*(cells[column::width] for column in range(width)), strict=True)
-
-
-def _plus(usage: Usage, summaries: Iterable[dict[str, Any]]) -> Usage:
-    """A new `Usage` with the summaries added. It shares the entries that they do not mention."""
+def _plus(usage: Usage, rows: Iterable[_Row]) -> Usage:
+    """A new `Usage` with the rows added. It shares the entries that they do not mention."""
     changed: dict[int, EntryUse] = {}
-    days: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for summary in summaries:
-        for entry_id, kind, count, joined_days in _rows(summary["entries"], 4):
+    days = {day: counts.copy() for day, counts in usage.days.items()}
+    for day, kind, ids, counts in rows:
+        days.setdefault(day, Counter())[kind] += sum(counts)
+        for entry_id, count in zip(ids, counts, strict=True):
             if not (use := changed.get(entry_id)):
                 earlier = usage.entries.get(entry_id)
                 use = changed[entry_id] = earlier.copy() if earlier else EntryUse()
-            used_days = joined_days.split()
             use.counts[kind] += count
-            use.last_used = max(*used_days, use.last_used or "")
+            use.last_used = max(day, use.last_used)
             if kind == SHOWN:
-                use.shown_days.update(used_days)
-        for day, kind, count in _rows(summary["days"], 3):
-            days[day][kind] += count
-        for entry_id, day, kind, count in _rows(summary["holds"], 4):
-            changed[entry_id].holds.append((day, kind, count))
-    for day, counts in days.items():
-        counts.update(usage.days.get(day, {}))
-    return Usage(usage.is_shared, usage.entries | changed, usage.days | days)
+                use.shown_days.add(day)
+            elif kind in (HELD, OVERRIDDEN):
+                use.holds.append((day, kind, count))
+    return Usage(usage.is_shared, usage.entries | changed, days)

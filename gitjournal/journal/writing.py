@@ -1,6 +1,5 @@
 """Validates changes and commits them: `Writer` for one commit, and `Batch` for an import by many authors."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -102,13 +101,10 @@ class Writer:
     def committed(self, entry: Entry) -> Record:
         """The record to build an edit on. It is read from git, which keeps unknown keys just as written."""
         repository = self.clone.repository
-        file = repository.objects.file_at(repository.objects.tree_of(repository.head()), entry.path)
-        if file is None or file.blob != entry.blob:
-            data = repository.objects.content(file)
-            if data is None or not repository.worktree.holds(entry.path, data):
-                raise UncommittedEdit(repository.root, entry.path)
-        assert file is not None
-        return parse_record(repository.objects.blob(file.blob), entry.path)
+        data = repository.objects.read_file(repository.head(), entry.path)
+        if data is None or not (blob_name(data) == entry.blob or repository.worktree.holds(entry.path, data)):
+            raise UncommittedEdit(repository.root, entry.path)
+        return parse_record(data, entry.path)
 
     def add(self, record: Record, subject: str, author: str | None = None) -> Entry:
         return self.add_all([record], subject, author)[0]
@@ -277,6 +273,7 @@ class Writer:
 
 @dataclass
 class _Commit:
+    author: str
     files: dict[str, bytes] = field(default_factory=dict)
     newest: str = ""
     trailers: list[str] = field(default_factory=list)
@@ -288,19 +285,17 @@ class Batch:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
         self._own_name = writer.clone.author_name()
-        # Undated files get a commit of their own, since they take their time from it.
-        self._commits: defaultdict[tuple[str, bool], _Commit] = defaultdict(_Commit)
-        self._changes = _Commit()
+        self._additions: dict[tuple[str, bool], _Commit] = {}
+        self._changes = _Commit(self._own_name)
 
     def add(
         self, path: str, data: bytes, author: str | None, timestamp: str | None, trailers: Sequence[str]
     ) -> None:
-        """Adds a file at a path that is free.
-
-        Raises what `Writer.check_change` raises, and the batch is then as before.
-        """
+        """Adds a file at a free path. If `Writer.check_change` raises, the batch is as before."""
         self._writer.check_change(path, data, None)
-        commit = self._commits[author or self._own_name, timestamp is not None]
+        author = author or self._own_name
+        # Undated files get a commit of their own, since they take their time from it.
+        commit = self._additions.setdefault((author, timestamp is not None), _Commit(author))
         commit.files[path] = data
         commit.newest = max(commit.newest, timestamp or "")
         commit.trailers += trailers
@@ -314,15 +309,15 @@ class Batch:
     def commit(self, origin: str) -> None:
         """Makes one commit for each author, dated as their newest file. The branch moves once, so this is atomic."""
         writer, clone = self._writer, self._writer.clone
-        ordered = sorted(self._commits.items(), key=lambda item: (item[1].newest or "~", item[0]))
+        ordered = sorted(self._additions.values(), key=lambda commit: (commit.newest or "~", commit.author))
         if self._changes.files:
-            ordered.append(((self._own_name, False), self._changes))
+            ordered.append(self._changes)
         if not ordered:
             return
         head = tip = clone.repository.head()
-        trees = put_trees(clone.repository, head, [commit.files for _, commit in ordered])
-        for ((name, _), commit), tree in zip(ordered, trees, strict=True):
-            who = clone.identity.author(name)
+        trees = put_trees(clone.repository, head, [commit.files for commit in ordered])
+        for commit, tree in zip(ordered, trees, strict=True):
+            who = clone.identity.author(commit.author)
             if commit.newest:
                 written = int(datetime.fromisoformat(commit.newest).timestamp())
                 who = replace(who, time=max(1, min(written, who.time)), offset=0)
