@@ -32,6 +32,7 @@ _SHAPES: dict[str, dict[str, object]] = {
     "notified": {"version": str, "sentAt": _NUMBER, "problems": dict},
     "notify-started": {"version": str, "at": _NUMBER},
     "inbox": {"read": [str]},
+    "packed": {"leftLoose": int},
     "polls": {"day": str, "extra": _NUMBER},
     "review": {"applied": [str]},
     "sent": {"keys": [str]},

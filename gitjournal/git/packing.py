@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from gitjournal.errors import JournalError
 from gitjournal.git import locks
 from gitjournal.git.command import git, try_git
 from gitjournal.git.committing import inert_message
+from gitjournal.git.disk import StateFile
 from gitjournal.git.locks import SYNC_LOCK, exclusively
 from gitjournal.git.objects import REGULAR, TreeFile, path_bytes
 from gitjournal.git.repository import Repository
@@ -19,7 +19,6 @@ _MAX_LOOSE_BYTES = 12_000_000
 # Object names are hashes, so these 16 of the 256 folders hold a sixteenth of the objects.
 _SAMPLED_FOLDERS = [f"{digit:x}7" for digit in range(16)]
 _BLOCK_BYTES = 4096
-_LEFT_LOOSE = "left-loose"
 # The defaults of `gc.auto`, which git compares with one of the 256 folders, and of `gc.autoPackLimit`.
 _MAX_LOOSE_IN_FOLDER = 6700 // 256
 _MAX_PACKS = 50
@@ -33,15 +32,16 @@ def pack_if_large(repository: Repository) -> None:
 
     git decides by their number, but each write leaves a new version of its day's folder, which may be large.
     """
-    size_file = repository.state_dir / _LEFT_LOOSE
+    state = StateFile(repository.state_dir, "packed")
+    # Unreachable objects stay loose, and must not trigger packing after every write.
+    left_loose = min(state.read().get("leftLoose", 0), 4 * _MAX_LOOSE_BYTES)
     with suppress(JournalError, OSError):
-        # Unreachable objects stay loose, and must not trigger packing after every write.
-        if _loose_bytes(repository) > _MAX_LOOSE_BYTES + min(_read_size(size_file), 4 * _MAX_LOOSE_BYTES):
+        if _loose_bytes(repository) > _MAX_LOOSE_BYTES + left_loose:
             repository.check_present()
             # A purge holds this lock, and what it removes must not be packed meanwhile.
             with exclusively(repository.state_dir / SYNC_LOCK, 0, "syncing this journal"):
                 try_git(repository.root, "repack", "-d", "-q", "-n", "--no-write-bitmap-index")
-            size_file.write_text(str(_loose_bytes(repository)))
+            state.write({"leftLoose": _loose_bytes(repository)})
 
 
 def _loose_bytes(repository: Repository) -> int:
@@ -50,12 +50,6 @@ def _loose_bytes(repository: Repository) -> int:
         with suppress(OSError), os.scandir(repository.git_dir / "objects" / name) as files:
             total += sum(max(_BLOCK_BYTES, file.stat().st_size) for file in files)
     return 16 * total
-
-
-def _read_size(size_file: Path) -> int:
-    with suppress(OSError, ValueError):
-        return int(size_file.read_text())
-    return 0
 
 
 def run_auto_gc(repository: Repository) -> None:
