@@ -254,9 +254,9 @@ class _Round:
             elif is_ahead:
                 return
             else:
-                current.move_branch(
-                    ours, self._merge(current, ours, theirs), clone.identity.committer(), "sync"
-                )
+                merge = self._merge(current, ours, theirs)
+                # If the merge commit is ever lost, a repair reads its second parent from the reflog.
+                current.move_branch(ours, merge, clone.identity.committer(), f"merge {theirs}")
         pulled = history.commits_between(repository, ours, theirs)
         if clone.manifest.share_usage:
             # Counts are nobody's writing, so they neither speed up polling nor make the team busy.

@@ -12,12 +12,14 @@ from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
 from gitjournal.calls.perform import perform
 from gitjournal.git import locks
+from gitjournal.git.command import Timeouts
 from gitjournal.git.disk import remove_tree
 from gitjournal.journal import repair
 from gitjournal.journal.settings import Settings
 from gitjournal.registry.tools import OPERATIONS
+from gitjournal.sync import rounds
 from tests.durability.damage import DAMAGE, OBJECT_DAMAGE, object_file, spoil
-from tests.harness import UnsyncedJournal, eventually, git, refused
+from tests.harness import UnsyncedJournal, eventually, git, refused, sync_all
 
 KINDS = DAMAGE | OBJECT_DAMAGE
 
@@ -152,6 +154,19 @@ def test_a_commit_whose_tree_is_lost_keeps_its_author_date_message_and_files(ali
     alice.sync()
     assert alice.git(*log) == before
     alice.assert_healthy()
+
+
+def test_a_teammates_entry_is_not_committed_again_after_a_lost_merge(alice, bob):
+    his = bob.add("His")
+    bob.sync()
+    alice.add("Hers")
+    rounds.pull(alice.journal._context.open_team(), Timeouts())
+    alice.add("Later")
+    spoil(object_file(alice.path, "HEAD~1"), "empty")
+    reopen(alice)
+    sync_all(alice, bob)
+    assert alice.contents() == bob.contents() == ["Hers", "His", "Later"]
+    assert bob.git("log", "--full-history", "--no-merges", "--format=%an", "--", bob.file(his)) == "Bob"
 
 
 def test_the_lock_of_a_live_git_is_never_taken(alice, monkeypatch):

@@ -5,6 +5,7 @@ it is, so its settings, hooks and hand edits are kept, and so are the locks of s
 """
 
 import hashlib
+import re
 import shutil
 import zlib
 from collections.abc import Iterable
@@ -31,7 +32,7 @@ from gitjournal.git.worktree import NotAFile
 from gitjournal.records.paths import MANIFEST, id_of_path
 
 _CACHES = ("info/commit-graph", "info/commit-graphs", "pack/multi-pack-index")
-
+_LOGGED_MERGE = re.compile("^gitjournal: merge ([0-9a-f]{40})$")
 _MAX_TRIES_PER_TREE = 30
 
 
@@ -160,10 +161,10 @@ class _Rewriter:
         self._replacements: dict[str, tuple[str, ...]] = {
             commit: (commit,) for tip in shared for commit in history.all_commits(repository, tip, ())
         }
-        self._logged_parent = {
-            new: old
+        self._logged_parents = {
+            new: (old, *_LOGGED_MERGE.findall(reason))
             for ref in ("HEAD", repository.branch_ref)
-            for old, new, _ in reversed(damage.reflog(repository.git_dir, ref))
+            for old, new, reason in reversed(damage.reflog(repository.git_dir, ref))
             if old.strip("0")
         }
         self._is_complete = cache(self._check_complete)
@@ -190,8 +191,8 @@ class _Rewriter:
     def _parents(self, commit: str) -> tuple[str, ...]:
         if self._repository.objects.is_readable(commit):
             return self._repository.objects.commit(commit).parents
-        if parent := self._logged_parent.get(commit):
-            return (parent,)
+        if parents := self._logged_parents.get(commit):
+            return parents
         self.has_gap = True
         return ()
 
