@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from gitjournal.errors import InvalidInput
@@ -30,45 +31,46 @@ class Arg:
     """Taken exactly as given, and never blank. A list of prose that comes as one text is split at line ends."""
 
 
+NameArg = partial(Arg, maximum=limits.MAX_NAME_CHARACTERS)
+LinkArg = partial(Arg, maximum=limits.MAX_LINK_CHARACTERS)
+QueryArg = partial(Arg, maximum=limits.MAX_QUERY_CHARACTERS)
+ContentArg = partial(Arg, maximum=limits.MAX_CONTENT_CHARACTERS, is_prose=True)
+
+
 @dataclass(frozen=True)
 class Parameter:
     name: str
     type: type
     arg: Arg
-    required: bool
-    default: Any
+    required: bool = False
+    default: Any = None
     in_tools: bool = True
     """If false, only commands and the console can give it."""
 
     def schema(self) -> dict[str, Any]:
-        is_text = self.type is str
         schema = {
             "type": _JSON_TYPES[self.type],
             "items": {"type": "string"} if self.type is list else None,
             "description": self.arg.description,
             "enum": list(self.arg.choices) or None,
             "minimum": self.arg.minimum,
-            "maxLength" if is_text else "maximum": self.arg.maximum,
+            "maxLength" if self.type is str else "maximum": self.arg.maximum,
             "default": self.default,
         }
         return {key: value for key, value in schema.items() if value is not None}
 
     def parse(self, value: Any) -> Any:
-        name = Argument(self.name)
         if value is None or (isinstance(value, str) and value.strip() in self._null_values()):
-            if self.required:
-                raise InvalidInput(
-                    Message("{name} is required.", name=name),
-                    Message("Give {name} as {expected}.", name=name, expected=self._expected()),
-                )
-            return self.default
-        try:
-            return self._convert(value)
-        except ValueError as error:
-            raise InvalidInput(
-                Message("{name}: {problem}.", name=name, problem=message_of(error)),
-                Message("Give {name} as {expected}.", name=name, expected=self._expected()),
-            ) from None
+            if not self.required:
+                return self.default
+            problem = Message("{name} is required.", name=Argument(self.name))
+        else:
+            try:
+                return self._convert(value)
+            except ValueError as error:
+                problem = Message("{name}: {problem}.", name=Argument(self.name), problem=message_of(error))
+        advice = Message("Give {name} as {expected}.", name=Argument(self.name), expected=self._expected())
+        raise InvalidInput(problem, advice)
 
     def _null_values(self) -> tuple[str, ...]:
         """The texts that mean "not given"."""
@@ -80,17 +82,17 @@ class Parameter:
         return ("",) if is_free_text else ("", "null")
 
     def _expected(self) -> str:
-        if self.type in (int, float):
-            if self.arg.maximum:
-                return Message(
-                    "a number from {min} to {max:,}", min=self.arg.minimum or 0, max=self.arg.maximum
-                )
-            return Message("a whole number")
+        if self.type in (int, float) and self.arg.maximum:
+            return Message("a number from {min} to {max:,}", min=self.arg.minimum or 0, max=self.arg.maximum)
         if self.arg.choices:
             return Message("one of {choices}", choices=[Term(choice) for choice in self.arg.choices])
         if self.arg.is_day:
             return Message("a date, such as 2026-03-05")
-        kinds: dict[type, str] = {bool: Message("true or false"), list: Message("a list of texts")}
+        kinds = {
+            int: Message("a whole number"),
+            bool: Message("true or false"),
+            list: Message("a list of texts"),
+        }
         return kinds.get(self.type, Message("text that is not blank"))
 
     def _convert(self, value: Any) -> Any:
@@ -130,9 +132,7 @@ def _parse_text(value: Any) -> str:
     try:
         value.encode()
     except UnicodeEncodeError as error:
-        raise ValueError(
-            f"character {error.start + 1} is not valid Unicode; send the text as UTF-8"
-        ) from None
+        raise ValueError(f"character {error.start + 1} is not valid Unicode; send it as UTF-8") from None
     return value
 
 
@@ -155,7 +155,7 @@ EntryId = Annotated[int, Arg("The entry's id.")]
 Limit = Annotated[int, Arg("How many to give.", minimum=1, maximum=MAX_LISTED)]
 Offset = Annotated[int, Arg("How many to skip: the last answer's next_offset.")]
 SortBy = Annotated[str, Arg("The order.", choices=("timestamp", IMPORTANCE))]
-Author = Annotated[str | None, Arg("Who, if not this user.", maximum=limits.MAX_NAME_CHARACTERS)]
+Author = Annotated[str | None, NameArg("Who, if not this user.")]
 Tags = Annotated[list[str] | None, Arg("Short topic labels.")]
 IssueNumber = Annotated[int | None, Arg("A related GitHub issue.")]
 PrNumber = Annotated[int | None, Arg("A related pull request.")]

@@ -1,6 +1,6 @@
 """The state of one run of an operation, and its view of the journal: the entries that the caller may see."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +12,7 @@ from gitjournal.catalog.entries import Entries, Entry
 from gitjournal.catalog.filters import Filter, Visibility
 from gitjournal.codebase import repository
 from gitjournal.codebase.branches import Branches
-from gitjournal.codebase.citations.checking import Checker
+from gitjournal.codebase.citations.checking import Checker, CitationCheck, Status
 from gitjournal.codebase.citations.citing import cite
 from gitjournal.codebase.scope import applying_here
 from gitjournal.errors import NotFound, PermissionDenied
@@ -31,19 +31,6 @@ from gitjournal.records.people import People, Person, is_me
 _MAX_LOCAL_CITATIONS = 1_000
 
 
-def visibility(clone: Clone, checkout: Checkout, *, requires_signatures: bool) -> Visibility:
-    """Decides what a caller may see.
-
-    Records that lack a required signature are hidden from agents, and private notes about one project
-    are hidden in other projects.
-    """
-    projects = clone.all_entries.counts_by("project") if clone.repository.is_personal else None
-    return Visibility(
-        verified_only=requires_signatures and clone.settings.for_agent,
-        projects=repository.matching_projects(projects, checkout) if projects else None,
-    )
-
-
 class JournalView:
     """A journal's settings, read once per call, and the entries that the caller may see."""
 
@@ -53,8 +40,13 @@ class JournalView:
         self.manifest, self.manifest_problem = clone.read_manifest()
         self.trusted_policy = clone.catalog.trusted_policy()
         """The manifest as managers signed it, or None unless it requires signatures."""
-        visible = visibility(clone, checkout, requires_signatures=self.trusted_policy is not None)
-        self.entries = Entries(clone.catalog, visible)
+        # Agents do not see records that lack a required signature, and a project does not see another's private notes.
+        projects = clone.all_entries.counts_by("project") if clone.repository.is_personal else None
+        visibility = Visibility(
+            verified_only=self.trusted_policy is not None and clone.settings.for_agent,
+            projects=repository.matching_projects(projects, checkout) if projects else None,
+        )
+        self.entries = Entries(clone.catalog, visibility)
 
     @property
     def is_current(self) -> bool:
@@ -94,39 +86,38 @@ class JournalView:
 
     def live_entry(self, entry_id: int) -> Entry:
         """The entry with this id. Raises an error that says whether it is missing, hidden or deleted."""
-        if (entry := self.entries.get(entry_id)) is None:
-            raise self._missing_entry_error(entry_id)
-        if entry.record.deleted:
-            if entry_id in self._clone.purges.ids:
-                raise NotFound(
-                    Message("The entry {id} was purged.", id=entry_id),
-                    Message("That is final. Write a new entry instead."),
-                )
-            raise NotFound(
-                Message("The entry {id} was deleted.", id=entry_id),
-                Message("Someone edited it meanwhile: settle that conflict to bring it back.")
-                if entry.record.conflicts
-                else Message("Its history has its text, and undoing the deletion brings it back."),
+        entry = self.entries.get(entry_id)
+        if entry and not entry.record.deleted:
+            return entry
+        if entry and entry_id in self._clone.purges.ids:
+            problem = Message("The entry {id} was purged.", id=entry_id)
+            advice = Message("That is final. Write a new entry instead.")
+        elif entry:
+            problem = Message("The entry {id} was deleted.", id=entry_id)
+            advice = Message("Its history has its text, and undoing the deletion brings it back.")
+            if entry.record.conflicts:
+                advice = Message("Someone edited it meanwhile: settle that conflict to bring it back.")
+        elif self._clone.all_entries.get(entry_id) is None:
+            problem = Message("No entry has the id {id}.", id=entry_id)
+            advice = Message(
+                "Take the id from a search or the recent entries. If a teammate has just added it, sync first."
             )
-        return entry
-
-    def _missing_entry_error(self, entry_id: int) -> NotFound | PermissionDenied:
-        if self._clone.all_entries.get(entry_id) is None:
-            return NotFound(
-                Message("No entry has the id {id}.", id=entry_id),
-                Message(
-                    "Take the id from a search or the recent entries. If a teammate has just added it, sync first."
-                ),
-            )
-        if self.entries.hides_unverified:
-            return PermissionDenied(
+        elif self.entries.hides_unverified:
+            raise PermissionDenied(
                 f"The entry {entry_id} lacks a permitted signature, so it is kept from agents.",
                 "A manager can read it on the command line, and vouch for it.",
             )
-        return NotFound(
-            Message("The entry {entry_id} is about another project.", entry_id=entry_id),
-            Message("Read it from that project's folder."),
-        )
+        else:
+            problem = Message("The entry {entry_id} is about another project.", entry_id=entry_id)
+            advice = Message("Read it from that project's folder.")
+        raise NotFound(problem, advice)
+
+
+class _NoChecks(Checker):
+    """For the past, when later changes to the code were not known."""
+
+    def check(self, citation: Citation) -> CitationCheck:
+        return CitationCheck(Status.UNKNOWN)
 
 
 @dataclass
@@ -168,8 +159,9 @@ class Call:
     """The agent client that makes the call, as it names itself."""
     kept_citations: Mapping[str, Citation] = field(default_factory=dict)
     """Citations that a form sent back unchanged, by their text. Citing them again would mark them as current."""
-    preview: Clone | None = None
-    """A partial clone to read while the catalog is first built."""
+    snapshot: Clone | None = None
+    """What to read in place of the journal: its newest records while it is first indexed, or its past."""
+    is_past: bool = False
     state: CallState = field(default_factory=CallState)
 
     def on_personal(self) -> "Call":
@@ -179,8 +171,9 @@ class Call:
     @cached_property
     def unrefreshed_clone(self) -> Clone:
         """The journal, with its catalog as it was last left."""
-        context = self.context
-        clone = self.preview or (context.open_personal() if self.personal else context.open_team(self.space))
+        if self.snapshot:
+            return self.snapshot
+        clone = self.context.open_personal() if self.personal else self.context.open_team(self.space)
         self.state.opened.append(clone)
         return clone
 
@@ -227,28 +220,28 @@ class Call:
         return self.view.live_entry(entry_id)
 
     @property
-    def hides_unreviewed(self) -> bool:
-        """Whether the team keeps unreviewed entries from this caller."""
+    def shown(self) -> Filter:
+        """What this caller is shown by default: nothing archived, expired or, if the team says so, unreviewed."""
         review = self.manifest.review
-        return bool(review and review.reviewed_only and self.context.settings.for_agent)
+        hides_unreviewed = review and review.reviewed_only and self.context.settings.for_agent
+        return Filter(is_reviewed=hides_unreviewed or None, is_archived=False)
 
     def listed(self, reviewed_only: bool | None = None) -> Filter:
-        """What lists and searches start from: nothing archived or expired.
-
-        If `reviewed_only` is None, the team's setting for agents decides whether unreviewed entries are listed.
-        """
-        if reviewed_only is None:
-            reviewed_only = self.hides_unreviewed
-        elif reviewed_only and not self.manifest.review:
+        """What lists and searches start from: `shown`, unless overridden. The answer says if it hid unreviewed ones."""
+        if reviewed_only and not self.manifest.review:
             self.notices.append("This journal has no review, so no entry is reviewed.")
-        self.state.hid_unreviewed |= reviewed_only
-        return Filter(is_reviewed=reviewed_only or None, is_archived=False)
+        listed = (
+            self.shown
+            if reviewed_only is None
+            else Filter(is_reviewed=reviewed_only or None, is_archived=False)
+        )
+        self.state.hid_unreviewed |= bool(listed.is_reviewed)
+        return listed
 
     def listed_here(self) -> Filter:
         """What may be delivered automatically: `listed`, without other repositories' entries or wrong ones."""
-        return applying_here(
-            self.citations.project, self.entries, self.entries.without_stopped(self.listed())
-        )
+        deliverable = self.entries.without_stopped(self.listed())
+        return applying_here(self.citations.project, self.entries, deliverable)
 
     def count_use(self, **ids_by_kind: list[int]) -> None:
         """Counts a use of these entries of the team's journal, unless nobody asked for this call."""
@@ -276,9 +269,9 @@ class Call:
     @cached_property
     def citations(self) -> Checker:
         """Checks citations against the user's checkout."""
-        return Checker(
-            self.context.findings,
-            lambda citation: self._citation_key(citation) in self._local_citation_keys(),
+        checker = _NoChecks if self.is_past else Checker
+        return checker(
+            self.context.findings, lambda citation: self._local_key(citation) in self._local_keys()
         )
 
     @cached_property
@@ -286,18 +279,16 @@ class Call:
         """Checks which branches are merged into the user's checkout."""
         return Branches(self.context.checkout, self.citations.project, lambda: self.context.derived_folder)
 
-    def cite(self, typed: Iterable[str]) -> tuple[Citation, ...]:
+    def cite(self, typed: Collection[str]) -> tuple[Citation, ...]:
         """Makes citations from typed references, and records locally which of them cite uncommitted code."""
-        texts = list(typed)
-        unchanged = [self.kept_citations[text] for text in texts if text in self.kept_citations]
-        new_texts = [text for text in texts if text not in self.kept_citations]
+        unchanged = [self.kept_citations[text] for text in typed if text in self.kept_citations]
+        new_texts = [text for text in typed if text not in self.kept_citations]
         citations = cite(self.citations.project, self.context.settings.folder, new_texts)
         for folder in {(self.context.checkout.root / cited.path).parent for cited in citations if cited.path}:
             self.check_same_project(folder)
-        if uncommitted := [self._citation_key(citation) for citation in citations if citation.uncommitted]:
-            self.clone.state("cited").write(
-                {"texts": [*self._local_citation_keys(), *uncommitted][-_MAX_LOCAL_CITATIONS:]}
-            )
+        if uncommitted := [self._local_key(citation) for citation in citations if citation.uncommitted]:
+            keys = [*self._local_keys(), *uncommitted]
+            self.clone.state("cited").write({"texts": keys[-_MAX_LOCAL_CITATIONS:]})
         return (*unchanged, *citations)
 
     def check_same_project(self, path: Path) -> None:
@@ -305,10 +296,10 @@ class Call:
         if not (self.personal or self.space):
             check_same_project(self.context.settings, path, self.unrefreshed_clone.repository.root)
 
-    def _local_citation_keys(self) -> list[str]:
+    def _local_keys(self) -> list[str]:
         return list(self.clone.state("cited").read().get("texts", ()))
 
-    def _citation_key(self, citation: Citation) -> str:
+    def _local_key(self, citation: Citation) -> str:
         return f"{citation.fingerprint} {self.context.checkout.root}"
 
     def refresh_view(self, clone: Clone) -> JournalView:

@@ -47,31 +47,6 @@ class _PreviewClone(Clone):
         self.check_not_sparse()
 
 
-class _Previews:
-    """Keeps each clone's preview for as long as it is needed. Thread-safe."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._cache: dict[Repository, tuple[str, Clone | None]] = {}
-
-    def of(self, clone: Clone) -> Clone | None:
-        """The clone's preview, or None if the clone itself should be read."""
-        repository = clone.repository
-        with self._lock:
-            if clone.catalog.is_filled() or file_count(repository.git_dir / "index") < _MIN_FILES_FOR_PREVIEW:
-                self._cache.pop(repository, None)
-                return None
-            # Imported late, since most commands never need it.
-            from gitjournal.catalog.snapshots import preview_catalog
-
-            if (head := repository.head()) is None:
-                return None
-            if repository not in self._cache or self._cache[repository][0] != head:
-                catalog = preview_catalog(repository, head)
-                self._cache[repository] = head, _PreviewClone(clone, catalog) if catalog else None
-            return self._cache[repository][1]
-
-
 def read_on_a_thread(clone: Clone) -> None:
     """Fills the catalog on a background thread. Servers pass this as `read_later`."""
 
@@ -133,7 +108,8 @@ class Resources:
         self.lock = threading.RLock()
         self._home = settings.home
         self._read_later = read_later
-        self._previews = _Previews()
+        self._previews: dict[Repository, tuple[str, Clone | None]] = {}
+        self._preview_lock = threading.Lock()
         self._clones: dict[tuple[Path, opening.Opener], Clone] = {}
         self._checkouts: dict[Path, OpenCheckout] = {}
         self._replaced: list[OpenCheckout] = []
@@ -170,7 +146,11 @@ class Resources:
             clone = cached = self._clones.get((path, opener))
             if clone is None or not clone.repository.is_present:
                 folder = self._replacement_folder(cached.repository) if cached else path
-                clone = self._clones[path, opener] = self._open_clone(folder, opener, settings)
+                notices: list[str] = []
+                clone = self._clones[path, opener] = Clone(
+                    opener(settings, folder, notices), settings, self.model
+                )
+                clone.pending_notices += notices
                 if cached:
                     cached.close()
             if not runs_for_other_process:
@@ -184,16 +164,28 @@ class Resources:
 
     def preview_of(self, clone: Clone) -> Clone | None:
         """Starts filling a large clone's empty catalog, and returns a preview to read in the meantime."""
-        if self._read_later and (preview := self._previews.of(clone)):
+        if self._read_later and (preview := self._preview(clone)):
             self._read_later(clone)
             return preview.with_settings(clone.settings)
         return None
 
-    def _open_clone(self, path: Path, opener: opening.Opener, settings: Settings) -> Clone:
-        notices: list[str] = []
-        clone = Clone(opener(settings, path, notices), settings, self.model)
-        clone.pending_notices += notices
-        return clone
+    def _preview(self, clone: Clone) -> Clone | None:
+        """The clone's preview, which is kept while it is needed. None if the clone itself should be read."""
+        repository = clone.repository
+        with self._preview_lock:
+            is_ready = (
+                clone.catalog.is_filled() or file_count(repository.git_dir / "index") < _MIN_FILES_FOR_PREVIEW
+            )
+            if is_ready or (head := repository.head()) is None:
+                self._previews.pop(repository, None)
+                return None
+            if repository not in self._previews or self._previews[repository][0] != head:
+                # Imported late, since most commands never need it.
+                from gitjournal.catalog.snapshots import preview_catalog
+
+                catalog = preview_catalog(repository, head)
+                self._previews[repository] = head, _PreviewClone(clone, catalog) if catalog else None
+            return self._previews[repository][1]
 
     def _replacement_folder(self, old: Repository) -> Path:
         """The folder of the clone that took a deleted one's place. Raises `CloneDeleted` until there is one."""
@@ -209,7 +201,7 @@ class Resources:
         # Build the preview first, since it is much slower during a full read. A later call reports any error.
         with suppress(Exception):
             if self._read_later:
-                self._previews.of(clone)
+                self._preview(clone)
         try:
             with disk_errors():
                 clone.keep_warm()
@@ -252,11 +244,8 @@ class CallContext:
         self, settings: Settings | None = None, *, runs_for_other_process: bool = False
     ) -> "CallContext":
         """A new context on the same open resources, with the user's config file as it is now."""
-        return CallContext(
-            settings or self._settings,
-            resources=self._resources,
-            runs_for_other_process=runs_for_other_process,
-        )
+        settings = settings or self._settings
+        return CallContext(settings, resources=self._resources, runs_for_other_process=runs_for_other_process)
 
     @cached_property
     def settings(self) -> Settings:
@@ -320,8 +309,7 @@ class CallContext:
 
     @cached_property
     def _open_checkout(self) -> OpenCheckout:
-        folder = self.settings.project or self.settings.folder
-        return self._resources.checkout(project_root(folder))
+        return self._resources.checkout(project_root(self.settings.project or self.settings.folder))
 
     def _open(self, path: Path, opener: opening.Opener) -> Clone:
         clone = self._resources.clone(

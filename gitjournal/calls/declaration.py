@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from types import NoneType, UnionType
@@ -15,7 +15,7 @@ from gitjournal.records.text import excerpt
 from gitjournal.sync.sync_state import Sharing
 
 _Keys = TypeVar("_Keys", bound=Mapping[str, object])
-SPACE = Parameter("space", str, Arg("Another team."), False, None)
+SPACE = Parameter("space", str, Arg("Another team."))
 _DESTINATION = re.compile(
     r"personal|private|visibility|dry.?run|^(local|draft|spaces?|team|journal)(_name|_only)?$", re.IGNORECASE
 )
@@ -123,48 +123,38 @@ class Operation(Generic[AnswerT]):
         return {"type": "object", "properties": properties, **({"required": required} if required else {})}
 
     def unknown_arguments(self, given: Mapping[str, Any]) -> str | None:
-        """A notice that names the given arguments that this operation does not take."""
+        """A notice that names the given arguments that this operation does not take. Raises for an unsafe one."""
         accepted = [parameter.name for parameter in self.parameters]
-        if not (unknown := self._unknown(given)):
+        unknown = given.keys() - accepted - ({SPACE.name} if self.takes_space else set())
+        if not unknown:
             return None
-        restricted = [parameter.name for parameter in self.restricted if parameter.name in unknown]
-        return (
-            f"Ignored unknown arguments: {excerpt(', '.join(unknown), 120)}. "
-            + "".join(
-                f"Only a person can set {name}, in the console or by a command. " for name in restricted
-            )
-            + f"{self.name} takes: {', '.join(accepted) or 'none'}."
-        )
+        if self.effect is not Effect.READS and self.scope is Scope.CHOSEN:
+            for name in sorted(unknown):
+                self._refuse_destination(name, str(given[name]).lower())
+        notice = f"Ignored unknown arguments: {excerpt(', '.join(sorted(unknown)), 120)}. "
+        for parameter in self.restricted:
+            if parameter.name in unknown:
+                notice += f"Only a person can set {parameter.name}, in the console or by a command. "
+        return f"{notice}{self.name} takes: {', '.join(accepted) or 'none'}."
 
     def parse(self, given: Mapping[str, Any], notices: list[str]) -> dict[str, Any]:
         """Checks loosely typed arguments, and returns them as `run` takes them."""
         if notice := self.unknown_arguments(given):
-            self._refuse_ignored_destination(given)
             notices.append(notice)
         values = {parameter.name: parameter.parse(given.get(parameter.name)) for parameter in self.parameters}
         for name, (bundle, fields) in self.bundles.items():
             values[name] = bundle(**{field: values.pop(field) for field in fields if field in values})
         return values
 
-    def _unknown(self, given: Mapping[str, Any]) -> list[str]:
-        accepted = [parameter.name for parameter in self.parameters]
-        if self.takes_space:
-            accepted.append(SPACE.name)
-        return [name for name in given if name not in accepted]
-
-    def _refuse_ignored_destination(self, given: Mapping[str, Any]) -> None:
+    def _refuse_destination(self, name: str, value: str) -> None:
         """An unknown argument that asks for privacy, or for another journal, must not end in a shared write."""
-        if self.effect is Effect.READS or self.scope is not Scope.CHOSEN:
-            return
-        for name in self._unknown(given):
-            value = str(given[name]).lower()
-            is_true = value not in ("false", "none", "0", "")
-            asks_for_privacy = _DESTINATION.search(name) if is_true else "share" in name.lower()
-            if asks_for_privacy or value in ("personal", "private"):
-                raise InvalidInput(
-                    f"{self.name} does not take {excerpt(name)!r}, so nothing was written.",
-                    "For a note that stays private, use create_entry. For another team's journal, give `space`.",
-                )
+        is_true = value not in ("false", "none", "0", "")
+        asks_for_privacy = _DESTINATION.search(name) if is_true else "share" in name.lower()
+        if asks_for_privacy or value in ("personal", "private"):
+            raise InvalidInput(
+                f"{self.name} does not take {excerpt(name)!r}, so nothing was written.",
+                "For a note that stays private, use create_entry. For another team's journal, give `space`.",
+            )
 
 
 def operation(
@@ -177,50 +167,47 @@ def operation(
     is_repeatable: bool = False,
 ) -> Callable[[Callable[..., AnswerT]], Operation[AnswerT]]:
     def declare(run: Callable[..., AnswerT]) -> Operation[AnswerT]:
-        parameters: list[Parameter] = []
         bundles: _Bundles = {}
-        for declared in list(inspect.signature(run).parameters.values())[1:]:
-            parameters += _parameters(declared, bundles)
+        parameters = _parameters(list(inspect.signature(run).parameters.values())[1:], bundles)
+        offered = [parameter for parameter in parameters if parameter.in_tools]
+        restricted = tuple(parameter for parameter in parameters if not parameter.in_tools)
+        description = " ".join((run.__doc__ or "").split())
         return Operation(
             name,
             group,
             effect,
             scope,
             run,
-            description=" ".join((run.__doc__ or "").split()),
-            parameters=[parameter for parameter in parameters if parameter.in_tools],
-            bundles=bundles,
-            has_preview=has_preview,
-            is_repeatable=is_repeatable,
-            restricted=tuple(parameter for parameter in parameters if not parameter.in_tools),
+            description,
+            offered,
+            bundles,
+            has_preview,
+            is_repeatable,
+            restricted,
         )
 
     return declare
 
 
-def _parameters(declared: inspect.Parameter, bundles: _Bundles) -> Sequence[Parameter]:
-    """The arguments that a function's parameter stands for. A group of them is recorded in `bundles`."""
-    kind, detail = get_args(declared.annotation)
-    if isinstance(detail, Gather):
-        bundles[declared.name] = (dict, [parameter.name for parameter in detail.parameters])
-        return detail.parameters
-    if isinstance(detail, Offer):
-        fields = inspect.signature(kind).parameters
-        available = {
-            parameter.name: parameter
-            for field in fields.values()
-            for parameter in _parameters(field, bundles)
-        }
-        bundles[declared.name] = (kind, [name for name in fields if name in detail.names or name in bundles])
-        return [replace(available[name], required=name in detail.required) for name in detail.names]
-    return [_parameter(declared)]
-
-
-def _parameter(declared: inspect.Parameter) -> Parameter:
-    kind, arg = get_args(declared.annotation)
-    if isinstance(kind, UnionType):
-        (kind,) = (option for option in get_args(kind) if option is not NoneType)
-    required = declared.default is inspect.Parameter.empty
-    return Parameter(
-        declared.name, get_origin(kind) or kind, arg, required, None if required else declared.default
-    )
+def _parameters(signature: Iterable[inspect.Parameter], bundles: _Bundles) -> list[Parameter]:
+    """The arguments that the parameters of a function or dataclass stand for. Groups are recorded in `bundles`."""
+    parameters: list[Parameter] = []
+    for declared in signature:
+        kind, detail = get_args(declared.annotation)
+        if isinstance(detail, Gather):
+            bundles[declared.name] = (dict, [parameter.name for parameter in detail.parameters])
+            parameters += detail.parameters
+        elif isinstance(detail, Offer):
+            fields = inspect.signature(kind).parameters
+            available = {parameter.name: parameter for parameter in _parameters(fields.values(), bundles)}
+            bundles[declared.name] = (kind, [name for name in fields if name in (*detail.names, *bundles)])
+            parameters += [
+                replace(available[name], required=name in detail.required) for name in detail.names
+            ]
+        else:
+            if isinstance(kind, UnionType):
+                (kind,) = (option for option in get_args(kind) if option is not NoneType)
+            required = declared.default is inspect.Parameter.empty
+            default = None if required else declared.default
+            parameters.append(Parameter(declared.name, get_origin(kind) or kind, detail, required, default))
+    return parameters

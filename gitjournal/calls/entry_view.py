@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence, Sized
 from dataclasses import replace
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, NotRequired, Required, TypedDict, cast
 
 from gitjournal.calls.arguments import IMPORTANCE
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Page, only_set, paging
 from gitjournal.calls.entry_status import StatusKeys, rating_keys, status_keys
-from gitjournal.catalog.documents import details_of
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import EVERYTHING, Filter
 from gitjournal.codebase.citations.changes import MAX_DIFF_CHARACTERS, truncate_diff
@@ -20,7 +19,6 @@ from gitjournal.records.rating import MAX_NOTE_CHARACTERS
 from gitjournal.records.record import SHOWN, Record
 from gitjournal.records.text import excerpt
 from gitjournal.search.passages import best_passage
-from gitjournal.search.query import Query
 
 EVERY_DIFF = limits.MAX_CITATIONS * MAX_DIFF_CHARACTERS
 BRIEF_BYTES = 300
@@ -36,7 +34,8 @@ _PASSAGE_CHARACTERS = 200
 _MAX_OBJECTIONS = 10
 
 
-class _CitationDetails(TypedDict, total=False):
+class CitationView(TypedDict, total=False):
+    status: Required[str]
     url: str
     path: str | None
     lines: str | None
@@ -45,13 +44,9 @@ class _CitationDetails(TypedDict, total=False):
     new_lines: str | None
     new_symbol: str | None
     changed_in: str | None
-    diff: str | None
+    diff: str
     minor: bool
     repository: str | None
-
-
-class CitationView(_CitationDetails):
-    status: str
 
 
 def citation_views(call: Call, entry: Entry, diff_characters: int = 0) -> list[CitationView]:
@@ -59,25 +54,26 @@ def citation_views(call: Call, entry: Entry, diff_characters: int = 0) -> list[C
     views: list[CitationView] = []
     for citation in entry.record.citations[: limits.MAX_CITATIONS]:
         check = call.citations.check(citation)
-        cited = (
-            _CitationDetails(url=citation.url)
-            if citation.url
-            else _CitationDetails(path=citation.shown_path, lines=lines_text(citation.lines))
-        )
         diff = truncate_diff(check.diff or "", diff_characters)
         diff_characters -= len(diff)
-        details = _CitationDetails(
+        is_elsewhere = citation.path and not call.citations.project.is_cited_by(citation)
+        details = CitationView(
+            status=str(check.status),
             symbol=citation.symbol,
             new_path=check.path,
             new_lines=lines_text(check.lines),
             new_symbol=check.symbol,
             changed_in=check.commit,
-            diff=diff or None,
+            diff=diff,
             minor=check.status is Status.CHANGED and not check.is_stale(entry.record.content),
+            repository=citation.repository if is_elsewhere else None,
         )
-        if citation.path and not call.citations.project.is_cited_by(citation):
-            details["repository"] = citation.repository
-        views.append({**cited, "status": str(check.status), **only_set(details)})
+        if citation.url:
+            views.append({"url": citation.url, **only_set(details)})
+        else:
+            views.append(
+                {"path": citation.shown_path, "lines": lines_text(citation.lines), **only_set(details)}
+            )
     return views
 
 
@@ -88,12 +84,6 @@ def is_stale(citation: CitationView) -> bool:
 def with_flag_prefix(flag_type: str, message: str) -> str:
     """Adds the prefix by which an agent tells a flag from a note. It is never stored."""
     return f"⚠️ [{flag_type.upper()}] {message}"
-
-
-def without_flag_prefix(flag_type: str, content: str) -> str:
-    """The message in an update's content, which an agent may have copied from an answer with its prefix."""
-    message = content.removeprefix(with_flag_prefix(flag_type, ""))
-    return message if message.strip() else content
 
 
 def cut(text: str, query: str, max_bytes: int) -> str:
@@ -107,74 +97,21 @@ def content_share(count: int, default_limit: int) -> int:
     return min(_MAX_CONTENT_BYTES, _LIST_BYTES // max(1, min(count, default_limit)) - _ENTRY_OVERHEAD_BYTES)
 
 
-class PlanProgress(TypedDict):
-    done: int
-    total: int
-
-
-class TodoKeys(TypedDict, total=False):
-    status: str | None
-    assignee: str | None
-    due: str | None
-    overdue: bool
-    progress: PlanProgress | None
-
-
-def todo_keys(call: Call, entry: Entry) -> TodoKeys:
-    record = entry.record
-    return only_set(
-        TodoKeys(
-            status=record.todo_status,
-            assignee=record.assignee,
-            due=record.due,
-            overdue=record.is_overdue,
-            progress=_progress(call, entry) if record.kind == vocabulary.PLAN else None,
-        )
-    )
-
-
 def steps_of(call: Call, plan: Entry, among: Filter = EVERYTHING) -> list[Entry]:
     """The to-dos that implement a plan, oldest first."""
     ids = call.entries.linking_to(plan.id, "implements")
     return call.entries.select(replace(among, ids=ids, entry_type=vocabulary.TODO))[::-1]
 
 
-def _progress(call: Call, plan: Entry) -> PlanProgress:
-    # A step that was archived before it was done does not count.
-    steps = (step.record for step in steps_of(call, plan))
-    statuses = [
-        step.todo_status for step in steps if step.todo_status == vocabulary.DONE or not step.is_archived
-    ]
-    return {
-        "done": statuses.count(vocabulary.DONE),
-        "total": len(statuses) - statuses.count(vocabulary.CANCELLED),
-    }
-
-
-class HandoffKeys(TypedDict, total=False):
-    repository: str | None
-    branch: str | None
-    commit: str | None
-    changed_files: list[str]
-    target_user: str | None
-    taken: bool
-    status: str | None
-
-
-def handoff_keys(record: Record, max_files: int = 10) -> HandoffKeys:
-    if not record.is_handoff:
-        return {}
-    return only_set(
-        HandoffKeys(
-            repository=record.repository,
-            branch=record.branch,
-            commit=record.commit,
-            changed_files=list(record.changed_files[:max_files]),
-            target_user=record.target_user,
-            taken=record.taken,
-            status=vocabulary.DONE if record.resolutions else None,
-        )
+def _progress(call: Call, plan: Entry) -> dict[str, int]:
+    steps = [step.record for step in steps_of(call, plan)]
+    done = sum(step.todo_status == vocabulary.DONE for step in steps)
+    # A step that was cancelled, or archived before it was done, does not count.
+    left = sum(
+        step.todo_status not in (vocabulary.DONE, vocabulary.CANCELLED) and not step.is_archived
+        for step in steps
     )
+    return {"done": done, "total": done + left}
 
 
 def cut_handoff(text: str, max_bytes: int) -> str:
@@ -186,7 +123,7 @@ def cut_handoff(text: str, max_bytes: int) -> str:
     return cut(summary, "", max_bytes - len(steps.encode())) + heading + steps
 
 
-class EntryDetails(TodoKeys, HandoffKeys, StatusKeys, total=False):
+class EntryDetails(StatusKeys, total=False):
     """What an entry or a flag has only if it is set, or only in some answers."""
 
     tags: list[str]
@@ -202,7 +139,19 @@ class EntryDetails(TodoKeys, HandoffKeys, StatusKeys, total=False):
     reviewed: bool
     truncated: bool
     reply_to: int | None
+    repository: str | None
+    # Of a to-do or a plan.
+    status: str | None
+    assignee: str | None
+    due: str | None
+    overdue: bool
+    progress: dict[str, int] | None
+    # Of a hand-off.
+    commit: str | None
+    changed_files: list[str]
+    taken: bool
     # Of a flag.
+    target_user: str | None
     flag_type: str | None
     entry_id: int | None
     resolved: bool
@@ -260,33 +209,67 @@ class EntryPage(Page, SearchKeys):
     paths: NotRequired[list[str]]
 
 
+def core_view(call: Call, entry: Entry) -> EntryView:
+    """The least that any answer says of an entry. The briefing has room for no more."""
+    record = entry.record
+    repository = other_repository(call.citations.project, record)
+    optional = EntryDetails(
+        status=record.todo_status,
+        due=record.due,
+        overdue=record.is_overdue,
+        repository=repository and excerpt(repository, 200),
+    )
+    return {
+        "id": entry.id,
+        "content": _shown_content(call, entry, record.content),
+        "entry_type": record.kind,
+        "timestamp": entry.timestamp,
+        "author": entry.author,
+        **only_set(optional),
+        **status_keys(call, entry),
+    }
+
+
 def entry_view(call: Call, entry: Entry, diff_characters: int = EVERY_DIFF) -> EntryView:
     record = entry.record
+    # `EntryDetails` need only list those of these fields that code reads by name.
+    fields = only_set({name: getattr(record, name) for name in SHOWN})
+    shown = {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
     optional = EntryDetails(
+        assignee=record.assignee,
+        progress=_progress(call, entry) if record.kind == vocabulary.PLAN else None,
         recorded_author=entry.recorded_author,
         issueUrl=record.issue_url or _github_url(call, "issues", record.issue_number),
         prUrl=record.pr_url or _github_url(call, "pull", record.pr_number),
-        repository=excerpt(other_repository(call.citations.project, record) or "", 200),
         branch=record.branch and excerpt(record.branch, 100),
         citations=citation_views(call, entry, diff_characters),
         reply_to=record.reply_to,
     )
     view: EntryView = {
-        "id": entry.id,
-        "content": _shown_content(call, entry, record.content),
-        "entry_type": record.kind,
-        "timestamp": entry.timestamp,
+        **core_view(call, entry),
         "tags": list(record.tags),
-        "author": entry.author,
-        **todo_keys(call, entry),
-        **_shown_fields(record),
+        **cast(EntryDetails, shown),
         **only_set(optional),
         **handoff_keys(record),
-        **status_keys(call, entry),
     }
     if record.flag_type:
-        return {**view, **_flag_state(entry)}
+        return {**view, **_flag_state(record)}
     return {**view, "reviewed": entry.is_reviewed} if call.manifest.review else view
+
+
+def handoff_keys(record: Record, max_files: int = 10) -> EntryDetails:
+    if not record.is_handoff:
+        return {}
+    keys = EntryDetails(
+        repository=record.repository,
+        branch=record.branch,
+        commit=record.commit,
+        changed_files=list(record.changed_files[:max_files]),
+        target_user=record.target_user,
+        taken=record.taken,
+        status=vocabulary.DONE if record.resolutions else None,
+    )
+    return only_set(keys)
 
 
 def whole_view(call: Call, entry: Entry) -> EntryView:
@@ -311,29 +294,15 @@ def listed_view(call: Call, entry: Entry, query: str, max_bytes: int) -> EntryVi
 
 
 def flag_view(call: Call, entry: Entry, max_bytes: int) -> FlagView:
-    record = entry.record
-    message = cut(record.content, "", max_bytes)
-    optional = EntryDetails(
-        link=record.link,
-        repository=excerpt(other_repository(call.citations.project, record) or "", 200),
-        tags=list(record.tags),
-        issue_number=record.issue_number,
-        project_number=record.project_number,
-        pr_number=record.pr_number,
-        prUrl=record.pr_url or _github_url(call, "pull", record.pr_number),
-        citations=citation_views(call, entry),
-        truncated=message != record.content,
-    )
-    return {
-        "id": entry.id,
-        "message": message,
-        "author": entry.author,
-        "createdAt": entry.timestamp,
-        "target_user": record.target_user,
-        **_flag_state(entry),
-        **only_set(optional),
-        **status_keys(call, entry),
-    }
+    """A flag as lists of flags hold it, where the text and the time have other keys."""
+    message = cut(entry.record.content, "", max_bytes)
+    view = {"id": entry.id, "message": message, "createdAt": entry.timestamp, **entry_view(call, entry, 0)}
+    del view["content"], view["timestamp"], view["entry_type"]
+    if not view["tags"]:
+        del view["tags"]
+    if message != entry.record.content:
+        view["truncated"] = True
+    return cast(FlagView, view | {"target_user": entry.record.target_user})
 
 
 def linked_entry_id(flag: Record) -> int | None:
@@ -352,43 +321,25 @@ def entry_page(
 ) -> EntryPage:
     """One page of entries. `found` starts at `offset`, and has one more than `limit` if more follow."""
     entries = found[:limit]
-    scores = call.entries.importance([entry.id for entry in entries]) if sort_by == IMPORTANCE else {}
-    bytes_per_entry = content_share(len(entries), default_limit)
-    views: list[EntryView] = [
-        {
-            **listed_view(call, entry, query, bytes_per_entry),
-            **only_set(EntryDetails(importanceScore=scores.get(entry.id))),
-        }
-        for entry in entries
-    ]
+    max_bytes = content_share(len(entries), default_limit)
+    views = [listed_view(call, entry, query, max_bytes) for entry in entries]
+    if sort_by == IMPORTANCE:
+        scores = call.entries.importance([entry.id for entry in entries])
+        for view in views:
+            view["importanceScore"] = scores.get(view["id"], 0.0)
     return page_of(views, found, limit, offset)
 
 
 def page_of(views: list[EntryView], found: Sized, limit: int, offset: int) -> EntryPage:
-    keys = paging(found, limit, offset)
-    return {"entries": views, "count": keys["count"], "next_offset": keys["next_offset"]}
+    return cast(EntryPage, {"entries": views, **paging(found, limit, offset)})
 
 
 def filtered_page(
-    call: Call,
-    chosen: Filter,
-    limit: int,
-    offset: int,
-    sort_by: str | None,
-    *,
-    query: str = "",
-    default_limit: int = 10,
+    call: Call, chosen: Filter, limit: int, offset: int, sort_by: str, default_limit: int = 10
 ) -> EntryPage:
     """One page of the entries that pass a filter."""
     found = call.entries.select(chosen, limit + 1, offset, by_importance=sort_by == IMPORTANCE)
-    return entry_page(call, found, limit, offset, query=query, sort_by=sort_by, default_limit=default_limit)
-
-
-def _shown_fields(record: Record) -> EntryDetails:
-    """The fields that answers give unchanged. `EntryDetails` need only list those that code reads by name."""
-    values = only_set({name: getattr(record, name) for name in SHOWN})
-    shown = {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
-    return cast(EntryDetails, shown)
+    return entry_page(call, found, limit, offset, sort_by=sort_by, default_limit=default_limit)
 
 
 def _shown_content(call: Call, entry: Entry, text: str) -> str:
@@ -396,8 +347,8 @@ def _shown_content(call: Call, entry: Entry, text: str) -> str:
     return with_flag_prefix(flag_type, text) if flag_type and not call.for_display else text
 
 
-def _flag_state(entry: Entry) -> EntryDetails:
-    record, first = entry.record, entry.record.first_resolution
+def _flag_state(record: Record) -> EntryDetails:
+    first = record.first_resolution
     optional = EntryDetails(target_user=record.target_user, entry_id=linked_entry_id(record))
     if first:
         optional |= {"resolved_by": first.by, "resolved_at": first.at, "resolution": first.note}
@@ -409,25 +360,3 @@ def _flag_state(entry: Entry) -> EntryDetails:
 def _github_url(call: Call, kind: str, number: int | None) -> str | None:
     repository = number is not None and (call.manifest.github or call.context.project_on_github)
     return f"https://github.com/{repository}/{kind}/{number}" if repository else None
-
-
-def matched_in(entry: Entry, query: str) -> EntryDetails:
-    """Explains a match: per kind of detail, the passage with the most query words that the text and tags lack."""
-    record = entry.record
-    if not query or not (details := details_of(record.to_fields())):
-        return {}
-    text = " ".join([record.content, *record.tags])
-    matcher = Query.parse(query).matcher(" ".join([text, *(detail.text for detail in details)]))
-
-    def terms_in(passage: str) -> set[str]:
-        return set().union(*map(matcher, set(passage.split())))
-
-    visible_terms = terms_in(text)
-
-    def count_new_terms(passage: str) -> int:
-        return len(terms_in(passage) - visible_terms)
-
-    ranked = sorted(details, key=lambda detail: count_new_terms(detail.text))
-    best: dict[str, str] = {detail.kind: detail.text for detail in ranked if count_new_terms(detail.text)}
-    passages = {kind: best_passage(passage, query, _PASSAGE_CHARACTERS) for kind, passage in best.items()}
-    return {"matched_in": passages} if passages else {}

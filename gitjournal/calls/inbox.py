@@ -32,20 +32,7 @@ ABOUT_OWN_ENTRY = (RESOLUTION, TAKEN, EDIT, WRONG)
 """Their author is not the author of their entry."""
 _UPDATE_DAYS = 30
 MAX_KEYS_KEPT = 5_000
-_URGENCY = (
-    vocabulary.BLOCKER,
-    "overdue",
-    FLAG,
-    HANDOFF,
-    TODO,
-    WRONG,
-    MENTION,
-    REPLY,
-    "fyi",
-    RESOLUTION,
-    TAKEN,
-    EDIT,
-)
+_URGENCY = ("blocker", "overdue", FLAG, HANDOFF, TODO, WRONG, MENTION, REPLY, "fyi", RESOLUTION, TAKEN, EDIT)
 KIND_LABELS = {TODO: "to-do", HANDOFF: vocabulary.HANDOFF_LABEL, TAKEN: "hand-off taken"}
 _IsUser = Callable[[str], bool]
 _MAX_NAMED = 3
@@ -74,36 +61,25 @@ def waits_for(record: Record | None) -> str:
     return ""
 
 
-def changes_to(call: Call, ids: Collection[int]) -> dict[int, list[Change]]:
+def _changes_to(call: Call, ids: Collection[int]) -> dict[int, list[Change]]:
     """Each entry's changes, oldest first.
 
     They are cached on disk, since every command needs them and each takes milliseconds to read.
     """
-    changes: dict[int, list[Change]] = defaultdict(list)
-    if not (edits := call.entries.edits(ids)):
-        return changes
-    state = call.clone.state("changes")
-    repository = call.clone.repository
-    cached = {
-        row[0]: Change(*row[1:])
-        for row in state.read().get("rows", ())
-        if len(row) == 1 + len(Change._fields)
+    state, repository = call.clone.state("changes"), call.clone.repository
+    edits = {
+        f"{entry_id} {commit}": (entry_id, path, commit) for entry_id, path, commit in call.entries.edits(ids)
     }
-    missing = [
-        (entry_id, path, commit) for entry_id, path, commit in edits if f"{entry_id} {commit}" not in cached
-    ]
-    if missing:
-        authors = [repository.objects.commit(commit).author for _, _, commit in missing]
+    rows = state.read().get("rows", ()) if edits else ()
+    cached = {row[0]: Change(*row[1:]) for row in rows if len(row) == 1 + len(Change._fields)}
+    if missing := edits.keys() - cached.keys():
+        authors = [repository.objects.commit(edits[key][2]).author for key in missing]
         names = history.mapped_names(repository, {(author.name, author.email) for author in authors})
-        for entry_id, path, commit in missing:
-            cached[f"{entry_id} {commit}"] = _read_change(repository, path, commit, names)
-    rows = []
-    for entry_id, _, commit in edits:
-        key = f"{entry_id} {commit}"
+        cached |= {key: _read_change(repository, *edits[key][1:], names) for key in missing}
+        state.write({"rows": [[key, *cached[key]] for key in edits]})
+    changes = defaultdict(list)
+    for key, (entry_id, _, _) in edits.items():
         changes[entry_id].append(cached[key])
-        rows.append([key, *cached[key]])
-    if missing:
-        state.write({"rows": rows})
     return changes
 
 
@@ -112,14 +88,9 @@ def _read_change(repository: Repository, path: str, commit: str, names: dict[tup
     trees = (objects.tree_of(history.first_parent(repository, commit)), data.tree)
     edit = edit_of(objects, path, *(objects.file_at(tree, path) for tree in trees))
     changed = [name for name in edit.fields if name in _REPORTED_FIELDS]
-    return Change(
-        names[data.author.name, data.author.email],
-        time_of(data.author),
-        " ".join(changed),
-        waits_for(edit.before),
-        waits_for(edit.after),
-        _outcome(edit.after, changed),
-    )
+    author, timestamp = names[data.author.name, data.author.email], time_of(data.author)
+    before, after = waits_for(edit.before), waits_for(edit.after)
+    return Change(author, timestamp, " ".join(changed), before, after, _outcome(edit.after, changed))
 
 
 def _outcome(record: Record | None, names: Sequence[str]) -> str:
@@ -173,24 +144,25 @@ def inbox_items(call: Call) -> list[Item]:
     # Identifying the user runs git, so skip that if no entry concerns anyone.
     if not (concerns := call.entries.concerns(first_day)):
         return []
-    listed = Filter(is_reviewed=call.hides_unreviewed or None, is_archived=False)
     caller = (clone.settings.author, clone.identity, call.manifest.members, call.entries.visibility)
-    cache_key = (version, caller, listed, first_day, times.today())
+    cache_key = (version, caller, call.shown, first_day, times.today())
     cached = _items_cache.get(clone.catalog)
     if cached is None or cached[0] != cache_key:
-        cached = _items_cache[clone.catalog] = (cache_key, _read_items(call, concerns, listed, first_day))
+        cached = _items_cache[clone.catalog] = (cache_key, _read_items(call, concerns, first_day))
     return list(cached[1])
 
 
-def _read_items(call: Call, concerns: list[Concern], listed: Filter, first_day: str) -> list[Item]:
+def _read_items(call: Call, concerns: list[Concern], first_day: str) -> list[Item]:
     is_user = cache(call.view.user.is_called)
     reasons: dict[int, dict[str, int]] = defaultdict(dict)
     for concern in concerns:
         if is_user(concern.name):
             for entry_id, related_id in concern.ids:
                 reasons[entry_id][concern.reason] = related_id
-    entries = call.entries.select(replace(listed, ids=list(reasons))) if reasons else []
-    changes = changes_to(call, [entry.id for entry in entries if reasons[entry.id].keys() & {"task", "edit"}])
+    entries = call.entries.select(replace(call.shown, ids=list(reasons))) if reasons else []
+    changes = _changes_to(
+        call, [entry.id for entry in entries if reasons[entry.id].keys() & {"task", "edit"}]
+    )
     items = (_make_item(entry, reasons[entry.id], changes[entry.id], is_user, first_day) for entry in entries)
     newest_first = sorted(filter(None, items), key=lambda item: item.timestamp, reverse=True)
     return sorted(newest_first, key=_urgency)
@@ -218,14 +190,10 @@ def _make_item(
     if "task" in reasons and waits_for(record) and (task := _task_item(entry, changes, is_user)):
         return task
     if is_user(entry.author):
-        if (objection := _wrong_item(entry, is_user)) and objection.timestamp >= first_day:
-            return objection
-        update = (
-            (_resolution_item(entry, is_user) or _edit_item(entry, changes, is_user))
-            if "edit" in reasons
-            else None
-        )
-        return update if update and update.timestamp >= first_day else None
+        updates = [_wrong_item(entry, is_user)]
+        if "edit" in reasons:
+            updates.append(_resolution_item(entry, is_user) or _edit_item(entry, changes, is_user))
+        return next((update for update in updates if update and update.timestamp >= first_day), None)
     # A task that names this user must not come back as an update once it is done.
     if record.is_finished or entry.is_stopped or "task" in reasons or not reasons.keys() & {REPLY, MENTION}:
         return None
@@ -248,10 +216,9 @@ def _task_item(entry: Entry, changes: list[Change], is_user: _IsUser) -> Item | 
         return None
     kind = FLAG if record.flag_type else HANDOFF if record.is_handoff else TODO
     key = f"{kind}:{entry.id}:{len(assignments)}"
-    passed_by = assignments[-1].author if assignments[-1].author != entry.author else None
-    return Item(
-        kind, key, entry, entry.author, record.content, assignments[-1].timestamp, passed_by=passed_by
-    )
+    last = assignments[-1]
+    passed_by = last.author if last.author != entry.author else None
+    return Item(kind, key, entry, entry.author, record.content, last.timestamp, passed_by)
 
 
 def _resolution_item(entry: Entry, is_user: _IsUser) -> Item | None:
@@ -277,23 +244,16 @@ def _edit_item(entry: Entry, changes: list[Change], is_user: _IsUser) -> Item | 
         for change in changes
         if change.fields or (is_user(change.author) and change.waited_for != change.waits_for)
     ]
+    record = entry.record
     # A teammate's edit is reported even if it lost to the user's own in a conflict.
-    candidates = (_change_in_effect(entry.record, relevant), relevant[-1]) if relevant else ()
+    candidates = (_change_in_effect(record, relevant), relevant[-1]) if relevant else ()
     if not (last := next((change for change in candidates if not is_user(change.author)), None)):
         return None
-    key = f"{EDIT}:{entry.id}:{len(relevant)}"
-    taker = entry.record.target_user if entry.record.is_handoff and entry.record.taken else None
-    if taker and not is_user(taker) and {"taken", "target_user"}.intersection(last.fields.split()):
-        return Item(TAKEN, key, entry, taker, entry.record.content, last.timestamp)
-    return Item(
-        EDIT,
-        key,
-        entry,
-        last.author,
-        entry.record.content,
-        last.timestamp,
-        changed=tuple(last.fields.split()),
-    )
+    key, fields = f"{EDIT}:{entry.id}:{len(relevant)}", tuple(last.fields.split())
+    taker = record.target_user if record.is_handoff and record.taken else None
+    if taker and not is_user(taker) and {"taken", "target_user"}.intersection(fields):
+        return Item(TAKEN, key, entry, taker, record.content, last.timestamp)
+    return Item(EDIT, key, entry, last.author, record.content, last.timestamp, changed=fields)
 
 
 def _change_in_effect(record: Record, changes: Sequence[Change]) -> Change:
@@ -348,19 +308,20 @@ def other_editors(call: Call, item: Item, quote: Callable[[str], str]) -> str:
 
 def _format_notice(call: Call, item: Item) -> str:
     author = quoted(item.author, 40) + other_editors(call, item, lambda name: quoted(name, 40))
-    text = quoted(item.content, 120)
-    if item.kind == REPLY:
-        return f"New reply {item.id} to your entry {item.reply_to} from {author}: {text}"
-    if item.kind == MENTION:
-        return f"{author} mentioned you in {item.id}: {text}"
-    if item.kind == EDIT:
-        return f"{author} changed your entry {item.id} ({', '.join(item.changed)}): {text}"
-    if item.kind == TAKEN:
-        return f"{author} took your hand-off {item.id}: {text}"
-    if item.kind == WRONG:
-        return f"{author} rated your entry {item.id} wrong" + (f": {text}" if item.content else ".")
-    if item.kind == RESOLUTION:
-        done = "resolved your flag" if item.entry.record.flag_type else "closed your hand-off"
-        return f"{author} {done} {item.id}" + (f": {text}" if item.content else ".")
+    closed = "resolved your flag" if item.entry.record.flag_type else "closed your hand-off"
+    updates = {
+        REPLY: f"New reply {item.id} to your entry {item.reply_to} from {author}",
+        MENTION: f"{author} mentioned you in {item.id}",
+        EDIT: f"{author} changed your entry {item.id} ({', '.join(item.changed)})",
+        TAKEN: f"{author} took your hand-off {item.id}",
+        WRONG: f"{author} rated your entry {item.id} wrong",
+        RESOLUTION: f"{author} {closed} {item.id}",
+    }
     passed = f", passed on by {quoted(item.passed_by, 40)}" if item.passed_by else ""
-    return f"New {item.label} {item.id} for you from {author}{passed}: {text}"
+    opening = updates.get(item.kind, f"New {item.label} {item.id} for you from {author}{passed}")
+    return f"{opening}: {quoted(item.content, 120)}" if item.content else f"{opening}."
+
+
+def open_flags_for_user(call: Call) -> Filter:
+    is_open = Filter(is_open=True)
+    return replace(is_open, targets=call.entries.spellings_of(call.view.user, "target_user", is_open))

@@ -6,10 +6,8 @@ from dataclasses import replace
 from typing import Any, cast
 
 from gitjournal.calls.call import Call, JournalView
-from gitjournal.calls.context import CallContext
 from gitjournal.calls.declaration import SPACE, Answer, AnswerT, Effect, Operation, Scope
 from gitjournal.calls.inbox import notices_of, take_unannounced
-from gitjournal.catalog.filters import Filter
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.journal import hand_edits
 from gitjournal.journal.clone import Clone
@@ -38,15 +36,14 @@ def perform(call: Call, operation: Operation[AnswerT], arguments: Mapping[str, A
     try:
         return _perform(call, operation, arguments)
     except Exception as error:
-        call_state = call.state
         # Code Mode's inner calls are retried individually, and may already have written.
-        if call_state.commits or operation.effect is Effect.CALLS_OTHER_TOOLS:
+        if call.state.commits or operation.effect is Effect.CALLS_OTHER_TOOLS:
             raise
-        repaired = [clone.repair_after(error) for clone in dict.fromkeys(call_state.opened)]
+        repaired = [clone.repair_after(error) for clone in dict.fromkeys(call.state.opened)]
         if not any(repaired):
             raise
-        call_state.views.clear()
-        call_state.has_status_notices = False
+        call.state.views.clear()
+        call.state.has_status_notices = False
     return _perform(call, operation, arguments)
 
 
@@ -61,7 +58,7 @@ def _perform(call: Call, operation: Operation[AnswerT], arguments: Mapping[str, 
     try:
         with disk_errors():
             if operation.has_preview and (preview := call.context.preview_of(call.unrefreshed_clone)):
-                call = replace(call, preview=preview, gives_status_notices=False)
+                call = replace(call, snapshot=preview, gives_status_notices=False)
                 call.notices.append(_STILL_READING)
                 extra_keys = cast(Answer, {"partial": True})
             answer = _run(call, operation, operation.parse(arguments, call.notices))
@@ -135,44 +132,37 @@ def _push(clone: Clone, commit: str, notices: list[str]) -> sync_state.Sharing:
 
 
 def all_notices(call: Call) -> list[str]:
-    """The call's own notices, then the status notices of the first journal that it wrote to or else read.
-
-    Problems are repeated while they last. An inbox item is announced once.
-    """
-    call_state = call.state
-    if call.gives_status_notices and call_state.views and not call_state.has_status_notices:
-        call_state.has_status_notices = True
-        clone = next(iter(call_state.commits or call_state.views))
-        journal_call = call.on_personal() if clone.repository.is_personal else call
-        view = journal_call.view
-        notices = []
-        if not call.context.runs_for_other_process:
-            notices += clone.pending_notices
-            clone.pending_notices.clear()
-        notices += notices_of(journal_call, take_unannounced(journal_call))
-        notices += conflict_notices(view) + sync_notices(clone) + _file_notices(view)
-        # A server may learn of a refusal only after it has answered the write.
-        if (
-            call.context.settings.for_agent
-            and not call.is_automatic_call
-            and (paragraphs := unpushed.take_paragraphs(clone))
-        ):
-            notices.append(f"The remote refuses your earlier notes. {unpushed.ADVICE}\n\n{paragraphs}")
-        call.notices.extend(notices)
-        if lost := hand_edits.mass_deletion_on_disk(clone):
-            call.notices.append(f"{hand_edits.describe(lost)} {hand_edits.REMEDY}")
+    """The call's own notices, then the status notices of the first journal that it wrote to or else read."""
+    state, settings = call.state, call.context.settings
     if call.gives_status_notices:
-        call.notices.extend(_settings_problems(call.context))
+        if state.views and not state.has_status_notices:
+            state.has_status_notices = True
+            is_personal = next(iter(state.commits or state.views)).repository.is_personal
+            call.notices.extend(_status_notices(call.on_personal() if is_personal else call))
+        call.notices.extend([*settings.warnings, *settings.variable_warnings])
+        try:
+            check_readable(call.context.checkout)
+        except JournalError as error:
+            call.notices.append(str(error))
     return list(dict.fromkeys(call.notices))
 
 
-def _settings_problems(context: CallContext) -> list[str]:
-    problems = [*context.settings.warnings, *context.settings.variable_warnings]
-    try:
-        check_readable(context.checkout)
-    except JournalError as error:
-        problems.append(str(error))
-    return problems
+def _status_notices(call: Call) -> list[str]:
+    """Problems are repeated while they last. An inbox item is announced once."""
+    clone, view = call.clone, call.view
+    notices: list[str] = []
+    if not call.context.runs_for_other_process:
+        notices += clone.pending_notices
+        clone.pending_notices.clear()
+    notices += notices_of(call, take_unannounced(call))
+    notices += conflict_notices(view) + sync_notices(clone) + _file_notices(view)
+    # A server may learn of a refusal only after it has answered the write.
+    is_agent = call.context.settings.for_agent and not call.is_automatic_call
+    if is_agent and (paragraphs := unpushed.take_paragraphs(clone)):
+        notices.append(f"The remote refuses your earlier notes. {unpushed.ADVICE}\n\n{paragraphs}")
+    if lost := hand_edits.mass_deletion_on_disk(clone):
+        notices.append(f"{hand_edits.describe(lost)} {hand_edits.REMEDY}")
+    return notices
 
 
 def conflict_notices(view: JournalView) -> list[str]:
@@ -221,19 +211,9 @@ def _file_notices(view: JournalView) -> list[str]:
             "A manager takes them back with any `gitjournal member add`, such as of their own name."
         )
     files = list(view.entries.unreadable().items())
-    if view.entries.hides_unverified and files:
-        # Paths and errors may contain unverified text, so omit them.
-        return [*notices, f"{len(files)} files were skipped; `gitjournal status` names them."]
-    notices += [f"Skipped {quoted(path, 100)}: {excerpt(cause, 160)}." for path, cause in files[:_MAX_NAMED]]
-    if len(files) > _MAX_NAMED:
-        notices.append(f"{len(files) - _MAX_NAMED} more files were skipped; `gitjournal status` names them.")
+    # Paths and errors may contain unverified text.
+    named = [] if view.entries.hides_unverified else files[:_MAX_NAMED]
+    notices += [f"Skipped {quoted(path, 100)}: {excerpt(cause, 160)}." for path, cause in named]
+    if len(files) > len(named):
+        notices.append(f"{len(files)} files were skipped; `gitjournal status` names them.")
     return notices
-
-
-def open_flags_for_user(view: JournalView) -> Filter:
-    is_open = Filter(is_open=True)
-    # Identifying the user runs git, so skip that if no flag has a target.
-    any_targets = view.entries.counts_by("target_user", is_open)
-    return replace(
-        is_open, targets=view.entries.spellings_of(view.user, "target_user", is_open) if any_targets else ()
-    )

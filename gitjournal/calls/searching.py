@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, fields
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import Annotated, TypeVar
 
 from gitjournal.calls.arguments import Arg
@@ -12,12 +12,10 @@ from gitjournal.calls.call import Call
 from gitjournal.catalog.entries import Entries
 from gitjournal.catalog.filters import EVERYTHING
 from gitjournal.catalog.snapshots import PastCatalog
-from gitjournal.codebase.citations.checking import Checker, CitationCheck, Status
 from gitjournal.codebase.position import Moment
 from gitjournal.errors import Misconfigured
 from gitjournal.journal.clone import Clone
 from gitjournal.records import times
-from gitjournal.records.citation import Citation
 from gitjournal.search.query import with_corrections
 
 _DOWNLOAD_SECONDS = 180.0
@@ -83,34 +81,13 @@ def _with_visible_entries(call: Call, query: Callable[..., T]) -> T:
     return call.clone.catalog.in_one_generation(lambda: query(allowed=call.entries.numbers(EVERYTHING)))
 
 
-class _NoChecks(Checker):
-    """Skips citation checks, since later changes to the code were not known at that time."""
-
-    def check(self, citation: Citation) -> CitationCheck:
-        return CitationCheck(Status.UNKNOWN)
-
-
-@dataclass(frozen=True)
-class _PastCall(Call):
-    past: Clone = field(kw_only=True)
-
-    @property
-    def clone(self) -> Clone:
-        return self.past
-
-    @cached_property
-    def citations(self) -> Checker:
-        return _NoChecks(self.context.findings, lambda citation: False)
-
-
 @contextmanager
 def journal_at(call: Call, moment: Moment) -> Iterator[Call]:
     """Yields the same call on the journal as it was at `moment`. It is for reading only."""
     complete_index(call)
     # Whatever is committed has happened by now, even if its clock was fast.
     with closing(_PastClone(call.clone, moment.second if moment.is_over else times.LAST_SECOND)) as past:
-        call_fields = {attribute.name: getattr(call, attribute.name) for attribute in fields(call)}
-        past_call = _PastCall(**call_fields, past=past)
+        past_call = replace(call, snapshot=past, is_past=True)
         past_call.refresh_view(past)
         call.state.indexed.add(past)
         try:
@@ -129,9 +106,8 @@ class _PastClone(Clone):
         from gitjournal.search.engine import PastSearch
 
         repository = present.repository
-        if any(
-            repository.objects.commit(commit).author.time > second for commit in repository.shallow_commits()
-        ):
+        oldest_commits = map(repository.objects.commit, repository.shallow_commits())
+        if any(commit.author.time > second for commit in oldest_commits):
             raise Misconfigured(
                 f"{repository.root} is a shallow clone, and its history does not reach back so far.",
                 "Run `gitjournal doctor --fix` to get the rest.",

@@ -6,25 +6,22 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar, cast
 
+from gitjournal.calls import entry_view as views
 from gitjournal.calls.call import Call
-from gitjournal.calls.declaration import Answer, only_set, operation
-from gitjournal.calls.entry_status import current_versions, status_keys
-from gitjournal.calls.entry_view import (
-    CitationView,
-    EntryDetails,
-    EntryView,
-    FlagView,
-    citation_views,
-    cut,
-    cut_handoff,
-    flag_view,
-    handoff_keys,
+from gitjournal.calls.declaration import Answer, operation
+from gitjournal.calls.entry_status import current_versions
+from gitjournal.calls.entry_view import CitationView, EntryView, FlagView, cut, cut_handoff
+from gitjournal.calls.inbox import (
+    FLAG,
+    inbox_items,
+    notices_of,
+    open_flags_for_user,
+    take_unannounced,
+    unread,
 )
-from gitjournal.calls.inbox import FLAG, inbox_items, notices_of, take_unannounced, unread
-from gitjournal.calls.perform import all_notices, open_flags_for_user
+from gitjournal.calls.perform import all_notices
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import EVERYTHING, Filter
-from gitjournal.codebase.scope import other_repository
 from gitjournal.git.disk import StateFile
 from gitjournal.operations.todos_and_handoffs import handoffs_for_user, owned_by_user
 from gitjournal.recall.source import Question, key_of
@@ -96,16 +93,11 @@ def get_briefing(call: Call) -> Briefing:
     clone = call.clone
     head = clone.repository.head()
     added, changed = _since_last_briefing(call, head)
-    for_user = open_flags_for_user(call.view)
+    for_user = open_flags_for_user(call)
     conflicts = call.entries.conflicted_ids()
     listed = call.listed()
-    deliverable = call.entries.without_stopped(listed)
     # Outside a checkout, as in a chat client, the briefing is about the whole team.
-    here = call.listed_here() if call.context.checkout.common_dir else deliverable
-    summary = call.entries.select(replace(here, tags=(vocabulary.HANDOFF_TAG,)), 1)
-    summary = summary and [
-        entry for entry in current_versions(call, summary[0], listed) if not entry.is_stopped
-    ]
+    here = call.listed_here() if call.context.checkout.common_dir else call.entries.without_stopped(listed)
     handoffs = [entry for entry in handoffs_for_user(call, listed) if not entry.is_stopped]
     briefing: Briefing = {
         "journal": excerpt(call.manifest.name),
@@ -114,16 +106,16 @@ def get_briefing(call: Call) -> Briefing:
         "activeFlags": {
             "count": call.entries.count(_OPEN),
             "forYou": call.entries.count(for_user),
-            "flags": _flag_views(call, _most_urgent_flags(call, for_user)),
+            "flags": _most_urgent_flags(call, for_user),
         },
-        "resolvedFlags": _flag_views(call, _resolved_for_user(call, changed)),
+        "resolvedFlags": _resolved_for_user(call, changed),
         "handoffs": [_handoff_view(call, entry, _HANDOFF_BYTES) for entry in handoffs[:_MAX_HANDOFFS]],
         "inbox": len(unread(call, inbox_items(call))),
         "todos": _own_todos(call, listed),
         "aboutChangedFiles": _about_changed_files(call, here),
         "conflicts": {"count": len(conflicts), "entry_ids": conflicts[:10]},
         "newFromTeammates": _new_from_teammates(call, replace(here, ids=added.ids)),
-        "latestSummary": _latest_summary(call, summary[0], handoffs[:_MAX_HANDOFFS]) if summary else None,
+        "latestSummary": _latest_summary(call, here, handoffs[:_MAX_HANDOFFS]),
         "sync": sync_state.describe(clone),
     }
     briefing["userMessage"] = _summary_table(briefing, len(handoffs))
@@ -169,9 +161,7 @@ def _wait_for_first_sync(call: Call) -> None:
     if clone.background_sync and not (clone.has_briefed or call.context.runs_for_other_process):
         clone.has_briefed = True
         if not clone.background_sync.first_round.wait(START_UP_SYNC_SECONDS):
-            call.notices.append(
-                "The start-up sync has not finished, so the team's latest news may be missing."
-            )
+            call.notices.append("The start-up sync has not finished, so the latest news may be missing.")
 
 
 def briefing_state(call: Call) -> StateFile:
@@ -198,89 +188,66 @@ def _since_last_briefing(call: Call, head: str | None) -> tuple[Filter, Filter]:
     return Filter(ids=added), Filter(ids=tuple(records))
 
 
-def _flag_views(call: Call, flags: list[Entry]) -> list[FlagView]:
-    return [_truncate_fields(flag_view(call, flag, _TEXT_BYTES)) for flag in flags]
-
-
-def _most_urgent_flags(call: Call, for_user: Filter) -> list[Entry]:
+def _most_urgent_flags(call: Call, for_user: Filter) -> list[FlagView]:
     """Returns open flags, this user's first and blockers before other types."""
     groups = [
         replace(group, flag_type=kind) for group in (for_user, _OPEN) for kind in (vocabulary.BLOCKER, None)
     ]
-    return call.entries.newest_by_group(groups, _MAX_FLAGS)
+    return [_flag_view(call, flag) for flag in call.entries.newest_by_group(groups, _MAX_FLAGS)]
 
 
-def _resolved_for_user(call: Call, changed: Filter) -> list[Entry]:
+def _resolved_for_user(call: Call, changed: Filter) -> list[FlagView]:
     """This user's own flags that someone else has resolved."""
     user = call.view.user
     resolved = replace(changed, is_open=False, is_archived=False)
     user_names = call.entries.spellings_of(user, "author", resolved)
     flags = call.entries.select(replace(resolved, authors=user_names), _MAX_LISTED) if user_names else []
     return [
-        flag
+        _flag_view(call, flag)
         for flag in flags
         if not all(user.is_called(resolution.by or "") for resolution in flag.record.resolutions)
     ]
 
 
-def _handoff_view(call: Call, entry: Entry, max_bytes: int) -> EntryView:
-    view = _truncate_fields(cast(EntryView, {**_note_view(call, entry), **handoff_keys(entry.record)}))
-    if "changed_files" in view:
-        view["changed_files"] = [excerpt(path, 120) for path in view["changed_files"]]
-    view["content"] = cut_handoff(entry.record.content, max_bytes)
-    if view["content"] == entry.record.content:
-        view.pop("truncated", None)
-    return view
-
-
-def _latest_summary(call: Call, entry: Entry, listed_handoffs: list[Entry]) -> EntryView:
+def _latest_summary(call: Call, here: Filter, handoffs: list[Entry]) -> EntryView | None:
     """Returns the newest hand-off, shortened if the briefing already lists it."""
-    view = _handoff_view(call, entry, _TEXT_BYTES if entry in listed_handoffs else _SUMMARY_BYTES)
-    view.pop("changed_files", None)
-    return view
+    for newest in call.entries.select(replace(here, tags=(vocabulary.HANDOFF_TAG,)), 1):
+        for entry in current_versions(call, newest, call.listed()):
+            if not entry.is_stopped:
+                view = _handoff_view(call, entry, _TEXT_BYTES if entry in handoffs else _SUMMARY_BYTES)
+                view.pop("changed_files", None)
+                return view
+    return None
 
 
 def _other_inbox_notices(call: Call, briefing: Briefing) -> list[str]:
     """Returns notices for recent or unannounced unread items that the briefing does not list."""
     listed = (*briefing["resolvedFlags"], *briefing["handoffs"], *briefing["todos"]["entries"])
     shown = {view["id"] for view in listed}
-    unannounced_keys = {item.key for item in take_unannounced(call)}
-    first_recent_day = str(datetime.now(UTC).date() - timedelta(days=_RECENT_DAYS))
-    items = [
-        item
-        for item in unread(call, inbox_items(call))
-        if item.kind != FLAG
-        and item.id not in shown
-        and (item.key in unannounced_keys or item.timestamp >= first_recent_day)
-    ]
-    return notices_of(call, items)
+    new_keys = {item.key for item in take_unannounced(call)}
+    first_day = str(datetime.now(UTC).date() - timedelta(days=_RECENT_DAYS))
+    items = [item for item in unread(call, inbox_items(call)) if item.kind != FLAG and item.id not in shown]
+    return notices_of(call, [item for item in items if item.key in new_keys or item.timestamp >= first_day])
 
 
 def _own_todos(call: Call, listed: Filter) -> OwnTodos:
     """This user's unfinished to-dos, the most urgent first."""
-    unfinished = replace(listed, statuses=vocabulary.UNFINISHED)
-    if not call.entries.count(unfinished):
-        return {"count": 0, "overdue": 0, "entries": []}
-    mine = call.entries.select(owned_by_user(call, unfinished))
-    mine.sort(key=lambda todo: todo.record.due or "~")
-    views = [_note_view(call, todo) for todo in mine[:_MAX_LISTED]]
-    return {"count": len(mine), "overdue": sum(todo.record.is_overdue for todo in mine), "entries": views}
+    mine = call.entries.by_urgency(owned_by_user(call, replace(listed, statuses=vocabulary.UNFINISHED)))
+    todos = [_note_view(call, todo) for todo in mine[:_MAX_LISTED]]
+    return {"count": len(mine), "overdue": sum(todo.record.is_overdue for todo in mine), "entries": todos}
 
 
 def _about_changed_files(call: Call, listed: Filter) -> list[EntryView]:
-    """Returns the entries that cite files changed on this branch.
-
-    Mentions are skipped, because they need the search index.
-    """
+    """Returns the entries that cite files changed on this branch. Mentions would need the search index."""
     if not call.entries.cited_paths():
         return []
     changed = [Citation(path=path) for path in call.citations.changed_on_branch]
     question = Question(_MAX_RECALLED, places=changed, scope=listed, catalog_only=True)
-    views: list[EntryView] = []
+    notes: list[EntryView] = []
     for match in JournalSource(call, question).best():
-        citations = [_truncate_fields(view) for view in citation_views(call, match.item)[:_MAX_RECALLED]]
-        views.append({**_note_view(call, match.item), "citations": citations})
-    return views
+        citations = views.citation_views(call, match.item)[:_MAX_RECALLED]
+        notes.append({**_note_view(call, match.item), "citations": list(map(_truncate_fields, citations))})
+    return notes
 
 
 def _new_from_teammates(call: Call, added: Filter) -> EntryList:
@@ -288,24 +255,33 @@ def _new_from_teammates(call: Call, added: Filter) -> EntryList:
     counts = call.entries.counts_by("author", notes)
     teammates = tuple(name for name in counts if not call.view.user.is_called(name))
     entries = call.entries.select(replace(notes, authors=teammates), _MAX_LISTED) if teammates else []
-    views = [_note_view(call, entry) for entry in entries]
-    return {"count": sum(counts[name] for name in teammates), "entries": views}
+    total = sum(counts[name] for name in teammates)
+    return {"count": total, "entries": [_note_view(call, entry) for entry in entries]}
+
+
+def _flag_view(call: Call, flag: Entry) -> FlagView:
+    return _truncate_fields(views.flag_view(call, flag, _TEXT_BYTES))
 
 
 def _note_view(call: Call, entry: Entry) -> EntryView:
-    record = entry.record
-    content = cut(record.content, "", _TEXT_BYTES)
-    view = EntryView(
-        id=entry.id, author=entry.author, entry_type=record.kind, timestamp=entry.timestamp, content=""
-    )
-    optional = EntryDetails(
-        status=record.todo_status and excerpt(record.todo_status),
-        repository=excerpt(other_repository(call.citations.project, record) or "", 200),
-        due=record.due,
-        overdue=record.is_overdue,
-        truncated=content != record.content,
-    )
-    return {**_truncate_fields(view), "content": content, **only_set(optional), **status_keys(call, entry)}
+    view = _truncate_fields(views.core_view(call, entry))
+    _set_content(view, entry.record.content, _TEXT_BYTES)
+    return view
+
+
+def _handoff_view(call: Call, entry: Entry, max_bytes: int) -> EntryView:
+    view: EntryView = {**views.core_view(call, entry), **views.handoff_keys(entry.record)}
+    view = _truncate_fields(view)
+    if "changed_files" in view:
+        view["changed_files"] = [excerpt(path, 120) for path in view["changed_files"]]
+    _set_content(view, entry.record.content, max_bytes)
+    return view
+
+
+def _set_content(view: EntryView, text: str, max_bytes: int) -> None:
+    view["content"] = cut_handoff(text, max_bytes)
+    if view["content"] != text:
+        view["truncated"] = True
 
 
 def _truncate_fields(view: _View) -> _View:
@@ -337,54 +313,35 @@ def _summary_table(briefing: Briefing, handoffs: int) -> str:
 
 
 def _trim_to_limit(briefing: Briefing, call: Call) -> None:
-    """Drops the least urgent items until the briefing fits.
+    """Shortens and drops the least urgent items until the briefing fits. Counts are not changed."""
+    notices = call.notices
+    notices[:] = all_notices(call)
 
-    Counts are not changed. Size is measured as escaped JSON, its longest form.
-    """
-    flags = briefing["activeFlags"]["flags"]
-    notices = all_notices(call)
-    excess = len(json.dumps({"success": True, **briefing, "notices": notices})) - MAX_CHARACTERS
-    low_priority: tuple[list[Any], ...] = (
-        briefing["resolvedFlags"],
-        briefing["aboutChangedFiles"],
-        briefing["newFromTeammates"]["entries"],
-        briefing["todos"]["entries"],
-    )
-    handoffs = briefing["handoffs"]
-    for handoff in reversed(handoffs[1:]):
-        excess = _shorten_handoff(handoff, excess)
-    for items in (*low_priority, flags, notices):
-        excess = _drop_items(items, excess, keep=3)
-    for items in low_priority:
-        excess = _drop_items(items, excess)
-    if handoffs:
-        excess = _shorten_handoff(handoffs[0], excess)
-    if excess > 0 and (summary := briefing["latestSummary"]):
-        excess -= len(json.dumps(summary["content"])) - len('"", "truncated": true')
-        summary["content"] = ""
-        summary["truncated"] = True
-    excess = _drop_items(handoffs, excess, keep=1)
-    for items in (flags, notices, handoffs):
-        excess = _drop_items(items, excess)
-    call.notices[:] = notices
+    def is_too_long() -> bool:
+        # Escaped JSON is its longest form.
+        return len(json.dumps({"success": True, **briefing, "notices": notices})) > MAX_CHARACTERS
 
+    def drop(*lists: list[Any], keep: int = 0) -> None:
+        for items in lists:
+            while len(items) > keep and is_too_long():
+                items.pop()
 
-def _drop_items(items: list[Any], excess: int, keep: int = 0) -> int:
-    """Removes items from the end until `excess` characters are saved or `keep` remain. Returns the excess left."""
-    while excess > 0 and len(items) > keep:
-        excess -= len(json.dumps(items.pop()))
-    return excess
+    def shorten(handoffs: list[EntryView]) -> None:
+        for view in reversed(handoffs):
+            text, size = view["content"], len(view["content"].encode())
+            while size > _SHORT_HANDOFF_BYTES and is_too_long():
+                size = max(_SHORT_HANDOFF_BYTES, size * 9 // 10)
+                _set_content(view, text, size)
+                del view.get("changed_files", [])[_MAX_RECALLED:]
 
-
-def _shorten_handoff(handoff: EntryView, excess: int) -> int:
-    """Truncates a hand-off to save `excess` characters, down to a minimum size. Returns the excess left."""
-    text = handoff["content"]
-    before = len(json.dumps(handoff))
-    size = len(text.encode())
-    while excess + len(json.dumps(handoff)) > before and size > _SHORT_HANDOFF_BYTES:
-        size = max(_SHORT_HANDOFF_BYTES, size * 9 // 10)
-        handoff["content"] = cut_handoff(text, size)
-        handoff["truncated"] = True
-        if files := handoff.get("changed_files"):
-            del files[_MAX_RECALLED:]
-    return excess + len(json.dumps(handoff)) - before
+    flags, handoffs = briefing["activeFlags"]["flags"], briefing["handoffs"]
+    news, todos = briefing["newFromTeammates"]["entries"], briefing["todos"]["entries"]
+    low_priority = (briefing["resolvedFlags"], briefing["aboutChangedFiles"], news, todos)
+    shorten(handoffs[1:])
+    drop(*low_priority, flags, notices, keep=3)
+    drop(*low_priority)
+    shorten(handoffs[:1])
+    if (summary := briefing["latestSummary"]) and is_too_long():
+        summary.update({"content": "", "truncated": True})
+    drop(handoffs, keep=1)
+    drop(flags, notices, handoffs)

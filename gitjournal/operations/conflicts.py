@@ -1,11 +1,10 @@
 """Listing and resolving conflicts, which arise when two people change the same field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, NotRequired, TypedDict
 
-from gitjournal.calls import arguments as p
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls.arguments import Arg, ContentArg, EntryId, Limit, NameArg, Offset
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, Page, operation, paging
 from gitjournal.calls.entry_view import EntryView, whole_view
@@ -14,7 +13,6 @@ from gitjournal.errors import Conflict, InvalidInput, NotFound
 from gitjournal.git.committing import UNKNOWN
 from gitjournal.journal.revisions import Edit, Revision, revisions
 from gitjournal.messages import Message
-from gitjournal.records import limits
 from gitjournal.records.merge import ABSENT, fingerprint
 from gitjournal.records.record import Record
 
@@ -48,91 +46,67 @@ class Settled(Answer):
     entry: NotRequired[EntryView]
 
 
-@dataclass(frozen=True)
-class _FieldInConflict:
-    entry: Entry
-    field: str
-
-    @property
-    def current_value(self) -> Any:
-        record = self.entry.record
-        return _DELETION if record.deleted else record.to_fields().get(self.field, ABSENT)
-
-    @property
-    def candidates(self) -> list[Any]:
-        """The stored candidates plus the current value, which someone may have edited after the merge."""
-        stored = list(self.entry.record.conflicts[self.field])
-        return stored if self.current_value in stored else [*stored, self.current_value]
-
-    @property
-    def digest(self) -> str:
-        return fingerprint([self.entry.id, self.field, self.candidates, self.current_value])[:12]
-
-
 @operation("team_list_conflicts", "git")
-def list_conflicts(call: Call, limit: p.Limit = 10, offset: p.Offset = 0) -> ConflictPage:
+def list_conflicts(call: Call, limit: Limit = 10, offset: Offset = 0) -> ConflictPage:
     """List what two people changed at once, with each version and its author. Nothing is lost meanwhile."""
-    open_conflicts = [
-        _FieldInConflict(entry, name)
-        for entry in call.entries.in_conflict()
-        for name in entry.record.conflicts
-    ]
-    page_and_next = open_conflicts[offset : offset + limit + 1]
-    conflicts = [_conflict_view(call, conflict) for conflict in page_and_next[:limit]]
-    return {"conflicts": conflicts, **paging(page_and_next, limit, offset), "total": len(open_conflicts)}
+    fields = [(entry, field) for entry in call.entries.in_conflict() for field in entry.record.conflicts]
+    conflicts = [_conflict_view(call, entry, field) for entry, field in fields[offset : offset + limit]]
+    return {"conflicts": conflicts, **paging(fields[offset:], limit, offset), "total": len(fields)}
 
 
 @operation("team_resolve_conflict", "git", Effect.CHANGES)
 def resolve_conflict(
     call: Call,
-    entry_id: p.EntryId,
-    digest: Annotated[str, Arg("The conflict's digest, as listed.", maximum=limits.MAX_NAME_CHARACTERS)],
+    entry_id: EntryId,
+    digest: Annotated[str, NameArg("The conflict's digest, as listed.")],
     choice: Annotated[int | None, Arg("The candidate to keep, counted from 0.")] = None,
-    content: Annotated[
-        str | None,
-        Arg(
-            "Instead of a choice: new text that combines them.",
-            maximum=limits.MAX_CONTENT_CHARACTERS,
-            is_prose=True,
-        ),
-    ] = None,
+    content: Annotated[str | None, ContentArg("Instead of a choice: new text that combines them.")] = None,
 ) -> Settled:
     """Settle a conflict by choosing a candidate or writing the combined text. Ask the user if unsure."""
     if (choice is None) == (content is None):
-        raise InvalidInput(
-            "Give either choice or content.", "Choose a candidate, or write the combined text."
-        )
+        raise InvalidInput("Give either choice or content.", "Choose a candidate, or write one text.")
     with call.writing() as writer:
-        conflict = _find_conflict(call, entry_id, digest)
-        value = _chosen_value(conflict, choice, content)
-        record = writer.committed(conflict.entry)
+        entry, field = _find_conflict(call, entry_id, digest)
+        candidates, _ = _candidates(entry, field)
+        if choice is None and field != "content":
+            raise InvalidInput(f"This conflict is in {field}, not in the text.", "Give a choice.")
+        if choice is not None and choice >= len(candidates):
+            raise InvalidInput(f"There is no candidate {choice}.", f"Choose 0 to {len(candidates) - 1}.")
+        value = content if choice is None else candidates[choice]
+        record = writer.committed(entry)
         if value is _DELETION:
             record = record.tombstone()
         else:
-            if record.deleted:
-                record = _undelete(call, conflict.entry)
-            record = _resolve_field(record, conflict.field, value)
-        subject = f"Settle the conflict in {conflict.field} of {entry_id}"
-        entry = writer.rewrite(conflict.entry, record, subject)
-    answer: Settled = {"entry_id": entry_id, "field": conflict.field, "deleted": record.deleted}
+            record = _resolve_field(_undelete(call, entry) if record.deleted else record, field, value)
+        entry = writer.rewrite(entry, record, f"Settle the conflict in {field} of {entry_id}")
+    answer: Settled = {"entry_id": entry_id, "field": field, "deleted": record.deleted}
     return answer if record.deleted else {**answer, "entry": whole_view(call, entry)}
 
 
-def _conflict_view(call: Call, conflict: _FieldInConflict) -> ConflictView:
-    entry_revisions = revisions(call.clone.repository, call.entries, conflict.entry.id)
-    candidates = [
-        Candidate(choice=index, value=value, author=_find_author(entry_revisions, conflict.field, value))
-        for index, value in enumerate(conflict.candidates)
-    ]
-    for candidate in candidates:
-        if candidate["value"] is _DELETION:
-            candidate["deleted"] = True
+def _candidates(entry: Entry, field: str) -> tuple[list[Any], Any]:
+    """The candidates and the current value. That is among them, even if someone edited it after the merge."""
+    current = _DELETION if entry.record.deleted else entry.record.to_fields().get(field, ABSENT)
+    stored = list(entry.record.conflicts[field])
+    return stored if current in stored else [*stored, current], current
+
+
+def _digest(entry: Entry, field: str) -> str:
+    return fingerprint([entry.id, field, *_candidates(entry, field)])[:12]
+
+
+def _conflict_view(call: Call, entry: Entry, field: str) -> ConflictView:
+    history = revisions(call.clone.repository, call.entries, entry.id)
+    values, current = _candidates(entry, field)
+    candidates = []
+    for index, value in enumerate(values):
+        candidate = Candidate(choice=index, value=value, author=_find_author(history, field, value))
+        candidates.append(candidate | {"deleted": True} if value is _DELETION else candidate)
     return {
-        "entry_id": conflict.entry.id,
-        "field": conflict.field,
+        "entry_id": entry.id,
+        "field": field,
         "candidates": candidates,
-        "standing": conflict.candidates.index(conflict.current_value),
-        "digest": conflict.digest,
+        "standing": values.index(current),
+        "digest": _digest(entry, field),
     }
 
 
@@ -153,11 +127,10 @@ def _find_author(entry_revisions: list[Revision], field: str, value: Any) -> str
             # This commit merged the value in, as merging a review does. An import does not say who wrote it.
             return revision.author if revision.edit.before else UNKNOWN
     # No single commit has it, so it is a merge of several people's edits.
-    edits = (revision for revision in writes if revision.edit.action == "edited")
-    return (
-        " and ".join(sorted({revision.author for revision in edits if field in revision.edit.fields}))
-        or UNKNOWN
-    )
+    editors = {
+        write.author for write in writes if write.edit.action == "edited" and field in write.edit.fields
+    }
+    return " and ".join(sorted(editors)) or UNKNOWN
 
 
 def _stored_candidates(record: Record | None, field: str) -> Sequence[Any]:
@@ -175,14 +148,13 @@ def _reuses_candidate(edit: Edit, field: str) -> bool:
     return edit.after.to_fields().get(field, ABSENT) in candidates
 
 
-def _find_conflict(call: Call, entry_id: int, digest: str) -> _FieldInConflict:
+def _find_conflict(call: Call, entry_id: int, digest: str) -> tuple[Entry, str]:
     entry = call.entries.get(entry_id)
     if entry is None:
         raise NotFound(Message("No entry has the id {id}.", id=entry_id), Message("List the conflicts."))
-    for name in entry.record.conflicts:
-        conflict = _FieldInConflict(entry, name)
-        if conflict.digest == digest:
-            return conflict
+    for field in entry.record.conflicts:
+        if _digest(entry, field) == digest:
+            return entry, field
     state = Message("is not open: someone may have settled it")
     if entry.record.conflicts:
         state = Message("has changed since you listed it")
@@ -190,23 +162,11 @@ def _find_conflict(call: Call, entry_id: int, digest: str) -> _FieldInConflict:
     raise Conflict(problem, Message("List the conflicts again."))
 
 
-def _chosen_value(conflict: _FieldInConflict, choice: int | None, content: str | None) -> Any:
-    if choice is None:
-        if conflict.field != "content":
-            raise InvalidInput(f"This conflict is in {conflict.field}, not in the text.", "Give a choice.")
-        return content
-    if choice >= len(conflict.candidates):
-        raise InvalidInput(f"There is no candidate {choice}.", f"Choose 0 to {len(conflict.candidates) - 1}.")
-    return conflict.candidates[choice]
-
-
 def _undelete(call: Call, tombstone: Entry) -> Record:
     """Returns a deleted entry's last live version, with the edits that conflicted with its deletion."""
     edits = (revision.edit for revision in revisions(call.clone.repository, call.entries, tombstone.id))
-    versions = (
-        record for edit in edits for record in (edit.after, edit.before) if record and not record.deleted
-    )
-    record = next(versions, Record(tombstone.id, tombstone.timestamp))
+    versions = filter(None, (record for edit in edits for record in (edit.after, edit.before)))
+    record = next((old for old in versions if not old.deleted), Record(tombstone.id, tombstone.timestamp))
     conflicts = tombstone.record.conflicts
     for name, candidates in conflicts.items():
         record = _resolve_field(record, name, candidates[0])

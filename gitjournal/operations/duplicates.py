@@ -50,11 +50,9 @@ def report_similar_later(call: Call, entry_id: int) -> None:
     def report() -> None:
         # It may have been changed or deleted since.
         added = clone.all_entries.get(entry_id)
-        if (
-            added
-            and not (added.record.deleted or added.successors)
-            and (similar := _duplicated_by(call, added))
-        ):
+        if added is None or added.record.deleted or added.successors:
+            return
+        if similar := _duplicated_by(call, added):
             clone.pending_notices.append(
                 f"Your new entry {entry_id} is very similar to {', '.join(str(entry.id) for entry in similar)}. "
                 "Update it with `supersedes` if it replaces one, or else update that one and delete yours."
@@ -70,9 +68,8 @@ def find_similar(call: Call, content: str) -> list[Entry]:
     def find_candidates() -> list[Entry]:
         # After a write, one of the hits is the new entry itself.
         hits = clone.search.with_similar_words(content[:_QUERY_CHARACTERS], limit=2 * _MAX_SIMILAR + 1).hits
-        return call.entries.select(
-            replace(call.listed(), is_flag=False, numbers=[hit.number for hit in hits])
-        )
+        numbers = [hit.number for hit in hits]
+        return call.entries.select(replace(call.listed(), is_flag=False, numbers=numbers))
 
     candidates = [entry for entry in clone.catalog.in_one_generation(find_candidates) if not entry.successors]
     texts = [entry.record.content for entry in candidates]
@@ -93,33 +90,26 @@ def _duplicated_by(call: Call, added: Entry) -> list[Entry]:
 
 def warn_if_copied_from_hook(call: Call, content: str, supersedes: int | None) -> None:
     """Adds a notice if the text was copied from hook output, unless from the entry that it supersedes."""
-    if _HOOK_PREAMBLE in content:
-        source: object = "gitjournal's own words"
-    elif (source := _find_repeated_note(call, content, supersedes)) is None:
-        return
-    call.notices.append(
-        f"This repeats text that gitjournal showed to an agent ({excerpt(str(source), 90)}), so the team has it "
-        "already. It was saved: delete it unless it adds something."
-    )
-
-
-def _find_repeated_note(call: Call, content: str, supersedes: int | None) -> int | str | None:
+    source = "gitjournal's own words" if _HOOK_PREAMBLE in content else None
     with suppress(OSError):
-        shown = [
-            note
-            for injection in injections(call.context.settings.home, _MAX_SESSIONS)
-            for note in injection.get("notes", ())
-        ]
-        terms = TextSignature.of(content).terms if shown else frozenset()
-        lowered = content.lower()
-        for note in reversed(shown):
-            text = note.get("text", "")
-            # Stemming is slow, and few notes share even a quarter of their words with the entry.
-            words = text.lower().split()
-            shared_words = sum(word in lowered for word in words)
-            if note["id"] == supersedes or shared_words < min(len(words), len(terms)) / 4:
-                continue
-            note_terms = TextSignature.of(text).terms
+        source = source or _find_repeated_note(call, content, supersedes)
+    if source:
+        call.notices.append(
+            f"This repeats text that gitjournal showed to an agent ({excerpt(source, 90)}), so the team has it "
+            "already. It was saved: delete it unless it adds something."
+        )
+
+
+def _find_repeated_note(call: Call, content: str, supersedes: int | None) -> str | None:
+    log = injections(call.context.settings.home, _MAX_SESSIONS)
+    shown = [note for injection in log for note in injection.get("notes", ()) if note["id"] != supersedes]
+    terms = TextSignature.of(content).terms if shown else frozenset()
+    lowered = content.lower()
+    for note in reversed(shown):
+        words = note.get("text", "").lower().split()
+        # Stemming is slow, and few notes share even a quarter of their words with the entry.
+        if sum(word in lowered for word in words) >= min(len(words), len(terms)) / 4:
+            note_terms = TextSignature.of(note.get("text", "")).terms
             if len(terms & note_terms) >= max(_MIN_TERMS, _MIN_OVERLAP * min(len(terms), len(note_terms))):
-                return note["id"] if isinstance(note["id"], int) else str(note["id"])
+                return str(note["id"])
     return None

@@ -6,49 +6,20 @@ from dataclasses import replace
 from typing import Annotated, Any, NotRequired
 
 from gitjournal.calls import arguments as p
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls import entry_arguments
+from gitjournal.calls import entry_view as views
+from gitjournal.calls.arguments import Arg, ContentArg, NameArg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, Offer, operation
-from gitjournal.calls.entry_arguments import (
-    CHANGED_VALUES,
-    NEW_VALUES,
-    NO_FILTERS,
-    ListFilters,
-    code_position,
-    is_none,
-    with_values,
-)
-from gitjournal.calls.entry_view import (
-    BRIEF_BYTES,
-    EntryPage,
-    EntryView,
-    filtered_page,
-    listed_view,
-    steps_of,
-    whole_view,
-    without_flag_prefix,
-)
+from gitjournal.calls.entry_arguments import CHANGED_VALUES, NEW_VALUES, NO_FILTERS, ListFilters
+from gitjournal.calls.entry_view import BRIEF_BYTES, EntryPage, EntryView, listed_view, whole_view
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import Conflict, InvalidInput, JournalError, NotFound, disk_errors
-from gitjournal.messages import Argument, Message, Term
-from gitjournal.operations.duplicates import (
-    SimilarKeys,
-    report_similar_later,
-    similar_keys,
-    warn_if_copied_from_hook,
-)
+from gitjournal.messages import Argument, Message
+from gitjournal.operations import duplicates
 from gitjournal.operations.links import LinkView, link_view
-from gitjournal.operations.todos_and_handoffs import (
-    NO_TODO_FIELDS,
-    TODO_FIELDS,
-    TodoChanges,
-    TodoFields,
-    addressee,
-    with_handoff_status,
-    with_initial_status,
-    with_type,
-)
+from gitjournal.operations.todos_and_handoffs import DUE, with_handoff_status, with_target, with_todo_fields
 from gitjournal.records import limits, vocabulary
 from gitjournal.records.limits import checked_tags
 from gitjournal.records.paths import ID_DIGITS
@@ -57,19 +28,15 @@ from gitjournal.records.text import excerpt, headline
 
 _REPLY_BYTES = 1_200
 _MIN_ENTRIES_TO_POSTPONE = 2_000
-
-
-_CONTENT = Arg(
-    "What to remember, and why. It must make sense on its own.",
-    maximum=limits.MAX_CONTENT_CHARACTERS,
-    is_prose=True,
-)
+_CONTENT = ContentArg("What to remember, and why. It must make sense on its own.")
+_SIGNIFICANCE = Arg("Marks it as important.", vocabulary.SIGNIFICANCE_TYPES)
+_Status = Annotated[str | None, Arg("For a todo.", vocabulary.STATUSES)]
 _CITES = Arg("The code that it is about, such as src/pay.py#total, src/pay.py:10-24 or docs/, or URLs.")
 _Supersedes = Annotated[int | None, Arg("The outdated entry that it replaces.")]
 _ENTRY_TYPE = Arg("The kind of entry.", choices=vocabulary.ENTRY_TYPES)
 
 
-class Created(SimilarKeys):
+class Created(duplicates.SimilarKeys):
     entry: EntryView
     author: str
 
@@ -101,15 +68,15 @@ def create_entry(
     content: Annotated[str, _CONTENT],
     entry_type: Annotated[str, _ENTRY_TYPE] = vocabulary.DEFAULT_ENTRY_TYPE,
     tags: p.Tags = None,
-    significance_type: Annotated[
-        str | None, Arg("Marks it as important.", vocabulary.SIGNIFICANCE_TYPES)
-    ] = None,
+    significance_type: Annotated[str | None, _SIGNIFICANCE] = None,
     issue_number: p.IssueNumber = None,
     pr_number: p.PrNumber = None,
     project_number: p.ProjectNumber = None,
     author: p.Author = None,
     cites: Annotated[list[str] | None, _CITES] = None,
-    todo: Annotated[TodoFields, TODO_FIELDS] = NO_TODO_FIELDS,
+    status: _Status = None,
+    assignee: Annotated[str | None, NameArg("Who should do a todo.")] = None,
+    due: Annotated[str | None, DUE.arg] = None,
     parent_id: Annotated[int | None, Arg("A todo's plan, or the entry that this answers.")] = None,
     supersedes: _Supersedes = None,
     *,
@@ -118,7 +85,7 @@ def create_entry(
     """Save a note for the whole team: a decision, a root cause or a lesson. Give `cites` and `when_` triggers,
     so that it reaches whoever touches that code, runs that command or meets that error."""
     record = replace(
-        code_position(call),
+        entry_arguments.code_position(call),
         entry_type=entry_type,
         significance_type=significance_type,
         tags=checked_tags(tags or ()),
@@ -127,10 +94,10 @@ def create_entry(
         pr_number=pr_number,
         links=() if parent_id is None else (_link_to_parent(call.live_entry(parent_id), entry_type),),
         citations=call.cite(cites) if cites else (),
+        status=vocabulary.OPEN if entry_type == vocabulary.TODO else None,
         content=content,
     )
-    record = _add_supersedes_link(call, _apply_values(call, record, values), supersedes)
-    record = todo.applied_to(call, with_initial_status(record))
+    record = with_todo_fields(call, _apply_values(call, record, values, supersedes), status, assignee, due)
     postpones = _answers_before_indexing(call)
     with call.writing() as writer:
         writer.may_postpone_intake = postpones
@@ -139,34 +106,20 @@ def create_entry(
         call.notices.append(
             "This is saved as a note, and alerts nobody. To raise a flag, use pass_team_flag or `gitjournal flag`."
         )
-    warn_if_copied_from_hook(call, content, supersedes)
+    duplicates.warn_if_copied_from_hook(call, content, supersedes)
     answer: Created = {"entry": whole_view(call, entry), "author": entry.author}
     if postpones:
-        report_similar_later(call, entry.id)
+        duplicates.report_similar_later(call, entry.id)
         return answer
-    return {**answer, **similar_keys(call, entry)}
+    return {**answer, **duplicates.similar_keys(call, entry)}
 
 
 def _answers_before_indexing(call: Call) -> bool:
     """Whether the caller is an agent that a later answer can reach, and the journal is large enough to gain."""
     context = call.context
-    has_later_answers = (
-        context.long_running and context.settings.for_agent and not context.runs_for_other_process
-    )
-    return (
-        has_later_answers
-        and not call.personal
-        and call.clone.catalog.version().last_number >= _MIN_ENTRIES_TO_POSTPONE
-    )
-
-
-def _add_supersedes_link(call: Call, record: Record, old_id: int | None) -> Record:
-    if old_id is None or any((link.to, link.type) == (old_id, "supersedes") for link in record.links):
-        return record
-    old = call.live_entry(old_id)
-    if any(old.record.triggers) and not any(record.triggers):
-        call.notices.append(f"The triggers of {old.id} no longer fire. Give this entry any that still apply.")
-    return replace(record, links=(*record.links, Link(old.id, "supersedes")))
+    is_own_agent = context.long_running and context.settings.for_agent and not context.runs_for_other_process
+    is_large = is_own_agent and call.clone.catalog.version().last_number >= _MIN_ENTRIES_TO_POSTPONE
+    return is_large and not call.personal
 
 
 def check_block(record: Record) -> None:
@@ -184,14 +137,19 @@ def check_block(record: Record) -> None:
         )
 
 
-def _apply_values(call: Call, record: Record, values: Mapping[str, Any]) -> Record:
-    record = with_values(record, values)
+def _apply_values(call: Call, record: Record, values: Mapping[str, Any], supersedes: int | None) -> Record:
+    record = entry_arguments.with_values(record, values)
     check_block(record)
     if call.personal and any(record.triggers):
         call.notices.append("Triggers fire only for the team's entries, and never for personal ones.")
     if values["expires"] and record.is_expired:
         call.notices.append(f"{record.expires} has passed, so this entry is left out of recall and lists.")
-    return record
+    if supersedes is None or any((link.to, link.type) == (supersedes, "supersedes") for link in record.links):
+        return record
+    old = call.live_entry(supersedes)
+    if any(old.record.triggers) and not any(record.triggers):
+        call.notices.append(f"The triggers of {old.id} no longer fire. Give this entry any that still apply.")
+    return replace(record, links=(*record.links, Link(old.id, "supersedes")))
 
 
 def _link_to_parent(parent: Entry, entry_type: str) -> Link:
@@ -208,7 +166,7 @@ def get_recent(
     filters: Annotated[ListFilters, Offer("project_number reviewed_only")] = NO_FILTERS,
 ) -> EntryPage:
     """List the team's newest or most important entries."""
-    return filtered_page(call, filters.for_catalog(call), limit, offset, sort_by)
+    return views.filtered_page(call, filters.for_catalog(call), limit, offset, sort_by)
 
 
 @operation("team_get_entry_by_id", "team", is_repeatable=True)
@@ -220,10 +178,12 @@ def get_entry(
     offset: p.Offset = 0,
 ) -> WholeEntry:
     """Read an entry or flag in full, with its links and the revision for an update."""
-    entry = _get_readable_entry(call, entry_id)
-    entries = call.entries
+    # A team's console never opens the personal journal.
+    if not (call.for_display or _find_visible(call, entry_id)):
+        _check_other_journal(call, entry_id)
+    entry = call.live_entry(entry_id)
     view = whole_view(call, entry)
-    view["importanceScore"] = entries.importance([entry_id]).get(entry_id, 0.0)
+    view["importanceScore"] = call.entries.importance([entry_id]).get(entry_id, 0.0)
     if entry.record.resolutions:
         view["resolutions"] = [resolution.to_fields() for resolution in entry.record.resolutions]
     if entry.record.conflicts:
@@ -232,19 +192,20 @@ def get_entry(
         return {"entry": view}
     page = slice(offset, offset + limit)
     # An entry's own links come first, and those of its replies last, since the thread also shows those.
-    links = sorted(
-        entries.relationships([entry_id]),
-        key=lambda link: (link.from_entry_id != entry_id, link.relationship_type == "response_to"),
-    )
+    links = call.entries.relationships([entry_id])
+    links.sort(key=lambda link: (link.from_entry_id != entry_id, link.relationship_type == "response_to"))
     answer = WholeEntry(entry=view, relationships=list(map(link_view, links[page])))
     totals = {"relationships": len(links)}
     if entry.record.kind == vocabulary.PLAN:
-        steps = steps_of(call, entry, replace(call.listed(), is_archived=None))
+        steps = views.steps_of(call, entry, replace(call.listed(), is_archived=None))
         answer["steps"] = [listed_view(call, step, "", BRIEF_BYTES) for step in steps[page]]
         totals["steps"] = len(steps)
-    thread, totals["thread"] = _thread_page(call, entry, offset, limit)
-    if thread:
-        answer["thread"] = thread
+    replies = list(replies_to(call, entry))
+    totals["thread"] = len(replies)
+    for reply, parent in replies[page]:
+        answer.setdefault("thread", []).append(
+            {**listed_view(call, reply, "", _REPLY_BYTES), "reply_to": parent}
+        )
     if paged := {name: total for name, total in totals.items() if total > (0 if offset else limit)}:
         answer["totals"] = paged
         answer["next_offset"] = page.stop if max(paged.values()) > page.stop else None
@@ -255,22 +216,22 @@ def get_entry(
 def update_entry(
     call: Call,
     entry_id: p.EntryId,
-    content: Annotated[str | None, replace(_CONTENT, description="The whole new text.")] = None,
+    content: Annotated[str | None, ContentArg("The whole new text.")] = None,
     entry_type: Annotated[str | None, _ENTRY_TYPE] = None,
     tags: Annotated[list[str] | None, Arg("Replaces all of its tags.")] = None,
     cites: Annotated[list[str] | None, Arg("Replaces its citations. Cite again to confirm it.")] = None,
-    todo: Annotated[TodoChanges, TODO_FIELDS] = NO_TODO_FIELDS,
+    status: _Status = None,
+    assignee: Annotated[str | None, NameArg("Who should do a todo, or none.")] = None,
+    due: Annotated[str | None, NameArg("A todo's day, as YYYY-MM-DD, or none.")] = None,
     revision: Annotated[str | None, Arg("As you read it, to refuse the update if it has changed.")] = None,
     supersedes: _Supersedes = None,
-    target_user: Annotated[
-        str | None, Arg("Whom a flag or hand-off is for, or none.", maximum=limits.MAX_NAME_CHARACTERS)
-    ] = None,
+    target_user: Annotated[str | None, NameArg("Whom a flag or hand-off is for, or none.")] = None,
     *,
     values: Annotated[Mapping[str, Any], CHANGED_VALUES],
 ) -> Updated:
     """Correct an entry, or move a todo along. Its author stays, and history keeps the old version."""
-    changes = (content, entry_type, tags, cites, supersedes, target_user, *values.values())
-    if all(change is None for change in changes) and todo == NO_TODO_FIELDS:
+    changes = (content, entry_type, tags, cites, status, assignee, due, supersedes, target_user)
+    if all(change is None for change in (*changes, *values.values())):
         raise InvalidInput("Nothing to change was given.", "Give new content, or another field to change.")
     citations = None if cites is None else call.cite(cites)
     with call.writing() as writer:
@@ -283,52 +244,35 @@ def update_entry(
         record = writer.committed(entry)
         if record.flag_type:
             if entry_type not in (None, vocabulary.FLAG_ENTRY_TYPE):
-                raise InvalidInput(
-                    f"{entry_id} is a flag, and stays one.", "Resolve it, and add an entry instead."
-                )
-            entry_type = None
-            content = content and without_flag_prefix(record.flag_type, content)
-            limits.check_length(
-                Message("A flag's message"), content or "", limits.MAX_FLAG_MESSAGE_CHARACTERS
-            )
+                raise InvalidInput(f"{entry_id} is a flag, and stays one.", "Resolve it, and add an entry.")
+            entry_type, content = None, content and _flag_message(record.flag_type, content)
         record = replace(
-            with_type(record, entry_type),
+            record,
+            entry_type=entry_type or record.entry_type,
+            # A to-do that becomes another kind loses its status, and so leaves the lists.
+            status=record.status if entry_type in (None, record.kind, vocabulary.TODO) else None,
             content=content or record.content,
             tags=record.tags if tags is None else checked_tags(tags),
             citations=record.citations if citations is None else citations,
         )
         if supersedes == entry_id:
-            raise InvalidInput(
-                Message("An entry cannot supersede itself."),
-                Message("Give the id of the entry that it replaces."),
-            )
-        record = _add_supersedes_link(call, _apply_values(call, record, values), supersedes)
-        if record.is_handoff and todo.status:
-            record = with_handoff_status(call, record, todo.status)
-            todo = replace(todo, status=None)
-        record = todo.applied_to(call, _set_target(call, record, target_user))
+            advice = Message("Give the id of the entry that it replaces.")
+            raise InvalidInput(Message("An entry cannot supersede itself."), advice)
+        record = _apply_values(call, record, values, supersedes)
+        if record.is_handoff and status:
+            record, status = with_handoff_status(call, record, status), None
+        if target_user is not None:
+            record = with_target(call, record, target_user)
+        record = with_todo_fields(call, record, status, assignee, due)
         updated = writer.rewrite(entry, record, f"Edit {entry_id}: {headline(record.content)}")
     return {"entry": whole_view(call, updated), "changed": updated != entry}
 
 
-def _set_target(call: Call, record: Record, typed: str | None) -> Record:
-    """Returns the flag or hand-off with its new addressee."""
-    if typed is None:
-        return record
-    if not (record.flag_type or record.is_handoff):
-        raise InvalidInput(
-            Message(
-                "Only a flag or a hand-off has a {name}, and this is a {kind}.",
-                name=Argument("target_user"),
-                kind=Term(record.kind),
-            ),
-            "Give a to-do an assignee, or raise a flag that points at this entry.",
-        )
-    if record.resolutions:
-        call.notices.append("This is already closed, so it reaches nobody. Raise a new one instead.")
-    target = None if is_none(typed) else addressee(call, typed)
-    taken = bool(record.is_handoff and target and call.view.user.is_called(target))
-    return replace(record, target_user=target, taken=taken)
+def _flag_message(flag_type: str, content: str) -> str:
+    """The message in an update's content, which an agent may have copied from an answer with its prefix."""
+    message = content.removeprefix(views.with_flag_prefix(flag_type, ""))
+    limits.check_length(Message("A flag's message"), message, limits.MAX_FLAG_MESSAGE_CHARACTERS)
+    return message if message.strip() else content
 
 
 @operation("team_delete_entry", "team", Effect.CHANGES)
@@ -344,11 +288,8 @@ def delete_entry(call: Call, entry_id: p.EntryId) -> Deleted:
                 f"{entry_id} superseded {older.id}, which now counts as current again. "
                 "If it is still outdated, delete it too or have another entry supersede it."
             )
-    return {
-        "entry_id": entry_id,
-        "deleted": True,
-        "message": f"Deleted {entry_id}. Its text stays in git history.",
-    }
+    message = f"Deleted {entry_id}. Its text stays in git history."
+    return {"entry_id": entry_id, "deleted": True, "message": message}
 
 
 def complete_id(call: Call, prefix: str) -> int:
@@ -361,9 +302,7 @@ def complete_id(call: Call, prefix: str) -> int:
         )
     entries = call.clone.all_entries
     ids = entries.ids_between(int(digits.ljust(ID_DIGITS, "0")), int(digits.ljust(ID_DIGITS, "9")), 6)
-    ids = [
-        entry_id for entry_id in ids if (entry := entries.get(entry_id)) and not entry.record.deleted
-    ] or ids
+    ids = sorted(entries.ids(Filter(ids=ids))) or ids
     if not ids:
         raise NotFound(
             Message("No entry has an id that starts with {digits}.", digits=digits),
@@ -371,27 +310,14 @@ def complete_id(call: Call, prefix: str) -> int:
         )
     if len(ids) > 1:
         raise InvalidInput(
-            Message("Several ids start with {digits}, such as {ids}.", digits=digits, ids=list(ids)),
+            Message("Several ids start with {digits}, such as {ids}.", digits=digits, ids=ids),
             Message("Give more digits."),
         )
     return ids[0]
 
 
-def _thread_page(call: Call, entry: Entry, offset: int, limit: int) -> tuple[list[EntryView], int]:
-    """A page of the replies to an entry, and how many there are in all.
-
-    They come oldest first, each followed by the replies to it.
-    """
-    replies = list(replies_to(call, entry))
-    page: list[EntryView] = [
-        {**listed_view(call, reply, "", _REPLY_BYTES), "reply_to": parent}
-        for reply, parent in replies[offset : offset + limit]
-    ]
-    return page, len(replies)
-
-
 def replies_to(call: Call, first: Entry) -> Iterator[tuple[Entry, int]]:
-    """Each reply in the thread, with the id of the entry that it answers."""
+    """Each reply in the thread, with the id of the entry that it answers. Each is followed by its replies."""
     entries = call.entries
     seen = {first.id}
     waiting: list[tuple[Entry, int | None]] = [(first, None)]
@@ -405,16 +331,13 @@ def replies_to(call: Call, first: Entry) -> Iterator[tuple[Entry, int]]:
             waiting += [(reply, entry.id) for reply in entries.select(replace(call.listed(), ids=ids))]
 
 
-def _get_readable_entry(call: Call, entry_id: int) -> Entry:
-    """Like `Call.live_entry`, but if the entry is in the other journal, the error says how to read it."""
-    # A team's console never opens the personal journal.
-    if call.for_display or _find_visible(call, entry_id):
-        return call.live_entry(entry_id)
-    in_other_journal = None
+def _check_other_journal(call: Call, entry_id: int) -> None:
+    """If the entry is in the other journal, raises an error that says how to read it."""
+    entry = None
     with suppress(JournalError), disk_errors():
-        in_other_journal = _find_visible(Call(call.context, personal=not call.personal), entry_id)
-    if in_other_journal is None or in_other_journal.record.deleted:
-        return call.live_entry(entry_id)
+        entry = _find_visible(Call(call.context, personal=not call.personal), entry_id)
+    if entry is None or entry.record.deleted:
+        return
     if call.personal:
         raise NotFound(
             Message(

@@ -17,8 +17,7 @@ from weakref import WeakKeyDictionary
 
 from gitjournal.calls.call import Call
 from gitjournal.catalog.entries import ActiveText, Entry
-from gitjournal.codebase.citations import checking
-from gitjournal.codebase.citations.checking import Status
+from gitjournal.codebase.citations.checking import CitationCheck, Status
 from gitjournal.git.checkout import Checkout
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.usage import Usage, read_usage
@@ -27,7 +26,6 @@ from gitjournal.records import limits, times, usage_file, vocabulary
 from gitjournal.records.citation import Citation, lines_text
 from gitjournal.records.record import HOLDING_TRIGGERS, Record
 from gitjournal.records.text import quoted
-from gitjournal.records.vocabulary import HANDOFF_TAG
 from gitjournal.search.words import fold
 
 if TYPE_CHECKING:
@@ -54,7 +52,7 @@ _MAX_UNUSED = 100
 _MIN_HOLDS = 5
 _MIN_OVERRIDDEN_SHARE = 0.9
 _CHECKED_PER_REPORT = 50
-_CheckedCitation = tuple[Citation, checking.CitationCheck]
+_CheckedCitation = tuple[Citation, CitationCheck]
 # A separator between two digits is significant: v1.2 is not v12.
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])[-_ .]+(?=\w)|(?<=\d)[-_ .]+(?=[^\W\d_])")
 _PLURAL = re.compile(r"(?<=\w\w[^\Ws\d])s$|(?<=\w\w(?:ch|sh|ss))es$|(?<=\w\wx)es$")
@@ -109,13 +107,36 @@ def _is_current(entry: Entry) -> bool:
     return not (entry.record.is_finished or entry.successors)
 
 
-def _archive_remedy(entry: Entry) -> Remedy:
+def _archive(entry: Entry) -> Remedy:
     return Remedy("archive it", "team_archive_entries", {"entry_ids": [str(entry.id)]}, ("archive", entry.id))
 
 
-def _restore_remedy(entry: Entry, does: str) -> Remedy:
+def _restore(entry: Entry, does: str) -> Remedy:
     arguments = {"entry_ids": [str(entry.id)], "restore": True}
     return Remedy(does, "team_archive_entries", arguments, ("archive", entry.id, "--restore"))
+
+
+def _fold(entries: Sequence[Entry], kept: Entry) -> Remedy:
+    ids = [str(entry.id) for entry in entries if entry is not kept]
+    arguments = {"entry_ids": ids, "replaced_by": kept.id}
+    command = ("archive", *ids, "--replaced-by", kept.id)
+    return Remedy(f"fold them into {kept.id}", "team_archive_entries", arguments, command)
+
+
+def _update(entry: Entry, does: str, **changes: Any) -> Remedy:
+    command = ["todo", "set", entry.id] if changes.keys() & {"status", "due"} else ["edit", entry.id]
+    for name, value in changes.items():
+        option = "--cite" if name == "cites" else f"--{name.replace('_', '-')}"
+        command += (
+            [f"{option}={item}" for item in value or [""]] if isinstance(value, list) else [option, value]
+        )
+    return Remedy(does, "team_update_entry", {"entry_id": entry.id, **changes}, command)
+
+
+def _merge_tags(source: str, target: str) -> Remedy:
+    does = f"replace {quoted(source)} with {quoted(target)}"
+    arguments = {"source_tag": source, "target_tag": target}
+    return Remedy(does, "team_merge_tags", arguments, ("tags", "--merge", source, target))
 
 
 def _digest(value: object, digits: int) -> str:
@@ -123,19 +144,7 @@ def _digest(value: object, digits: int) -> str:
 
 
 _matches_cache: WeakKeyDictionary[Clone, tuple[int, "TextMatches"]] = WeakKeyDictionary()
-
-
-def _compare_notes(clone: Clone, notes: Sequence[ActiveText]) -> "TextMatches":
-    """Cached until a text changes. Most changes, such as a rating, a flag or a dismissal, leave them all the same."""
-    # Imported late, since it loads NumPy.
-    from gitjournal.search.duplicates import compare_texts
-
-    key = hash(tuple(notes))
-    cached = _matches_cache.get(clone)
-    if cached is None or cached[0] != key:
-        matches = compare_texts([note.content for note in notes], [note.setting for note in notes])
-        cached = _matches_cache[clone] = (key, matches)
-    return cached[1]
+"""Kept until a text changes. Most changes, such as a rating, a flag or a dismissal, leave them all the same."""
 
 
 class _Survey:
@@ -145,14 +154,11 @@ class _Survey:
         self.call = call
         self.listed = call.listed()
         self.dismissed = call.entries.dismissals()
+        self.contradictions = call.entries.linked_pairs("contradicts")
 
     def select(self, limit: int = -1, **narrower: Any) -> list[Entry]:
         """Entries that are not archived, newest first."""
         return self.call.entries.select(replace(self.listed, **narrower), limit)
-
-    @cached_property
-    def contradictions(self) -> list[tuple[int, int]]:
-        return self.call.entries.linked_pairs("contradicts")
 
     def last_change_day(self, entry: Entry) -> str:
         """The UTC day, as counts have it. Empty if it never changed. `Entry.edits` alone lacks changes of triggers."""
@@ -168,8 +174,15 @@ class _Survey:
 
     @cached_property
     def _compared(self) -> tuple[list[ActiveText], "TextMatches"]:
+        # Imported late, since it loads NumPy.
+        from gitjournal.search.duplicates import compare_texts
+
         notes = self.call.entries.active_texts(self.listed)
-        return notes, _compare_notes(self.call.clone, notes)
+        key, cached = hash(tuple(notes)), _matches_cache.get(self.call.clone)
+        if cached is None or cached[0] != key:
+            matches = compare_texts([note.content for note in notes], [note.setting for note in notes])
+            cached = _matches_cache[self.call.clone] = (key, matches)
+        return notes, cached[1]
 
     def alike(self, how: Literal["duplicates", "negated", "renumbered"]) -> list[list[Entry]]:
         """The groups of entries whose texts match in this way."""
@@ -185,31 +198,28 @@ def _find_wrong(survey: _Survey) -> Iterator[Finding]:
     for entry in survey.select(ids=survey.call.entries.rated_wrong_ids()):
         if entry.successors or not (objections := entry.objections[::-1]):
             continue
-        reasons = [
-            Message(
-                "{name} rated it wrong: {note}.", name=quoted(rating.author), note=quoted(rating.note, 200)
-            )
-            if rating.note
-            else Message("{name} rated it wrong.", name=quoted(rating.author))
-            for rating in objections[:_MAX_OBJECTIONS]
-        ]
-        effect = (
-            Message("It is not delivered until you edit or supersede it, or each such rating is withdrawn.")
-            if entry.is_stopped
-            else Message("It is a block, so it stays in force until a person changes it.")
+        reasons = []
+        for rating in objections[:_MAX_OBJECTIONS]:
+            name, note = quoted(rating.author), quoted(rating.note, 200)
+            with_note = Message("{name} rated it wrong: {note}.", name=name, note=note)
+            reasons.append(with_note if rating.note else Message("{name} rated it wrong.", name=name))
+        effect = Message(
+            "It is not delivered until you edit or supersede it, or each such rating is withdrawn."
         )
+        if entry.record.blocks:
+            effect = Message("It is a block, so it stays in force until a person changes it.")
         rated_at = [rating.timestamp for rating in objections]
-        yield _finding(WRONG, entry, Sentences(*reasons, effect), [_archive_remedy(entry)], rated_at)
+        yield _finding(WRONG, entry, Sentences(*reasons, effect), [_archive(entry)], rated_at)
 
 
 def _find_overridden(survey: _Survey) -> Iterator[Finding]:
     """Yields warnings that agents have nearly always gone past, counting the recent days since their last edit."""
-    uses = survey.usage.entries
-    ids = [entry_id for entry_id, use in uses.items() if use.counts[usage_file.OVERRIDDEN]]
+    usage = survey.usage
+    ids = [entry_id for entry_id, use in usage.entries.items() if use.counts[usage_file.OVERRIDDEN]]
     for entry in filter(_is_current, survey.select(ids=ids)):
         start = max(times.days_ago(_USAGE_DAYS), survey.last_change_day(entry))
         counts: Counter[str] = Counter()
-        for day, kind, count in uses[entry.id].holds:
+        for day, kind, count in usage.entries[entry.id].holds:
             counts[kind] += count if day > start else 0
         held = counts[usage_file.HELD]
         overridden = min(held, counts[usage_file.OVERRIDDEN])
@@ -223,16 +233,9 @@ def _find_overridden(survey: _Survey) -> Iterator[Finding]:
             overridden=overridden,
             triggers=[quoted(text) for texts in triggers.values() for text in texts],
         )
-        removing = Remedy(
-            "keep the note, and stop it from holding actions",
-            "team_update_entry",
-            {"entry_id": entry.id, **{name: [] for name in triggers}},
-            ("edit", entry.id, *(f"--{name.replace('_', '-')}=" for name in triggers)),
-        )
-        remedies = [removing, _archive_remedy(entry)]
-        yield _finding(
-            OVERRIDDEN, entry, Sentences(reason, survey.usage.source), remedies, _digest(triggers, 4)
-        )
+        does = "keep the note, and stop it from holding actions"
+        remedies = [_update(entry, does, **{name: [] for name in triggers}), _archive(entry)]
+        yield _finding(OVERRIDDEN, entry, Sentences(reason, usage.source), remedies, _digest(triggers, 4))
 
 
 def _find_unused(survey: _Survey) -> Iterator[Finding]:
@@ -240,7 +243,7 @@ def _find_unused(survey: _Survey) -> Iterator[Finding]:
     start = times.days_ago(_USAGE_DAYS)
     reason = Message("It has not been shown or recalled for {days} days.", days=_USAGE_DAYS)
     findings = (
-        _finding(UNUSED, entry, Sentences(reason, survey.usage.source), [_archive_remedy(entry)])
+        _finding(UNUSED, entry, Sentences(reason, survey.usage.source), [_archive(entry)])
         for entry in _unused_entries(survey, start)
         if not (entry.record.blocks or entry.record.is_handoff or entry.successors or entry.objections)
         and survey.last_change_day(entry) <= start
@@ -282,38 +285,43 @@ def _unused_entries(survey: _Survey, start: str) -> Iterator[Entry]:
 
 
 def _find_duplicates(survey: _Survey) -> Iterator[Finding]:
-    """Yields groups of duplicates, largest first.
-
-    Each copy is dismissed separately, so a new copy does not bring back the others.
-    """
-    contradicting_ids = {entry_id for pair in survey.contradictions for entry_id in pair}
+    """Yields groups, largest first. Each copy is dismissed separately, so a new one does not bring back the others."""
+    contradicting_ids = set(chain(*survey.contradictions))
     for group in sorted(survey.alike("duplicates"), key=len, reverse=True):
         members = [entry for entry in group if entry.id not in contradicting_ids]
-        if len(members) < 2:
-            continue
-        kept, *copies = members
-        marks = {copy.id: mark(DUPLICATES, [kept, copy]) for copy in copies}
-        copies = [copy for copy in copies if marks[copy.id] not in survey.dismissed][: _MAX_IDS - 1]
-        if copies:
-            entries = [kept, *copies]
-            is_exact = all(copy.record.content.split() == kept.record.content.split() for copy in copies)
-            yield Finding(
-                DUPLICATES,
-                entries,
-                Message("{count} entries have the same text.", count=len(entries))
-                if is_exact
-                else Message("{count} entries say nearly the same.", count=len(entries)),
-                [_fold_remedy(entries, entry) for entry in entries[: 1 if is_exact else 2]],
-                {copy.id: marks[copy.id] for copy in copies},
-            )
+        marks = {copy.id: mark(DUPLICATES, [members[0], copy]) for copy in members[1:]}
+        if copies := [copy for copy in members[1:] if marks[copy.id] not in survey.dismissed][: _MAX_IDS - 1]:
+            entries = [members[0], *copies]
+            remedies = [_fold(entries, kept) for kept in entries[:2]]
+            reason = Message("{count} entries say nearly the same.", count=len(entries))
+            if len({tuple(entry.record.content.split()) for entry in entries}) == 1:
+                reason, remedies = (
+                    Message("{count} entries have the same text.", count=len(entries)),
+                    remedies[:1],
+                )
+            yield Finding(DUPLICATES, entries, reason, remedies, {copy.id: marks[copy.id] for copy in copies})
 
 
 def _find_contradictions(survey: _Survey) -> Iterator[Finding]:
     """Yields edits to folded entries, then linked contradictions, then those detected from the wording."""
     yield from _edited_since_folding(survey)
-    ends = survey.select(ids={entry_id for pair in survey.contradictions for entry_id in pair})
+    seen = set()
+    for pair, reason in _contradicting_pairs(survey):
+        newer, older = sorted(pair, key=lambda entry: (entry.listed_at, entry.id), reverse=True)
+        if (newer.id, older.id) not in seen:
+            seen.add((newer.id, older.id))
+            remedies = [
+                _update(newer, f"let the newer, {newer.id}, supersede the other", supersedes=older.id),
+                _update(older, f"let the older, {older.id}, supersede the other", supersedes=newer.id),
+            ]
+            yield Finding(
+                CONTRADICTION, [newer, older], reason, remedies, {newer.id: mark(CONTRADICTION, pair)}
+            )
+
+
+def _contradicting_pairs(survey: _Survey) -> Iterator[tuple[list[Entry], str]]:
+    ends = survey.select(ids=set(chain(*survey.contradictions)))
     live = {entry.id: entry for entry in ends if _is_current(entry)}
-    pairs = []
     for source, target in survey.contradictions:
         if source in live and target in live:
             reason = Message(
@@ -321,24 +329,13 @@ def _find_contradictions(survey: _Survey) -> Iterator[Finding]:
                 source=source,
                 target=target,
             )
-            pairs.append(([live[source], live[target]], reason))
-    pairs += [
-        (pair, Message('They have the same words, but for a "not".')) for pair in survey.alike("negated")
-    ]
-    # Other kinds of entry report events, such as two releases, which may both have happened.
-    pairs += [
-        (pair, Message("These decisions have the same words, but for a number."))
-        for pair in survey.alike("renumbered")
-        if all(entry.record.kind == "project_decision" for entry in pair)
-    ]
-    seen = set()
-    for pair, reason in pairs:
-        newer, older = sorted(pair, key=lambda entry: (entry.listed_at, entry.id), reverse=True)
-        if (newer.id, older.id) not in seen:
-            seen.add((newer.id, older.id))
-            remedies = [_supersede_remedy(newer, older, "newer"), _supersede_remedy(older, newer, "older")]
-            marks = {newer.id: mark(CONTRADICTION, pair)}
-            yield Finding(CONTRADICTION, [newer, older], reason, remedies, marks)
+            yield [live[source], live[target]], reason
+    for pair in survey.alike("negated"):
+        yield pair, Message('They have the same words, but for a "not".')
+    for pair in survey.alike("renumbered"):
+        # Other kinds of entry report events, such as two releases, which may both have happened.
+        if all(entry.record.kind == "project_decision" for entry in pair):
+            yield pair, Message("These decisions have the same words, but for a number.")
 
 
 def _edited_since_folding(survey: _Survey) -> Iterator[Finding]:
@@ -350,7 +347,7 @@ def _edited_since_folding(survey: _Survey) -> Iterator[Finding]:
         if not (copy.record.archived and fold_marks) or current_mark in fold_marks:
             continue
         if successors := survey.select(1, ids=copy.successors):
-            restoring = _restore_remedy(copy, f"bring {copy.id} back")
+            restoring = _restore(copy, f"bring {copy.id} back")
             reason = Message(
                 "{copy} was folded into {kept}, and has an edit that the folding did not see.",
                 copy=copy.id,
@@ -359,34 +356,15 @@ def _edited_since_folding(survey: _Survey) -> Iterator[Finding]:
             yield Finding(CONTRADICTION, [copy, *successors], reason, [restoring], {copy.id: current_mark})
 
 
-def _fold_remedy(entries: Sequence[Entry], kept: Entry) -> Remedy:
-    copy_ids = [str(entry.id) for entry in entries if entry is not kept]
-    return Remedy(
-        f"fold them into {kept.id}",
-        "team_archive_entries",
-        {"entry_ids": copy_ids, "replaced_by": kept.id},
-        ("archive", *copy_ids, "--replaced-by", kept.id),
-    )
-
-
-def _supersede_remedy(right: Entry, wrong: Entry, age: str) -> Remedy:
-    return Remedy(
-        f"let the {age}, {right.id}, supersede the other",
-        "team_update_entry",
-        {"entry_id": right.id, "supersedes": wrong.id},
-        ("edit", right.id, "--supersedes", wrong.id),
-    )
-
-
 def _find_overdue(survey: _Survey) -> Iterator[Finding]:
     """Yields overdue to-dos, oldest first."""
     late = [entry for entry in survey.select(statuses=vocabulary.UNFINISHED) if entry.record.is_overdue]
     for entry in sorted(filter(_is_current, late), key=lambda entry: entry.record.due or ""):
         record = entry.record
         remedies = [
-            _todo_remedy(entry, "mark it done", "status", vocabulary.DONE),
-            _todo_remedy(entry, "cancel it", "status", vocabulary.CANCELLED),
-            _todo_remedy(entry, "give it another week", "due", times.days_ago(-7)),
+            _update(entry, "mark it done", status=vocabulary.DONE),
+            _update(entry, "cancel it", status=vocabulary.CANCELLED),
+            _update(entry, "give it another week", due=times.days_ago(-7)),
         ]
         reason = Message("It was due on {day}.", day=date.fromisoformat(record.due or ""))
         yield _finding(OVERDUE, entry, reason, remedies, record.due, record.todo_status, record.assignee)
@@ -398,11 +376,9 @@ def _find_old_flags(survey: _Survey) -> Iterator[Finding]:
     for flag in sorted(flags, key=lambda flag: flag.record.flag_type != vocabulary.BLOCKER):
         target = flag.record.target_user
         since = times.local_time(flag.listed_at).date()
-        reason = (
-            Message("It has been open since {day}, for {name}.", day=since, name=quoted(target))
-            if target
-            else Message("It has been open since {day}.", day=since)
-        )
+        reason = Message("It has been open since {day}.", day=since)
+        if target:
+            reason = Message("It has been open since {day}, for {name}.", day=since, name=quoted(target))
         remedy = Remedy("resolve it", "resolve_team_flag", {"flag_id": flag.id}, ("resolve", flag.id))
         yield _finding(OLD_FLAG, flag, reason, [remedy], flag.record.flag_type, target)
 
@@ -410,15 +386,10 @@ def _find_old_flags(survey: _Survey) -> Iterator[Finding]:
 def _find_expired(survey: _Survey) -> Iterator[Finding]:
     entries = survey.select(is_archived=None, is_expired=True)
     for entry in sorted(filter(_is_current, entries), key=lambda entry: entry.record.expires or ""):
-        restoring = _restore_remedy(entry, "it still holds, so bring it back with no last day")
+        restoring = _restore(entry, "it still holds, so bring it back with no last day")
         day = date.fromisoformat(entry.record.expires or "")
         reason = Message("Its last day was {day}, so it has left recall and lists.", day=day)
-        yield _finding(EXPIRED, entry, reason, [_archive_remedy(entry), restoring], entry.record.expires)
-
-
-def _todo_remedy(todo: Entry, does: str, name: str, value: str) -> Remedy:
-    arguments = {"entry_id": todo.id, name: value}
-    return Remedy(does, "team_update_entry", arguments, ("todo", "set", todo.id, f"--{name}", value))
+        yield _finding(EXPIRED, entry, reason, [_archive(entry), restoring], entry.record.expires)
 
 
 def _find_stale(survey: _Survey) -> Iterator[Finding]:
@@ -435,48 +406,36 @@ def _find_stale(survey: _Survey) -> Iterator[Finding]:
         checked = [(citation, survey.call.citations.check(citation)) for citation in citations]
         outdated = [(citation, check) for citation, check in checked if check.is_stale(entry.record.content)]
         if outdated:
-            citing_again = _cite_again_remedies(survey.call.context.checkout, entry, checked)
-            yield _finding(
-                STALE, entry, _stale_reason(outdated), [*citing_again, _archive_remedy(entry)], cited
-            )
+            remedies = [_archive(entry)]
+            if cites := _current_places(survey.call.context.checkout, checked):
+                remedies.insert(
+                    0, _update(entry, "it still holds, so cite the code as it is now", cites=cites)
+                )
+            yield _finding(STALE, entry, _stale_reason(outdated), remedies, cited)
 
 
 def _stale_reason(outdated: Sequence[_CheckedCitation]) -> str:
     (first, check), *more = outdated
     place = quoted("#".join(filter(None, (first.path, first.symbol))), 120)
-    reason = (
-        Message("It cites {place}, which is gone.", place=place)
-        if check.status is Status.GONE
-        else Message("It cites {place}, which has changed.", place=place)
-    )
+    reason = Message("It cites {place}, which has changed.", place=place)
+    if check.status is Status.GONE:
+        reason = Message("It cites {place}, which is gone.", place=place)
     if len(more) > 1:
         return Sentences(reason, Message("{count} more of its citations are stale.", count=len(more)))
     return Sentences(reason, Message("1 more of its citations is stale.")) if more else reason
 
 
-def _cite_again_remedies(
-    checkout: Checkout, entry: Entry, checked: Sequence[_CheckedCitation]
-) -> Iterator[Remedy]:
-    """Yields a remedy that replaces all citations, if all of them can be made from this checkout."""
-    cites = []
+def _current_places(checkout: Checkout, checked: Sequence[_CheckedCitation]) -> list[str]:
+    """The `cites` that would replace all citations. Empty unless all of them can be made from this checkout."""
     for citation, check in checked:
-        if citation.path and check.status is Status.UNKNOWN:
-            return
         # Accepting it would give the team the name of a file that was never added to git.
-        if check.path and check.path != citation.path and not checkout.tracks(check.path):
-            return
-        if check.status is not Status.GONE:
-            cites.append(_cite_argument(citation, check))
-    if cites:
-        yield Remedy(
-            "it still holds, so cite the code as it is now",
-            "team_update_entry",
-            {"entry_id": entry.id, "cites": cites},
-            ("edit", entry.id, *(f"--cite={place}" for place in cites)),
-        )
+        is_untracked = check.path and check.path != citation.path and not checkout.tracks(check.path)
+        if is_untracked or (citation.path and check.status is Status.UNKNOWN):
+            return []
+    return [_cite_argument(citation, check) for citation, check in checked if check.status is not Status.GONE]
 
 
-def _cite_argument(citation: Citation, check: checking.CitationCheck) -> str:
+def _cite_argument(citation: Citation, check: CitationCheck) -> str:
     """Formats the citation's current location as a `cites` argument. Lines that cannot be found again are omitted."""
     if citation.url:
         return citation.url
@@ -500,7 +459,7 @@ def _find_similar_tags(survey: _Survey) -> Iterator[Finding]:
                 usual=quoted(common),
                 usual_count=counts[common],
             )
-            remedies = [_merge_tags_remedy(rare, common), _merge_tags_remedy(common, rare)]
+            remedies = [_merge_tags(rare, common), _merge_tags(common, rare)]
             yield Finding(SIMILAR_TAGS, entries, reason, remedies, {entries[-1].id: dismissal_mark})
 
 
@@ -510,7 +469,7 @@ def _misspellings(counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:
     by_typo: dict[str, str] = {}
     for tag, count in counts.items():
         # Merging the hand-off tag would change which entries are hand-offs.
-        if tag.casefold() == HANDOFF_TAG or len(tag) > limits.MAX_TAG_CHARACTERS:
+        if tag.casefold() == vocabulary.HANDOFF_TAG or len(tag) > limits.MAX_TAG_CHARACTERS:
             continue
         form = _normalize_tag(tag)
         if form in by_form:
@@ -538,15 +497,6 @@ def _typos(form: str) -> Iterator[str]:
         for at in range(1, len(form) - 1):
             start, letter, rest = form[:at], form[at], form[at + 1 :]
             yield from (start + rest, start + letter * 2 + rest, start + rest[0] + letter + rest[1:])
-
-
-def _merge_tags_remedy(source: str, target: str) -> Remedy:
-    return Remedy(
-        f"replace {quoted(source)} with {quoted(target)}",
-        "team_merge_tags",
-        {"source_tag": source, "target_tag": target},
-        ("tags", "--merge", source, target),
-    )
 
 
 # The most harmful first: what misleads a reader, then what keeps someone waiting, then clutter.

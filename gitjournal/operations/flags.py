@@ -1,22 +1,15 @@
 """Flags: short requests for attention that stay open until someone resolves them."""
 
 from dataclasses import replace
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, cast
 
 from gitjournal.calls import arguments as p
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls import entry_view as views
+from gitjournal.calls.arguments import Arg, ContentArg, LinkArg, NameArg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, Page, operation, paging
 from gitjournal.calls.entry_arguments import code_position
-from gitjournal.calls.entry_view import (
-    COMMITTED_BY,
-    EntryView,
-    FlagView,
-    content_share,
-    flag_view,
-    linked_entry_id,
-    whole_view,
-)
+from gitjournal.calls.entry_view import COMMITTED_BY, EntryView, FlagView, flag_view, whole_view
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import InvalidInput
@@ -29,6 +22,7 @@ from gitjournal.records.text import headline
 from gitjournal.sync import sync_state
 
 _LIST_LIMIT = 50
+_FLAG_TYPE = NameArg(f"{', '.join(vocabulary.DEFAULT_FLAG_TYPES)}, unless the team has its own types.")
 
 
 class Flagged(Answer):
@@ -64,32 +58,13 @@ class FlagTypes(Answer):
     source: str
 
 
-def _flag_types(call: Call) -> tuple[tuple[str, ...], str]:
-    """The flag types that may be used, and where they are set."""
-    if call.clone.settings.flag_vocabulary:
-        return call.clone.settings.flag_vocabulary, "custom"
-    if call.manifest.flag_vocabulary:
-        return call.manifest.flag_vocabulary, "journal"
-    return vocabulary.DEFAULT_FLAG_TYPES, "default"
-
-
 @operation("pass_team_flag", "team", Effect.ADDS)
 def pass_flag(
     call: Call,
-    flag_type: Annotated[
-        str,
-        Arg(
-            f"{', '.join(vocabulary.DEFAULT_FLAG_TYPES)}, unless the team has its own types.",
-            maximum=limits.MAX_NAME_CHARACTERS,
-        ),
-    ],
-    message: Annotated[
-        str, Arg("What is needed.", maximum=limits.MAX_FLAG_MESSAGE_CHARACTERS, is_prose=True)
-    ],
-    target_user: Annotated[
-        str | None, Arg("Who should act; omit for all.", maximum=limits.MAX_NAME_CHARACTERS)
-    ] = None,
-    link: Annotated[str | None, Arg("A related URL.", maximum=limits.MAX_LINK_CHARACTERS)] = None,
+    flag_type: Annotated[str, _FLAG_TYPE],
+    message: Annotated[str, ContentArg("What is needed.", maximum=limits.MAX_FLAG_MESSAGE_CHARACTERS)],
+    target_user: Annotated[str | None, NameArg("Who should act; omit for all.")] = None,
+    link: Annotated[str | None, LinkArg("A related URL.")] = None,
     tags: p.Tags = None,
     issue_number: p.IssueNumber = None,
     project_number: p.ProjectNumber = None,
@@ -99,7 +74,9 @@ def pass_flag(
     pr_number: p.PrNumber = None,
 ) -> Flagged:
     """Ask for a teammate's attention. The flag is in everyone's briefing until it is resolved."""
-    flag_type = vocabulary.choose_by_short_form("flag_type", flag_type, _flag_types(call)[0])
+    flag_type = vocabulary.choose_by_short_form(
+        "flag_type", flag_type, flag_vocabulary.run(call)["vocabulary"]
+    )
     target = addressee(call, target_user)
     position = code_position(call)
     record = Record(
@@ -148,14 +125,17 @@ def _find_open_duplicate(call: Call, record: Record, author: str | None) -> Entr
 
 def _request_key(flag: Record) -> tuple[object, ...]:
     """Deduplication key for a flag. It ignores the message's case and spacing."""
-    return (
-        flag.content.casefold().split(),
-        (flag.link, flag.issue_number, flag.pr_number, flag.project_number, linked_entry_id(flag)),
-        {
-            (citation.url, citation.repository, citation.path, citation.lines, citation.symbol)
-            for citation in flag.citations
-        },
+    subjects = (
+        flag.link,
+        flag.issue_number,
+        flag.pr_number,
+        flag.project_number,
+        views.linked_entry_id(flag),
     )
+    places = {
+        (cited.url, cited.repository, cited.path, cited.lines, cited.symbol) for cited in flag.citations
+    }
+    return flag.content.casefold().split(), subjects, places
 
 
 @operation("resolve_team_flag", "team", Effect.ADDS)
@@ -169,22 +149,17 @@ def resolve_flag(
     with call.writing() as writer:
         flag = call.live_entry(flag_id)
         if not flag.record.flag_type:
-            raise InvalidInput(
-                Message("{id} is an entry, not a flag.", id=flag_id),
-                Message("Take the id from the list of flags."),
-            )
+            advice = Message("Take the id from the list of flags.")
+            raise InvalidInput(Message("{id} is an entry, not a flag.", id=flag_id), advice)
         was_resolved = bool(flag.record.resolutions)
         if not was_resolved:
-            by = call.clone.author_name(author)
-            user = call.clone.author_name()
+            by, user = call.clone.author_name(author), call.clone.author_name()
             extra = {} if by == user or call.view.user.is_called(by) else {COMMITTED_BY: user}
             note = Resolution(by, times.now(), resolution, extra)
-            subject = (
-                f"Resolve {flag.record.flag_type} {flag_id}: {headline(resolution or flag.record.content)}"
-            )
+            about = headline(resolution or flag.record.content)
+            subject = f"Resolve {flag.record.flag_type} {flag_id}: {about}"
             flag = writer.rewrite(flag, replace(writer.committed(flag), resolutions=(note,)), subject, author)
     view = whole_view(call, flag)
-    shared = sync_state.is_shared(call.clone.repository, flag.path, flag.blob)
     return {
         "entry": view,
         "flag_type": view["flag_type"],
@@ -192,7 +167,7 @@ def resolve_flag(
         "resolution": view.get("resolution"),
         "resolved_by": view.get("resolved_by"),
         "already_resolved": was_resolved,
-        "shared": shared,
+        "shared": sync_state.is_shared(call.clone.repository, flag.path, flag.blob),
     }
 
 
@@ -200,45 +175,44 @@ def resolve_flag(
 def list_flags(
     call: Call,
     status: Annotated[str, Arg("Which flags.", choices=("open", "resolved", "all"))] = "open",
-    flag_type: Annotated[str | None, Arg("Only this type.", maximum=limits.MAX_NAME_CHARACTERS)] = None,
-    target_user: Annotated[
-        str | None, Arg("Only those for this person.", maximum=limits.MAX_NAME_CHARACTERS)
-    ] = None,
+    flag_type: Annotated[str | None, NameArg("Only this type.")] = None,
+    target_user: Annotated[str | None, NameArg("Only those for this person.")] = None,
     project_number: p.InProject = None,
     limit: p.Limit = _LIST_LIMIT,
     offset: p.Offset = 0,
 ) -> FlagPage:
     """List flags, newest first, with who resolved them and how."""
     is_open = None if status == "all" else status == "open"
-    flag_filter = Filter(
-        is_flag=True, is_open=is_open, by_field=(("project_number", project_number),), is_archived=False
-    )
+    in_project = (("project_number", project_number),)
+    flag_filter = Filter(is_flag=True, is_open=is_open, by_field=in_project, is_archived=False)
     if flag_type:
         in_use = call.entries.counts_by("flag_type", Filter(is_flag=True))
-        flag_types = list(dict.fromkeys([*_flag_types(call)[0], *in_use]))
+        flag_types = list(dict.fromkeys([*flag_vocabulary.run(call)["vocabulary"], *in_use]))
         flag_type = vocabulary.choose_by_short_form("flag_type", flag_type, flag_types)
         flag_filter = replace(flag_filter, flag_type=flag_type)
     if target_user:
         targets = call.entries.spellings_of(call.view.person(target_user), "target_user", flag_filter)
         flag_filter = replace(flag_filter, targets=targets)
     page_and_next = call.entries.select(flag_filter, limit + 1, offset)
-    max_bytes = content_share(len(page_and_next), _LIST_LIMIT)
+    max_bytes = views.content_share(len(page_and_next), _LIST_LIMIT)
     flags = [flag_view(call, flag, max_bytes) for flag in page_and_next[:limit]]
-    keys = paging(page_and_next, limit, offset)
     total = call.entries.count(flag_filter)
-    return {"flags": flags, "count": keys["count"], "next_offset": keys["next_offset"], "total": total}
+    return cast(FlagPage, {"flags": flags, **paging(page_and_next, limit, offset), "total": total})
 
 
 @operation("flag_dashboard", None)
 def flag_dashboard(call: Call) -> OpenFlags:
     """Every open flag, however old."""
     flags = call.entries.select(Filter(is_open=True))
-    max_bytes = content_share(len(flags), 10)
+    max_bytes = views.content_share(len(flags), 10)
     return {"activeFlags": [flag_view(call, flag, max_bytes) for flag in flags], "count": len(flags)}
 
 
 @operation("flag_vocabulary", None)
 def flag_vocabulary(call: Call) -> FlagTypes:
     """The flag types that may be used."""
-    words, source = _flag_types(call)
-    return {"vocabulary": list(words), "source": source}
+    if custom := call.clone.settings.flag_vocabulary:
+        return {"vocabulary": list(custom), "source": "custom"}
+    if of_journal := call.manifest.flag_vocabulary:
+        return {"vocabulary": list(of_journal), "source": "journal"}
+    return {"vocabulary": list(vocabulary.DEFAULT_FLAG_TYPES), "source": "default"}

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, NotRequired, TypedDict
 
-from gitjournal.calls import arguments as p
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls.arguments import Arg, Limit, NameArg, Offset
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, Page, operation, paging
 from gitjournal.errors import Conflict, InvalidInput, NotFound, PermissionDenied
@@ -12,7 +11,6 @@ from gitjournal.git import history
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.revisions import Edit, line_diff, revisions
 from gitjournal.messages import Message
-from gitjournal.records import limits
 from gitjournal.records.file_check import find_problem
 from gitjournal.records.merge import Unmergeable, merge_file
 from gitjournal.records.paths import id_of_path, is_record_path
@@ -53,8 +51,8 @@ class HistoryPage(Page):
 def get_history(
     call: Call,
     entry_id: Annotated[int | None, Arg("The entry or flag, even a deleted one; omit for all.")] = None,
-    limit: p.Limit = 10,
-    offset: p.Offset = 0,
+    limit: Limit = 10,
+    offset: Offset = 0,
 ) -> HistoryPage:
     """See who changed what in an entry, newest first, with the commits that team_undo takes."""
     page_and_next = revisions(call.clone.repository, call.entries, entry_id, limit + 1, offset)
@@ -118,7 +116,7 @@ class Undone(Edits):
 @operation("team_undo", "git", Effect.CHANGES)
 def undo(
     call: Call,
-    commit: Annotated[str, Arg("From team_get_history.", maximum=limits.MAX_NAME_CHARACTERS)],
+    commit: Annotated[str, NameArg("From team_get_history.")],
     dry_run: Annotated[bool, Arg("Only show what would change.")] = False,
 ) -> Undone:
     """Reverse one commit with a new one, keeping later edits. It brings back a deleted entry, or reopens a flag."""
@@ -129,10 +127,8 @@ def undo(
         files = {}
         for path, change in history.changes_of(clone.repository, name).items():
             if id_of_path(path) in clone.purges.ids:
-                raise InvalidInput(
-                    f"{name[:10]} concerns a purged record.",
-                    Message("A purge is final. Write a new entry instead."),
-                )
+                advice = Message("A purge is final. Write a new entry instead.")
+                raise InvalidInput(f"{name[:10]} concerns a purged record.", advice)
             current = objects.file_at(objects.tree_of(clone.repository.head()), path)
             # Undoing would reveal the text of an unverified version, and sign it as this user.
             if not call.entries.shows_versions(path, [*change, current]):
@@ -201,15 +197,12 @@ def apply_change(
 
 def edits_view(clone: Clone, files: Mapping[str, bytes | None]) -> Edits:
     """What writing these files would change."""
-    objects = clone.repository.objects
-    head = clone.repository.head()
-    changed = {
-        path: (current, data)
-        for path, data in files.items()
-        if (current := objects.read_file(head, path)) != data
-    }
-    edits = [
-        _edit_view(Edit(id_of_path(path), *(try_parse_record(data, path) for data in changed[path])))
-        for path in list(filter(is_record_path, changed))[:_MAX_SHOWN]
-    ]
+    objects, head = clone.repository.objects, clone.repository.head()
+    changed = [path for path, data in files.items() if objects.read_file(head, path) != data]
+    edits = []
+    for path in list(filter(is_record_path, changed))[:_MAX_SHOWN]:
+        before, after = (
+            try_parse_record(data, path) for data in (objects.read_file(head, path), files[path])
+        )
+        edits.append(_edit_view(Edit(id_of_path(path), before, after)))
     return {"changed": len(changed), "entries": edits}

@@ -2,13 +2,12 @@
 
 from typing import Annotated
 
-from gitjournal.calls import arguments as p
 from gitjournal.calls import inbox
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls.arguments import Arg, Limit, Offset
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Page, only_set, operation, paging
-from gitjournal.calls.entry_status import StatusKeys, status_keys
-from gitjournal.calls.entry_view import content_share, cut_handoff
+from gitjournal.calls.entry_status import status_keys
+from gitjournal.calls.entry_view import EntryDetails, content_share, cut_handoff
 from gitjournal.calls.inbox import Item, inbox_items, mark_as_read, take_unannounced, unread
 from gitjournal.records.rating import WRONG
 from gitjournal.records.text import excerpt
@@ -16,17 +15,9 @@ from gitjournal.records.text import excerpt
 _LIMIT = 20
 
 
-class ItemDetails(StatusKeys, total=False):
-    truncated: bool
-    flag_type: str | None
-    status: str | None
-    due: str | None
-    overdue: bool
-    repository: str | None
-    branch: str | None
+class ItemDetails(EntryDetails, total=False):
     passed_by: str | None
     taken_by: str | None
-    reply_to: int | None
     changed: list[str]
     about: str | None
     """Of a resolution or a rating: the start of its entry."""
@@ -50,8 +41,8 @@ class InboxPage(Page):
 @operation("team_get_inbox", "briefing")
 def get_inbox(
     call: Call,
-    limit: p.Limit = _LIMIT,
-    offset: p.Offset = 0,
+    limit: Limit = _LIMIT,
+    offset: Offset = 0,
     mark_read: Annotated[bool, Arg("Mark these items as read, once the user is to see them.")] = False,
 ) -> InboxPage:
     """List what is for this user, most urgent first: flags, to-dos and hand-offs until they are done, and unread

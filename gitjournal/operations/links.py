@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, NamedTuple, NotRequired, TypedDict, cast
 
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls.arguments import Arg, LinkArg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.calls.entry_arguments import ListFilters
@@ -18,6 +18,7 @@ from gitjournal.records.record import Link
 from gitjournal.records.text import excerpt, headline
 
 _MAX_NODES = 200
+_LINK_TYPE = Arg("Read as: from, this word, to.", vocabulary.LINK_TYPES)
 # Mermaid takes any line with `direction TB` in it for a statement, even inside quotes.
 _NOT_PLAIN = re.compile(r"(?<=direction) |[^\w .,?!'/…-]|_", re.IGNORECASE)
 
@@ -64,12 +65,8 @@ def link_entries(
     call: Call,
     from_entry_id: Annotated[int, Arg("The entry that refers.")],
     to_entry_id: Annotated[int, Arg("The entry referred to.")],
-    relationship_type: Annotated[
-        str, Arg("Read as: from, this word, to.", vocabulary.LINK_TYPES)
-    ] = vocabulary.DEFAULT_LINK_TYPE,
-    description: Annotated[
-        str | None, Arg("Why they are linked.", maximum=limits.MAX_LINK_CHARACTERS)
-    ] = None,
+    relationship_type: Annotated[str, _LINK_TYPE] = vocabulary.DEFAULT_LINK_TYPE,
+    description: Annotated[str | None, LinkArg("Why they are linked.")] = None,
     remove: Annotated[bool, Arg("Remove the link instead.")] = False,
 ) -> Linked:
     """Link two entries. Use `supersedes` when a new entry replaces an old one, `response_to` to reply."""
@@ -119,7 +116,9 @@ def visualize_relationships(
     for entry in entries:
         lines.append(f'  E{entry.id}["{entry.id}<br/>{_escape_label(headline(entry.record.content))}"]')
     for source, target, link_type, _ in links:
-        lines.append(f'  E{source} -->|"{_edge_label(link_type)}"| E{target}')
+        # A hand-written link may have any text for its type.
+        label = link_type if link_type in vocabulary.LINK_TYPES else _escape_label(excerpt(link_type) or "?")
+        lines.append(f'  E{source} -->|"{label}"| E{target}')
     return {
         "mermaid": "\n".join(lines),
         "entry_count": len(entries),
@@ -164,8 +163,3 @@ def neighbourhood(
 
 def _escape_label(text: str) -> str:
     return _NOT_PLAIN.sub(lambda match: f"#{ord(match[0])};", text)
-
-
-def _edge_label(link_type: str) -> str:
-    """A link's type as Mermaid text. A hand-written link may have any text for its type."""
-    return link_type if link_type in vocabulary.LINK_TYPES else _escape_label(excerpt(link_type) or "?")

@@ -4,13 +4,13 @@ import shlex
 from dataclasses import replace
 from typing import Annotated, TypedDict, cast
 
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls.arguments import Arg, NameArg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import InvalidInput, NotFound
 from gitjournal.journal.clone import Clone
-from gitjournal.records import limits, vocabulary
+from gitjournal.records import vocabulary
 from gitjournal.records.limits import clean_tags
 from gitjournal.records.manifest import (
     ACTIONS,
@@ -26,7 +26,7 @@ from gitjournal.records.manifest import (
 from gitjournal.records.permissions import Actor
 from gitjournal.records.text import excerpt
 
-_Name = Annotated[str, Arg("The member's name.", maximum=limits.MAX_NAME_CHARACTERS)]
+_Name = Annotated[str, NameArg("The member's name.")]
 
 
 class MemberView(TypedDict, total=False):
@@ -90,9 +90,7 @@ def add_member(
     call: Call,
     name: _Name,
     role: Annotated[str | None, Arg("What they may do.", ROLES)] = None,
-    login: Annotated[
-        str | None, Arg("As the git host knows them.", maximum=limits.MAX_NAME_CHARACTERS)
-    ] = None,
+    login: Annotated[str | None, NameArg("As the git host knows them.")] = None,
     emails: Annotated[list[str] | None, Arg("Their git addresses.")] = None,
     aliases: Annotated[list[str] | None, Arg("Other names that flags may use.")] = None,
     keys: Annotated[list[str] | None, Arg("Each as NAME=PUBLIC KEY.")] = None,
@@ -126,7 +124,7 @@ def add_member(
 def remove_member(
     call: Call,
     name: _Name,
-    key: Annotated[str | None, Arg("Only this key of theirs.", maximum=limits.MAX_NAME_CHARACTERS)] = None,
+    key: Annotated[str | None, NameArg("Only this key of theirs.")] = None,
 ) -> MemberRemoved:
     """Removes a member, or revokes one key."""
     with call.writing() as writer:
@@ -152,8 +150,8 @@ def remove_member(
 @operation("deny", None, Effect.CHANGES)
 def deny(
     call: Call,
-    who: Annotated[str, Arg("A member, member/key, or *.", maximum=limits.MAX_NAME_CHARACTERS)],
-    kind: Annotated[str, Arg("An entry type, a flag type, or *.", maximum=limits.MAX_NAME_CHARACTERS)] = ANY,
+    who: Annotated[str, NameArg("A member, member/key, or *.")],
+    kind: Annotated[str, NameArg("An entry type, a flag type, or *.")] = ANY,
     action: Annotated[str, Arg("What is denied.", (*ACTIONS, ANY))] = ANY,
     remove: Annotated[bool, Arg("Lift this rule instead.")] = False,
 ) -> Denied:

@@ -4,25 +4,15 @@ import heapq
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from itertools import groupby
+from typing import Annotated, Any, NotRequired, cast
 
-from gitjournal.calls import arguments as p
-from gitjournal.calls.arguments import Arg, Parameter
+from gitjournal.calls import entry_view as views
+from gitjournal.calls.arguments import Arg, Limit, LinkArg, Offset, Parameter
 from gitjournal.calls.call import Call
-from gitjournal.calls.declaration import Answer, AnswerT, Effect, Offer, Operation, Scope, operation
+from gitjournal.calls.declaration import Answer, AnswerT, Effect, Offer, Operation, Scope, only_set, operation
 from gitjournal.calls.entry_arguments import NO_FILTERS, ListFilters
-from gitjournal.calls.entry_view import (
-    BRIEF_BYTES,
-    EntryDetails,
-    EntryPage,
-    EntryView,
-    SearchKeys,
-    content_share,
-    entry_view,
-    listed_view,
-    matched_in,
-    page_of,
-)
+from gitjournal.calls.entry_view import BRIEF_BYTES, EntryDetails, EntryPage, EntryView, SearchKeys
 from gitjournal.catalog.documents import details_of
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
@@ -30,75 +20,71 @@ from gitjournal.codebase import repository
 from gitjournal.errors import InvalidInput, JournalError, Misconfigured, NotFound, disk_errors
 from gitjournal.journal.spaces import NoTeamJournal
 from gitjournal.operations import entries, search
-from gitjournal.operations.search import by_meaning, by_relevance
 from gitjournal.records import limits, times, vocabulary
 from gitjournal.records.limits import clean_tags
 from gitjournal.records.paths import id_of_path
-from gitjournal.records.record import private_note
+from gitjournal.records.record import Record, private_note
 from gitjournal.records.text import excerpt
 from gitjournal.search.comparison import comparable_scores
 
 _IncludeTeam = Annotated[bool, Arg("False: only the personal journal.")]
-_SHARE = Parameter("share_with_team", bool, Arg("Also give the team a copy."), False, False)
-_Type = Annotated[
-    str, Arg("Notes on this project, the user's own, or both.", choices=("both", "project", "user"))
-]
+_SHARE = Parameter("share_with_team", bool, Arg("Also give the team a copy."), default=False)
+_Type = Annotated[str, Arg("Notes on this project, the user's own, or both.", ("both", "project", "user"))]
+_FILTERS = Offer("tags entry_type start_date end_date project_number issue_number pr_number reviewed_only")
 
 
 @operation("search_entries", "search", scope=Scope.BOTH)
 def search_entries(
     call: Call,
-    query: search.Query = None,
-    filters: Annotated[
-        ListFilters,
-        Offer("tags entry_type start_date end_date project_number issue_number pr_number reviewed_only"),
-    ] = NO_FILTERS,
+    query: search.Words = None,
+    filters: Annotated[ListFilters, _FILTERS] = NO_FILTERS,
     include_team: _IncludeTeam = True,
-    limit: p.Limit = 10,
-    offset: p.Offset = 0,
+    limit: Limit = 10,
+    offset: Offset = 0,
 ) -> EntryPage:
     """Search the personal journal and the team's at once. Each hit names its `source`."""
-    hits_by_journal = []
+    hits: list[tuple[Call, Entry]] = []
     totals: list[int | None] = []
-    search_keys: SearchKeys = {}
+    keys: SearchKeys = {}
     journals = _journals_to_search(call, include_team)
-    if query is not None:
-        query, search_keys = search.correct_spelling(query, *journals)
+    if query:
+        query, keys = search.correct_spelling(query, *journals)
     for journal in journals:
-        own_filters = replace(filters, reviewed_only=None) if journal.personal else filters
-        entry_filter = own_filters.for_catalog(journal)
-        if query is None:
-            hits = journal.entries.select(entry_filter, offset + limit + 1)
-            totals.append(journal.entries.count(entry_filter))
-        else:
-            hits, ranking = by_relevance(journal, query, entry_filter, offset + limit + 1)
+        entry_filter = (replace(filters, reviewed_only=None) if journal.personal else filters).for_catalog(
+            journal
+        )
+        if query:
+            found, ranking = search.by_relevance(journal, query, entry_filter, offset + limit + 1)
             totals.append(ranking.pop("total", None))
-            search_keys |= ranking
-            search.count_best_hits(journal, hits[:limit], offset)
-        hits_by_journal.append([(journal, entry) for entry in hits])
+            keys |= ranking
+            search.count_best_hits(journal, found[:limit], offset)
+        else:
+            found = journal.entries.select(entry_filter, offset + limit + 1)
+            totals.append(journal.entries.count(entry_filter))
+        hits += [(journal, entry) for entry in found]
     if None not in totals:
-        search_keys["total"] = sum(filter(None, totals))
-    found = [hit for hits in hits_by_journal for hit in hits]
-    scores: Sequence[Any] = [entry.listed_at for _, entry in found]
-    if query is not None:
-        texts = [_searchable_text(entry) for _, entry in found]
-        scores = comparable_scores(query, texts, call.context.model.wait(0))
-    score_of = {
-        (journal.personal, entry.id): score for (journal, entry), score in zip(found, scores, strict=True)
-    }
-    # Each list keeps its own order, and the score decides which of the two comes next.
-    merged = heapq.merge(*hits_by_journal, key=lambda hit: score_of[hit[0].personal, hit[1].id], reverse=True)
-    rest = list(merged)[offset:]
-    max_bytes = content_share(len(rest[:limit]), 10 if query else search.DATE_RANGE_LIMIT)
-    views: list[EntryView] = [
+        keys["total"] = sum(filter(None, totals))
+    rest = _interleave(call, hits, query)[offset:]
+    max_bytes = views.content_share(len(rest[:limit]), 10 if query else search.DATE_RANGE_LIMIT)
+    page: list[EntryView] = [
         {
-            **listed_view(journal, entry, query or "", max_bytes),
-            **matched_in(entry, query or ""),
+            **views.listed_view(journal, entry, query or "", max_bytes),
+            **only_set(EntryDetails(matched_in=search.matched_in(entry, query or ""))),
             "source": "personal" if journal.personal else "team",
         }
         for journal, entry in rest[:limit]
     ]
-    return {**page_of(views, rest, limit, offset), **search_keys}
+    return {**views.page_of(page, rest, limit, offset), **keys}
+
+
+def _interleave(call: Call, hits: list[tuple[Call, Entry]], query: str | None) -> list[tuple[Call, Entry]]:
+    """Each journal's hits keep their order, and the score or the time decides which of the two comes next."""
+    scores: Sequence[Any] = [entry.listed_at for _, entry in hits]
+    if query:
+        texts = [_searchable_text(entry.record) for _, entry in hits]
+        scores = comparable_scores(query, texts, call.context.model.wait(0))
+    by_journal = [list(group) for _, group in groupby(range(len(hits)), lambda at: hits[at][0].personal)]
+    return [hits[at] for at in heapq.merge(*by_journal, key=scores.__getitem__, reverse=True)]
 
 
 @operation("search_by_date_range", "search", scope=Scope.BOTH)
@@ -106,15 +92,14 @@ def search_by_date_range(
     call: Call,
     filters: Annotated[ListFilters, search.DATE_RANGE_FILTERS],
     include_team: _IncludeTeam = True,
-    limit: p.Limit = search.DATE_RANGE_LIMIT,
-    offset: p.Offset = 0,
+    limit: Limit = search.DATE_RANGE_LIMIT,
+    offset: Offset = 0,
 ) -> EntryPage:
     """List personal and team entries between two days, both included. Each names its `source`."""
     return search_entries.run(call, None, filters, include_team, limit, offset)
 
 
-def _searchable_text(entry: Entry) -> str:
-    record = entry.record
+def _searchable_text(record: Record) -> str:
     return " ".join(
         [record.content, *record.tags, *(detail.text for detail in details_of(record.to_fields()))]
     )
@@ -122,36 +107,34 @@ def _searchable_text(entry: Entry) -> str:
 
 def _journals_to_search(call: Call, include_team: bool) -> list[Call]:
     """Returns a call for each journal to search, the team's first."""
-    journals = [call.on_personal()]
-    if include_team:
-        try:
-            _ = call.clone
-            journals.insert(0, call)
-        except NoTeamJournal:
-            pass
-        except Misconfigured as error:
-            if call.space:
-                raise
-            call.notices.append(f"Only the personal journal was searched. {error}")
-    return journals
+    try:
+        if include_team and call.clone:
+            return [call, call.on_personal()]
+    except NoTeamJournal:
+        pass
+    except Misconfigured as error:
+        if call.space:
+            raise
+        call.notices.append(f"Only the personal journal was searched. {error}")
+    return [call.on_personal()]
 
 
 class CreatedPersonal(entries.Created):
     sharedWithTeam: bool
+    teamEntry: NotRequired[EntryView]
 
 
-class CreatedInBoth(CreatedPersonal):
-    teamEntry: EntryView
-
-
-def _for_personal_journal(team: Operation[AnswerT], name: str, description: str) -> Operation[AnswerT]:
+def _personal(team: Operation[AnswerT], name: str, description: str) -> Operation[AnswerT]:
+    """A team's operation as a tool on the personal journal."""
     return replace(team, name=name, group="personal", scope=Scope.PERSONAL, description=description)
 
 
 def _create(call: Call, share_with_team: bool, **arguments: Any) -> CreatedPersonal:
     private = call.on_personal()
     if not share_with_team:
-        return {**entries.create_entry.run(private, **arguments), "sharedWithTeam": False}
+        return cast(
+            CreatedPersonal, {**entries.create_entry.run(private, **arguments), "sharedWithTeam": False}
+        )
     # Fail before writing the team's copy if the personal journal is not writable.
     with private.writing():
         pass
@@ -166,28 +149,25 @@ def _create(call: Call, share_with_team: bool, **arguments: Any) -> CreatedPerso
         call.notices.append(
             f"The team has this entry, so do not share it again. Only your personal copy is missing: {error}"
         )
-    both: CreatedInBoth = {**copy, "sharedWithTeam": True, "teamEntry": shared["entry"]}
-    return both
+    return {**copy, "sharedWithTeam": True, "teamEntry": shared["entry"]}
 
 
 create_entry = Operation(
     "create_entry",
     "personal",
-    entries.create_entry.effect,
+    Effect.ADDS,
     Scope.BOTH,
     _create,
     "Save a note in this user's personal journal, which no teammate sees unless share_with_team is set.",
     [*entries.create_entry.parameters, _SHARE],
     entries.create_entry.bundles,
 )
-get_entry = _for_personal_journal(entries.get_entry, "get_entry_by_id", "Read one personal entry in full.")
-get_recent = _for_personal_journal(
-    entries.get_recent, "get_recent_entries", "List the newest personal entries."
-)
-update_entry = _for_personal_journal(
+get_entry = _personal(entries.get_entry, "get_entry_by_id", "Read one personal entry in full.")
+get_recent = _personal(entries.get_recent, "get_recent_entries", "List the newest personal entries.")
+update_entry = _personal(
     entries.update_entry, "update_entry", "Correct a personal entry. A shared copy is not changed."
 )
-delete_entry = _for_personal_journal(
+delete_entry = _personal(
     entries.delete_entry, "delete_entry", "Remove a personal entry. A shared copy stays."
 )
 
@@ -203,17 +183,9 @@ def create_entry_without_sharing() -> Operation[CreatedPersonal]:
     )
 
 
-class AddedNote(EntryDetails):
-    id: int
-
-
 class NotesAdded(Answer):
     message: str
-    entries: list[AddedNote]
-
-
-class WholeNote(Answer):
-    entry: EntryView
+    entries: list[dict[str, object]]
 
 
 @operation("process_thoughts", "private", Effect.ADDS, Scope.PERSONAL)
@@ -247,41 +219,43 @@ def process_thoughts(
         added = writer.add_all(records, "Add private notes")
     return {
         "message": "Thoughts recorded.",
-        "entries": [{"id": entry.id, **_note_details(entry)} for entry in added],
+        "entries": [{"id": note.id, **_note_details(note)} for note in added],
     }
 
 
 @operation("search_journal", "private", scope=Scope.PERSONAL)
 def search_journal(
     call: Call,
-    query: Annotated[
-        str, Arg("What you are looking for, in any words.", maximum=limits.MAX_QUERY_CHARACTERS)
-    ],
-    limit: p.Limit = 10,
+    query: search.AnyWords,
+    limit: Limit = 10,
     type: _Type = "both",
     sections: Annotated[list[str] | None, Arg("Only notes with any of these sections.")] = None,
-    offset: p.Offset = 0,
+    offset: Offset = 0,
 ) -> EntryPage:
     """Search your private notes, by words and by meaning."""
     names = (vocabulary.section_named(name) for name in clean_tags(sections or ()))
     tags = tuple(vocabulary.choose("section", name, vocabulary.SECTIONS) for name in names)
     entry_filter = replace(_type_filter(type), tags=tags)
     count = offset + limit + 1
-    hits, ranking = by_relevance(call, query, entry_filter, count)
+    hits, ranking = search.by_relevance(call, query, entry_filter, count)
     # The total counts keyword matches only, and semantic matches are added below.
     ranking.pop("total", None)
     if len(hits) < count:
-        hits += [entry for entry, _ in by_meaning(call, query, entry_filter, count)[0] if entry not in hits]
-    return {**_notes_page(call, hits[offset:], limit, offset, content_share(limit, 10), query), **ranking}
+        similar, _ = search.by_meaning(call, query, entry_filter, count)
+        hits += [entry for entry, _ in similar if entry not in hits]
+    return {
+        **_notes_page(call, hits[offset:], limit, offset, views.content_share(limit, 10), query),
+        **ranking,
+    }
 
 
 @operation("list_recent_entries", "private", scope=Scope.PERSONAL)
 def list_recent_entries(
     call: Call,
-    limit: p.Limit = 10,
+    limit: Limit = 10,
     type: _Type = "both",
     days: Annotated[int, Arg("How far back to look.", minimum=1, maximum=36_500)] = 30,
-    offset: p.Offset = 0,
+    offset: Offset = 0,
 ) -> EntryPage:
     """List your newest private notes, each with its start and its path."""
     entry_filter = replace(_type_filter(type), first_day=times.days_ago(days))
@@ -289,9 +263,7 @@ def list_recent_entries(
 
 
 @operation("read_recent_entries", "private", scope=Scope.PERSONAL)
-def read_recent_entries(
-    call: Call, limit: p.Limit = 5, type: _Type = "both", offset: p.Offset = 0
-) -> EntryPage:
+def read_recent_entries(call: Call, limit: Limit = 5, type: _Type = "both", offset: Offset = 0) -> EntryPage:
     """Read your newest private notes in full."""
     notes = call.entries.select(_type_filter(type), limit + 1, offset)
     return _notes_page(call, notes, limit, offset, limits.MAX_FILE_BYTES)
@@ -299,8 +271,8 @@ def read_recent_entries(
 
 @operation("read_journal_entry", "private", scope=Scope.PERSONAL)
 def read_journal_entry(
-    call: Call, path: Annotated[str, Arg("As a search or list gave it.", maximum=limits.MAX_LINK_CHARACTERS)]
-) -> WholeNote:
+    call: Call, path: Annotated[str, LinkArg("As a search or list gave it.")]
+) -> entries.WholeEntry:
     """Read one private note in full."""
     # Only a key into the catalog: no file is ever opened by this path.
     notes = call.entries.select(Filter(ids=[id_of_path(path)]))
@@ -310,7 +282,7 @@ def read_journal_entry(
             f"No private note has the path {excerpt(path)!r}.",
             "Take a path from search_journal or list_recent_entries.",
         )
-    return {"entry": {**entry_view(call, entry), **_note_details(entry)}}
+    return {"entry": {**views.entry_view(call, entry), **_note_details(entry)}}
 
 
 def _type_filter(kind: str) -> Filter:
@@ -318,13 +290,12 @@ def _type_filter(kind: str) -> Filter:
 
 
 def _notes_page(
-    call: Call, page_and_next: Sequence[Entry], limit: int, offset: int, max_bytes: int, query: str = ""
+    call: Call, found: Sequence[Entry], limit: int, offset: int, max_bytes: int, query: str = ""
 ) -> EntryPage:
-    views: list[EntryView] = [
-        {**listed_view(call, entry, query, max_bytes), **_note_details(entry)}
-        for entry in page_and_next[:limit]
+    notes: list[EntryView] = [
+        {**views.listed_view(call, note, query, max_bytes), **_note_details(note)} for note in found[:limit]
     ]
-    return page_of(views, page_and_next, limit, offset)
+    return views.page_of(notes, found, limit, offset)
 
 
 def _note_details(entry: Entry) -> EntryDetails:

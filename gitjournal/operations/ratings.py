@@ -6,26 +6,19 @@ from typing import Annotated, cast
 from gitjournal.calls.arguments import Arg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, operation
-from gitjournal.calls.entry_status import RatingKeys, rating_keys
+from gitjournal.calls.entry_status import StatusKeys, rating_keys
 from gitjournal.catalog.ratings import rater_name
 from gitjournal.errors import InvalidInput
 from gitjournal.git import history
 from gitjournal.journal.blocks import who_may_change
 from gitjournal.messages import Message
+from gitjournal.records import rating as ratings
 from gitjournal.records.paths import new_rating_path
 from gitjournal.records.permissions import Actor
-from gitjournal.records.rating import (
-    MAX_NOTE_CHARACTERS,
-    RATINGS,
-    WITHDRAWN,
-    WRONG,
-    Rating,
-    rated_version,
-    timestamp_after,
-)
+from gitjournal.records.rating import MAX_NOTE_CHARACTERS, RATINGS, WITHDRAWN, WRONG, Rating
 
 
-class Rated(Answer, RatingKeys):
+class Rated(Answer, StatusKeys):
     entry_id: int
     rating: str
     changed: bool
@@ -46,24 +39,19 @@ def rate_entry(
         entry = call.live_entry(entry_id)
         clone.write_check.check_may_write()
         if entry.record.flag_type and not entry.record.resolutions:
-            raise InvalidInput(
-                Message("{id} is an open flag, which cannot be rated.", id=entry_id),
-                Message("Resolve it, or reply to it."),
-            )
+            advice = Message("Resolve it, or reply to it.")
+            raise InvalidInput(Message("{id} is an open flag, which cannot be rated.", id=entry_id), advice)
         actor = clone.write_check.actor
-        author = clone.identity.author(
-            clone.author_name(actor.member.name if isinstance(actor, Actor) else None)
-        )
-        mapped_name = history.mapped_names(clone.repository, [(author.name, author.email)])[
-            author.name, author.email
-        ]
+        member_name = actor.member.name if isinstance(actor, Actor) else None
+        author = clone.identity.author(clone.author_name(member_name))
+        (mapped_name,) = history.mapped_names(clone.repository, [(author.name, author.email)]).values()
         person = rater_name(call.manifest.members, author.name, mapped_name, author.email)
         previous = call.entries.latest_rating(entry_id, person)
         # The committed version, since that is the one which teammates have.
-        version = rated_version(writer.committed(entry))
+        version = ratings.rated_version(writer.committed(entry))
         if note is None and previous and (previous.rating, previous.version) == (rating, version):
             note = previous.note
-        new = Rating(author.name, timestamp_after(previous), rating, version, (note or "").strip())
+        new = Rating(author.name, ratings.timestamp_after(previous), rating, version, (note or "").strip())
         if previous is None or previous.rating == WITHDRAWN:
             changed = rating != WITHDRAWN
         else:

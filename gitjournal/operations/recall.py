@@ -2,8 +2,7 @@
 
 from typing import Annotated
 
-from gitjournal.calls import arguments as p
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls.arguments import Arg, Limit, Offset, ReviewedOnly
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import operation
 from gitjournal.calls.entry_view import EntryPage
@@ -41,7 +40,7 @@ def recall(
 
 @operation("recall_from_code", None)
 def recall_from_code(
-    call: Call, paths: Annotated[list[str], Arg("Files or lines.")], limit: p.Limit = DEFAULT_LIMIT
+    call: Call, paths: Annotated[list[str], Arg("Files or lines.")], limit: Limit = DEFAULT_LIMIT
 ) -> Recalled:
     """The commits and decision records alone, for a page that lists all of a file's entries beside them."""
     return best_results(call, None, paths, limit, sources=[name for name in SOURCES if name != "journal"])
@@ -54,9 +53,9 @@ def recall_for_files(
         list[str] | None, Arg("Files or folders; omit for those changed on this branch.")
     ] = None,
     stale_only: Annotated[bool, Arg("Only entries whose cited code is gone or materially changed.")] = False,
-    reviewed_only: p.ReviewedOnly = None,
-    limit: p.Limit = 10,
-    offset: p.Offset = 0,
+    reviewed_only: ReviewedOnly = None,
+    limit: Limit = 10,
+    offset: Offset = 0,
 ) -> EntryPage:
     """List all entries that cite these files, with each citation's state, then those that mention them."""
     page = entries_for_files(

@@ -40,9 +40,7 @@ class TagsMerged(Answer):
 @operation("team_list_tags", "team")
 def list_tags(call: Call) -> TagList:
     """List the tags in use, most used first. Reuse them instead of making up similar ones."""
-    tags: list[TagCount] = [
-        {"name": name, "count": count} for name, count in call.entries.tag_counts().items()
-    ]
+    tags = [TagCount(name=name, count=count) for name, count in call.entries.tag_counts().items()]
     return {"tags": tags, "count": len(tags)}
 
 
@@ -168,13 +166,10 @@ def get_cross_project_insights(
         days = project["date_range"]
         days["first"] = min(days.get("first", first_day), first_day)
         days["last"] = max(days.get("last", last_day), last_day)
-    active_projects = [project for project in projects.values() if project["entry_count"] >= min_entries]
-    active_projects.sort(key=lambda project: (-project["entry_count"], project["project_number"]))
-    return {
-        "project_count": len(active_projects),
-        "total_entries": sum(project["entry_count"] for project in active_projects),
-        "projects": active_projects,
-    }
+    active = [project for project in projects.values() if project["entry_count"] >= min_entries]
+    active.sort(key=lambda project: (-project["entry_count"], project["project_number"]))
+    total = sum(project["entry_count"] for project in active)
+    return {"project_count": len(active), "total_entries": total, "projects": active}
 
 
 @operation("team_get_collaboration_matrix", "team")
@@ -187,22 +182,15 @@ def get_collaboration_matrix(call: Call, filters: _Days = NO_FILTERS) -> Collabo
         matrix.setdefault(source, {})[target] = count
     authors = len({*call.entries.counts_by("author", entry_filter), *(target for _, target, _ in pairs)})
     possible = authors * (authors - 1)
+    assessment = f"{len(pairs):,} of {possible:,} ordered pairs of authors are linked."
     if pairs:
-        assessment = (
-            f"{len(pairs):,} of {possible:,} ordered pairs of authors are linked. "
-            f"The strongest tie is from {pairs[0][0]} to {pairs[0][1]}."
-        )
-    elif possible:
-        assessment = "No author links to another's entries yet."
-    else:
-        assessment = "Fewer than two authors have written."
+        assessment += f" The strongest tie is from {pairs[0][0]} to {pairs[0][1]}."
     density = round(len(pairs) / possible, 4) if possible else 0.0
     return {"matrix": matrix, "density": density, "healthAssessment": assessment}
 
 
 def author_counts(call: Call) -> list[AuthorCount]:
-    counts = call.entries.counts_by("author")
-    return [{"author": name, "count": count} for name, count in counts.items()]
+    return [{"author": name, "count": count} for name, count in call.entries.counts_by("author").items()]
 
 
 def period_start(day: date, period: str) -> date:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict, cast
 
-from gitjournal.calls import arguments as p
+from gitjournal.calls.arguments import EntryId
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.calls.searching import missing_model_reason, wait_for_model
@@ -59,13 +59,10 @@ class FullStatus(Health):
 @operation("status", None)
 def status(call: Call) -> FullStatus:
     """Which journal is in use, what it holds, and whether it is shared."""
-    clone = call.clone
-    model = call.context.model.status()
-    entries = call.entries
-    index: IndexStatus = {
-        "entries": entries.count(),
-        "unreadable": {} if entries.hides_unverified else entries.unreadable(),
-    }
+    clone, entries = call.clone, call.entries
+    index = IndexStatus(
+        entries=entries.count(), unreadable={} if entries.hides_unverified else entries.unreadable()
+    )
     if call.context.long_running:
         index["vectors"] = clone.search.vector_count()
     return {
@@ -82,7 +79,7 @@ def status(call: Call) -> FullStatus:
             "authors": author_counts(call),
         },
         "uncommitted": sorted(filter(is_journal_file, clone.repository.worktree.uncommitted_paths())),
-        "model": asdict(model),
+        "model": asdict(call.context.model.status()),
         "index": index,
         "sync": sync_state.describe(clone),
     }
@@ -117,7 +114,8 @@ class Indexed(Answer):
 @operation("team_get_vector_index_stats", "team")
 def get_vector_index_stats(call: Call) -> VectorStatistics:
     """See which model ranks by meaning, and how many entries have vectors."""
-    _update_index(call)
+    _load_model(call)
+    call.clone.search.update(call.progress)
     model = call.context.model.status()
     return {
         "available": model.state == "ready",
@@ -149,28 +147,18 @@ def reindex(call: Call) -> Rebuilt:
 
 
 @operation("team_add_to_vector_index", "team", Effect.ADDS)
-def add_to_vector_index(call: Call, entry_id: p.EntryId) -> Indexed:
+def add_to_vector_index(call: Call, entry_id: EntryId) -> Indexed:
     """Make sure that one entry has its vector. Writes do this by themselves."""
     call.live_entry(entry_id)
-    if not _update_index(call):
-        raise Misconfigured(
-            f"No vector can be made: {missing_model_reason(call)}", "Search still works, by keywords."
-        )
+    if not get_vector_index_stats.run(call)["available"]:
+        raise Misconfigured(f"No vector can be made: {missing_model_reason(call)}", "Search by keywords.")
     return {"entryId": entry_id}
 
 
-def _update_index(call: Call) -> bool:
-    is_ready = _load_model(call)
-    call.clone.search.update(call.progress)
-    return is_ready
-
-
-def _load_model(call: Call) -> bool:
+def _load_model(call: Call) -> None:
     wait_for_model(call)
-    is_ready = call.context.model.status().state == "ready"
-    if not is_ready:
+    if call.context.model.status().state != "ready":
         call.notices.append(f"Only keywords are indexed: {missing_model_reason(call)}")
-    return is_ready
 
 
 class ProblemView(TypedDict):

@@ -3,7 +3,7 @@
 import shlex
 from typing import Annotated, NotRequired
 
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls.arguments import NameArg
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.errors import Conflict, Misconfigured, NotFound, SyncFailed
@@ -17,12 +17,11 @@ from gitjournal.journal.merging import SetAside, all_set_aside
 from gitjournal.journal.purged_history import abort_refused_merge
 from gitjournal.operations.history import Edits, apply_change, edits_view
 from gitjournal.purge.cleanup import clean_if_due
-from gitjournal.records import limits
 from gitjournal.records.text import excerpt
 from gitjournal.sync import rounds
 from gitjournal.sync.rejected_push import hold_back_deletions
 
-_Name = Annotated[str, Arg("As the list of set-aside changes gives it.", maximum=limits.MAX_NAME_CHARACTERS)]
+_Name = Annotated[str, NameArg("As the list of set-aside changes gives it.")]
 
 
 class SyncCounts(Answer):
@@ -112,8 +111,8 @@ class Dropped(Answer):
     name: str
 
 
-class Restored(Dropped, Edits):
-    pass
+class Restored(Edits):
+    name: str
 
 
 @operation("list_set_aside", None)

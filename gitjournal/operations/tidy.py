@@ -2,18 +2,16 @@
 
 import shlex
 from collections import Counter
-from itertools import groupby
-from operator import itemgetter
 from typing import Annotated, Any, TypedDict
 
-from gitjournal.calls import arguments as p
-from gitjournal.calls.arguments import Arg
+from gitjournal.calls.arguments import Arg, Limit, Offset
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, Effect, Page, operation, paging
 from gitjournal.calls.entry_view import EntryView, listed_view
 from gitjournal.errors import InvalidInput, NotFound
 from gitjournal.messages import Message
 from gitjournal.operations.findings import KINDS, SIMILAR_TAGS, Finding, Remedy, open_findings, with_marks
+from gitjournal.records.record import Record
 from gitjournal.records.text import excerpt
 
 _MAX_SHOWN = 3
@@ -51,8 +49,8 @@ class Dismissed(Answer):
 @operation("team_tidy", "team")
 def tidy(
     call: Call,
-    limit: p.Limit = 10,
-    offset: p.Offset = 0,
+    limit: Limit = 10,
+    offset: Offset = 0,
     kind: Annotated[str | None, Arg("Only findings of this kind.", choices=KINDS)] = None,
 ) -> Findings:
     """List what needs a look in the journal, most harmful first: wrong notes, stale citations, duplicates
@@ -77,22 +75,21 @@ def dismiss_findings(
     kinds = {key.partition("-")[0] for key in wanted}
     by_key = {finding.key: finding for finding in open_findings(call, kinds)}
     if missing := [key for key in wanted if key not in by_key]:
+        key = excerpt(missing[0])
         raise NotFound(
-            Message(
-                "No open finding has the key {key!r}, so nothing was dismissed.", key=excerpt(missing[0])
-            ),
+            Message("No open finding has the key {key!r}, so nothing was dismissed.", key=key),
             Message(
                 "It may be settled or dismissed already, or its entries have changed. List the findings again."
             ),
         )
     with call.writing() as writer:
-        files = {}
-        marks = [pair for key in wanted for pair in by_key[key].marks.items()]
-        for entry_id, pairs in groupby(sorted(marks), itemgetter(0)):
-            entry = call.live_entry(entry_id)
-            files[entry.path] = with_marks(writer.committed(entry), *(mark for _, mark in pairs)).to_yaml()
+        records: dict[str, Record] = {}
+        for key in wanted:
+            for entry_id, mark in by_key[key].marks.items():
+                entry = call.live_entry(entry_id)
+                records[entry.path] = with_marks(records.get(entry.path) or writer.committed(entry), mark)
         what = f"{len(wanted):,} findings" if len(wanted) > 1 else f"the finding {wanted[0]}"
-        writer.commit(files, f"Dismiss {what}")
+        writer.commit({path: record.to_yaml() for path, record in records.items()}, f"Dismiss {what}")
     return {"dismissed": wanted}
 
 

@@ -1,8 +1,9 @@
 """Which entries are used, and turning the sharing of counts on or off for the team."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from datetime import date
-from typing import Annotated, TypedDict
+from typing import Annotated, TypedDict, cast
 
 from gitjournal.calls.arguments import Arg
 from gitjournal.calls.call import Call
@@ -13,11 +14,12 @@ from gitjournal.journal.usage import EntryUse, Usage, read_usage
 from gitjournal.operations.statistics import period_start
 from gitjournal.records.rating import HELPED, WRONG
 from gitjournal.records.text import excerpt
-from gitjournal.records.usage_file import ANSWERED, ASKED, HELD, OVERRIDDEN, SHOWN
 from gitjournal.sync.usage_sharing import has_opted_out
 
 
 class Totals(TypedDict):
+    """A count for each kind of use, and for each rating."""
+
     shown: int
     held: int
     answered: int
@@ -58,19 +60,16 @@ def get_usage(call: Call) -> UsageReport:
     usage, entries = read_usage(call.clone), call.entries.select(EVERYTHING)
     views = [entry_usage(usage, entry) for entry in entries]
     views.sort(key=lambda view: (-view["shown"] - view["asked"], -view["held"], -view["helped"]))
-    listed = call.entries.ids(call.listed())
+    listed = call.entries.ids(replace(call.listed(), is_flag=False)) - usage.entries.keys()
+    never_used = [
+        entry.id for entry in entries if entry.id in listed and not (entry.helped or entry.objections)
+    ]
     return {
         "team": usage.is_shared,
         "opted_out": has_opted_out(call.clone),
         "since": usage.since,
         "entries": views,
-        "never_used": [
-            entry.id
-            for entry in reversed(entries)
-            if entry.id in listed
-            and not (entry.id in usage.entries or entry.helped or entry.objections)
-            and not entry.record.flag_type
-        ],
+        "never_used": never_used[::-1],
         "weeks": weekly_usage(usage, call.entries),
     }
 
@@ -90,12 +89,8 @@ def entry_usage(usage: Usage, entry: Entry) -> EntryUsage:
     """One entry's totals. `wrong` counts only the ratings of its present text and triggers."""
     use = usage.entries.get(entry.id) or EntryUse()
     counts = use.counts + Counter({HELPED: entry.helped, WRONG: len(entry.objections)})
-    return {
-        "id": entry.id,
-        "summary": excerpt(entry.record.content, 70),
-        **_totals(counts),
-        "last_shown": use.last_shown,
-    }
+    summary = excerpt(entry.record.content, 70)
+    return {"id": entry.id, "summary": summary, **_totals(counts), "last_shown": use.last_shown}
 
 
 def weekly_usage(usage: Usage, entries: Entries) -> list[WeekUsage]:
@@ -109,12 +104,4 @@ def weekly_usage(usage: Usage, entries: Entries) -> list[WeekUsage]:
 
 
 def _totals(counts: Counter[str]) -> Totals:
-    return {
-        "shown": counts[SHOWN],
-        "held": counts[HELD],
-        "answered": counts[ANSWERED],
-        "overridden": counts[OVERRIDDEN],
-        "asked": counts[ASKED],
-        "helped": counts[HELPED],
-        "wrong": counts[WRONG],
-    }
+    return cast(Totals, {kind: counts[kind] for kind in Totals.__annotations__})
