@@ -6,19 +6,18 @@ In Markdown, stored text appears only inside code blocks, so that no viewer rend
 import json
 import os
 import re
-import secrets
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from gitjournal.calls.call import Call
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.file_history import EDITED_AT, EDITED_BY
 from gitjournal.errors import Conflict, InvalidInput
 from gitjournal.git.committing import UNKNOWN
-from gitjournal.git.disk import remove_file, replace_file
+from gitjournal.git.disk import NewFile, flushed_drafts
 from gitjournal.records import times
 from gitjournal.records.fields import without_empty
 from gitjournal.records.paths import MANIFEST
@@ -36,12 +35,11 @@ DOCUMENT_MARK = "<!-- gitjournal export -->"
 # Editors and git change line endings, and other control characters could redraw a terminal.
 _UNSAFE_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 _MARKUP = re.compile(r"[<\[`~#]|^[^\S\n]*+[-=]++[^\S\n]*+$", re.MULTILINE)
-_FENCE = re.compile(r"(`{3,})(\w*)")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 JSON, MARKDOWN, MARKDOWN_FOLDER, PRIVATE_JOURNAL = "json", "markdown", "markdown-folder", "private-journal"
 FORMATS = (JSON, MARKDOWN, MARKDOWN_FOLDER, PRIVATE_JOURNAL)
-PRIVATE_ID = "gitjournal_id"
+PRIVATE_FOLDER, PRIVATE_ID = ".private-journal", "gitjournal_id"
 
 _EXPORT_START = re.compile(
     rf'\[\s*(\]\s*$|\{{"{MARK}": )|{DOCUMENT_MARK}'
@@ -66,13 +64,12 @@ def _export_fields(entry: Entry, *, personal: bool) -> dict[str, Any]:
     return {**derived, "tags": [], **stored}
 
 
-def _as_json(entries: Iterable[Entry], *, personal: bool) -> str:
-    """Writes a JSON array, with one entry on each line."""
-    lines = (
-        json.dumps(_to_json_types(_export_fields(entry, personal=personal)), ensure_ascii=False)
-        for entry in entries
-    )
-    return "[" + ",".join(f"\n{line}" for line in lines) + "\n]\n"
+def as_text(entries: Iterable[Entry], form: str, *, personal: bool) -> str:
+    """Writes one Markdown document, or a JSON array with one entry on each line."""
+    if form != JSON:
+        return as_document(entries, personal=personal)
+    objects = (_to_json_types(_export_fields(entry, personal=personal)) for entry in entries)
+    return "[" + ",".join(f"\n{json.dumps(item, ensure_ascii=False)}" for item in objects) + "\n]\n"
 
 
 def _to_json_types(value: Any) -> Any:
@@ -82,11 +79,6 @@ def _to_json_types(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_to_json_types(item) for item in value]
     return json.loads(value) if isinstance(value, Bare) and _SAME_IN_JSON.fullmatch(value) else value
-
-
-class Block(NamedTuple):
-    language: str
-    text: str
 
 
 def as_document(entries: Iterable[Entry], *, personal: bool) -> str:
@@ -113,19 +105,6 @@ def split_front_matter(text: str) -> tuple[str | None, str]:
     return (match[1], text[match.end() :]) if match else (None, text)
 
 
-def fenced_blocks(text: str) -> Iterator[Block]:
-    """Yields the code blocks of a text, apart from one that is never closed."""
-    lines = iter(text.split("\n"))
-    for line in lines:
-        if opening := _FENCE.fullmatch(line.rstrip()):
-            inside: list[str] = []
-            for inner in lines:
-                if inner.rstrip() == opening[1]:
-                    yield Block(opening[2], "\n".join(inside))
-                    break
-                inside.append(inner)
-
-
 def _fields_and_text(entry: Entry, *, personal: bool) -> tuple[str, str]:
     fields: dict[str, Any] = _export_fields(entry, personal=personal)
     content = fields.pop("content")
@@ -143,10 +122,6 @@ def _fenced(language: str, text: str) -> str:
     return f"{fence}{language}\n{text}\n{fence}\n"
 
 
-def as_text(entries: Sequence[Entry], form: str, *, personal: bool) -> str:
-    return (_as_json if form == JSON else as_document)(entries, personal=personal)
-
-
 def write(call: Call, entries: Sequence[Entry], form: str, target: Path) -> None:
     """Writes the entries to `target`: a file or a folder, as the format needs, with its links resolved."""
     if form == MARKDOWN_FOLDER:
@@ -161,10 +136,13 @@ def write(call: Call, entries: Sequence[Entry], form: str, target: Path) -> None
     folder = target.parent if target in files else target
     _check_target(folder, files)
     folder.mkdir(parents=True, exist_ok=True)
-    for done, (file, text) in enumerate(files.items()):
-        if done % 200 == 199:
-            call.progress("Writing files", done, len(files))
-        _write_atomically(file, text, 0o600 if call.personal else 0o666)
+    mode = 0o600 if call.personal else 0o666
+    with flushed_drafts(
+        [NewFile(file, text.encode(), mode) for file, text in files.items()], folder
+    ) as place:
+        for file in files:
+            file.parent.mkdir(exist_ok=True)
+            place(file)
 
 
 def _check_target(folder: Path, files: Mapping[Path, str]) -> None:
@@ -191,17 +169,6 @@ def _is_export(file: Path) -> bool:
     with file.open("rb") as opened:
         start = opened.read(200)
     return not start or _EXPORT_START.match(start) is not None
-
-
-def _write_atomically(file: Path, text: str, mode: int) -> None:
-    file.parent.mkdir(exist_ok=True)
-    draft = file.with_name(f".gitjournal-{secrets.token_hex(8)}")
-    try:
-        draft.touch(mode, exist_ok=False)
-        draft.write_bytes(text.encode())
-        replace_file(draft, file)
-    finally:
-        remove_file(draft)
 
 
 def _private_files(entries: Sequence[Entry], folder: Path) -> dict[Path, str]:

@@ -6,20 +6,22 @@ Also converts the loosely typed values of other programs into valid records.
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from os.path import commonpath
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 from gitjournal.calls.declaration import Answer
 from gitjournal.codebase.repository import name_segments, repository_names
 from gitjournal.git.checkout import Checkout
-from gitjournal.git.code_log import CommitStamp, FileOrigin, file_origins
+from gitjournal.git.code_log import CommitStamp, file_origins
 from gitjournal.git.committing import UNKNOWN, commit_safe
 from gitjournal.git.roots import enclosing_checkout
-from gitjournal.records import limits, times
+from gitjournal.records import limits, times, trailers
 from gitjournal.records.fields import BadField
 from gitjournal.records.limits import clean_tags
 from gitjournal.records.record import Record
@@ -46,11 +48,11 @@ class Place(NamedTuple):
     because they are private.
     """
 
-    folder: str
-    folder_name: str
-    folder_in_repository: str
-    commit: str
-    changed: int
+    folder: str = NOT_KNOWN
+    folder_name: str = NOT_KNOWN
+    folder_in_repository: str = NOT_KNOWN
+    commit: str = NOT_KNOWN
+    changed: int = 0
     repository: str = NOT_KNOWN
     """The repository's name, hashed segment by segment so that `names_agree` can compare it."""
     head: str = NOT_KNOWN
@@ -63,95 +65,71 @@ class Place(NamedTuple):
         return lines
 
 
-def places_in(message: str) -> dict[int, Place]:
-    """The place of each entry that a commit's message names."""
-    places: dict[int, Place] = {}
-    for line in message.splitlines():
-        key, _, value = line.partition(": ")
+def places_in(message: str) -> dict[str, Place]:
+    """The place of each entry that a commit's message names, by the entry's id."""
+    places = {}
+    for value in (*trailers.values(message, _PLACE_TRAILER), *trailers.values(message, _REPOSITORY_TRAILER)):
         match value.split():
-            case [entry_id, folder, name, in_repository, commit, changed] if key == _PLACE_TRAILER:
-                if (entry_id + changed).isdecimal():
-                    places[int(entry_id)] = Place(folder, name, in_repository, commit, int(changed))
-            case [entry_id, repository, head] if key == _REPOSITORY_TRAILER:
-                if entry_id.isdecimal() and (place := places.get(int(entry_id))):
-                    places[int(entry_id)] = place._replace(repository=repository, head=head)
+            case [entry_id, folder, name, in_repository, commit, changed] if changed.isdecimal():
+                places[entry_id] = Place(folder, name, in_repository, commit, int(changed))
+            case [entry_id, repository, head] if entry_id in places:
+                places[entry_id] = places[entry_id]._replace(repository=repository, head=head)
     return places
 
 
-@dataclass(frozen=True)
+@dataclass
 class SourceFile:
     """A file that is being imported, with what git knows of it."""
 
     path: Path
     place: Place
     checkout: Checkout | None = None
+    has_ancestor: Callable[[str], bool] = lambda commit: False
     first: CommitStamp | None = None
     earlier_names: tuple[tuple[str, str], ...] = ()
     """The `folder_in_repository` and the file name that it had before each move."""
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Identifies a record across imports, so that a later version updates the same entry."""
-
-    file: SourceFile
-    name: str
-    """Its `source_file`, or its `source_item` in a file of many."""
-    text: str
-    """Its text without what the import adds, such as a title. Older clients stored this."""
-    has_own_id: bool = False
-    """Whether its source gives it an id that nothing else has."""
-    stated: Record | None = None
-    """The record as older clients imported it, with only the fields that the note states."""
-
-
 def source_files(paths: Collection[Path]) -> dict[Path, SourceFile]:
     """Looks up these files in git, walking the history of each checkout once."""
-    roots = {folder: enclosing_checkout(folder) for folder in {path.parent for path in paths}}
-    by_root = defaultdict(list)
+    files, by_root, root_of = {}, defaultdict(list), cache(enclosing_checkout)
     for path in paths:
-        by_root[roots[path.parent]].append(path)
-    files = {path: SourceFile(path, _local_place(path)) for path in by_root.pop(None, [])}
-    for root, checkout_paths in by_root.items():
-        assert root is not None
-        checkout = Checkout(root)
-        names = {path: path.relative_to(root).as_posix() for path in checkout_paths}
-        common_folder = Path(commonpath(checkout_paths)).relative_to(root).as_posix()
-        origins = file_origins(checkout, common_folder, names.values())
-        repository = "/".join(map(_short_hash, name_segments(repository_names(checkout)[0])))
-        head = checkout.head() or NOT_KNOWN
-        first_commit = checkout.first_commit
-        for path, name in names.items():
-            place = _local_place(path)._replace(repository=repository or NOT_KNOWN, head=head)
-            files[path] = _describe_checkout_file(path, place, checkout, first_commit, origins.get(name))
+        folder, changed = path.parent, max(0, int(path.stat().st_mtime))
+        files[path] = SourceFile(path, Place(_hash(str(folder)), _hash(folder.name), changed=changed))
+        if root := root_of(folder):
+            by_root[root].append(files[path])
+    for root, checkout_files in by_root.items():
+        _add_history(Checkout(root), checkout_files)
     return files
 
 
-def _describe_checkout_file(
-    path: Path, place: Place, checkout: Checkout, first_commit: str | None, origin: FileOrigin | None
-) -> SourceFile:
+def _add_history(checkout: Checkout, files: list[SourceFile]) -> None:
+    names = {file.path.relative_to(checkout.root).as_posix(): file for file in files}
+    origins = file_origins(checkout, Path(commonpath(list(names))).as_posix(), names)
+    repository = "/".join(map(_hash, name_segments(repository_names(checkout)[0]))) or NOT_KNOWN
+    head, first_commit = checkout.head() or NOT_KNOWN, checkout.first_commit
+    has_ancestor = cache(checkout.has_ancestor)
+
     def folder_of(name: str) -> str:
-        return _short_hash(f"{first_commit}/{PurePosixPath(name).parent}") if first_commit else NOT_KNOWN
+        return _hash(f"{first_commit}/{PurePosixPath(name).parent}") if first_commit else NOT_KNOWN
 
-    place = place._replace(folder_in_repository=folder_of(path.relative_to(checkout.root).as_posix()))
-    if origin is None:
-        return SourceFile(path, place, checkout)
-    if origin.last:
-        place = place._replace(commit=origin.last.commit, changed=origin.last.committed)
-    earlier = tuple((folder_of(old), PurePosixPath(old).name) for old in origin.earlier_paths)
-    return SourceFile(path, place, checkout, origin.first, earlier)
-
-
-def _local_place(path: Path) -> Place:
-    changed = max(0, int(path.stat().st_mtime))
-    return Place(_short_hash(str(path.parent)), _short_hash(path.parent.name), NOT_KNOWN, NOT_KNOWN, changed)
+    for name, file in names.items():
+        file.checkout, file.has_ancestor = checkout, has_ancestor
+        file.place = file.place._replace(
+            folder_in_repository=folder_of(name), repository=repository, head=head
+        )
+        if origin := origins.get(name):
+            file.first = origin.first
+            file.earlier_names = tuple((folder_of(old), Path(old).name) for old in origin.earlier_paths)
+            if origin.last:
+                file.place = file.place._replace(commit=origin.last.commit, changed=origin.last.committed)
 
 
-def _short_hash(text: str) -> str:
+def _hash(text: str) -> str:
     return hashlib.sha256(normalized("NFC", text).encode("utf-8", "replace")).hexdigest()[:10]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Incoming:
     """A record that a source offers, with what had to be adjusted to make it one."""
 
@@ -160,26 +138,30 @@ class Incoming:
     id: int
     """Its id, derived from the source alone. Links between incoming records use these."""
     record: Record
-    author: str | None
-    """The author of its commit. None means the importing user."""
-    is_private: bool
     adjustments: list[str]
-    origin: Origin | None = None
-    """Set if its entry is to follow later changes of the source."""
+    is_private: bool = False
     why_private: str = ""
-    fallbacks: tuple[str, ...] = ()
-    """Where its date and author came from, if it does not state them."""
     is_never_shared: bool = False
     """Marked private inside a file of many, which `--share` for the file does not undo."""
-    is_deleted: bool = False
-    """Its source has deleted it, so it adds no entry, and cancels the to-do of an earlier import."""
     why_ignored: str = ""
     """Set if git keeps its file out of a checkout, so that it goes to a team only with `--share`."""
+    is_deleted: bool = False
+    """Its source has deleted it, so it adds no entry, and cancels the to-do of an earlier import."""
+    commit_author: str | None = None
+    """The author of its commit, if that is not the record's."""
+    fallbacks: tuple[str, ...] = ()
+    """Which of its date and author came from git."""
 
 
-class Skipped(NamedTuple):
-    name: str
-    reason: str
+@dataclass(eq=False, kw_only=True)
+class Updatable(Incoming):
+    """An item whose entry follows later changes of the source. Its record has a `source_file` or `source_item`."""
+
+    file: SourceFile
+    bare_text: str | None = None
+    """Its text without what the import adds, such as a title. The first release stored this."""
+    has_own_id: bool = False
+    """Whether its source gives it an id that nothing else has."""
 
 
 @dataclass
@@ -187,16 +169,20 @@ class Source:
     """All that was read from one path. `kind` names its format for the user."""
 
     kind: str
-    items: list[Incoming | Skipped]
     notices: list[str] = field(default_factory=list)
+    items: list[Incoming] = field(default_factory=list)
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    """The name of each item that cannot be imported, and why."""
     unsupported: list[str] = field(default_factory=list)
     """The files in a folder that are of no kind that can be imported."""
 
-
-def marked_ignored(items: Iterable[Incoming | Skipped], reason: str) -> list[Incoming | Skipped]:
-    return [
-        replace(item, why_ignored=reason) if reason and isinstance(item, Incoming) else item for item in items
-    ]
+    @contextmanager
+    def reading(self, name: str) -> Iterator[None]:
+        """Skips the item of this name if the block raises `BadFile`."""
+        try:
+            yield
+        except BadFile as error:
+            self.skipped.append((name, error.cause))
 
 
 def is_marked_deleted(fields: Mapping[str, Any]) -> bool:
@@ -307,57 +293,40 @@ class ReportView(Answer):
 
 
 class Report:
-    """The outcome of each record of an import. Adjusted records also count as imported."""
+    """The outcome of each record of an import. The reasons of an imported record are its adjustments."""
 
     def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._names: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-        self._files: list[tuple[str, str, Sequence[str]]] = []
+        self.counts: Counter[str] = Counter()
+        self._files: list[FileView] = []
 
     @property
     def written(self) -> int:
-        return self._counts[IMPORTED] + self._counts[UPDATED] + self._counts[CONFLICTS]
+        return self.counts[IMPORTED] + self.counts[UPDATED] + self.counts[CONFLICTS]
 
-    def note(self, outcome: str, name: str, reason: str) -> None:
-        self._counts[outcome] += 1
-        self._names[outcome, reason].append(name)
-        self._files.append((name, outcome, [reason]))
-
-    def note_imported(self, name: str, adjustments: Iterable[str], fallbacks: Iterable[str]) -> None:
-        reasons = list(dict.fromkeys(adjustments))
-        self._counts.update([IMPORTED, *fallbacks])
-        if reasons:
-            self._counts[ADJUSTED] += 1
-        for reason in reasons:
-            self._names[ADJUSTED, reason].append(name)
-        self._files.append((name, IMPORTED, reasons))
+    def note(self, outcome: str, name: str, *reasons: str) -> None:
+        self.counts[outcome] += 1
+        self.counts[ADJUSTED] += outcome == IMPORTED and bool(reasons)
+        self._files.append({"name": name, "outcome": outcome, "reasons": list(dict.fromkeys(reasons))})
 
     def files(self) -> list[FileView]:
         """Each file or row with its outcome, those that change the journal first."""
-        ordered = sorted(self._files, key=lambda file: OUTCOMES.index(file[1]))
-        return [
-            {"name": excerpt(name, 200), "outcome": outcome, "reasons": list(reasons)}
-            for name, outcome, reasons in ordered
-        ]
+        ordered = sorted(self._files, key=lambda file: OUTCOMES.index(file["outcome"]))
+        return [{**file, "name": excerpt(file["name"], 200)} for file in ordered]
 
     def answer(self, limit: int | None) -> ReportView:
         """The counts, with at most `limit` reasons per outcome and `limit` names per reason."""
+        groups: dict[str, defaultdict[str, list[str]]] = {outcome: defaultdict(list) for outcome in OUTCOMES}
+        for file in self._files:
+            for reason in file["reasons"]:
+                groups[ADJUSTED if file["outcome"] == IMPORTED else file["outcome"]][reason].append(
+                    file["name"]
+                )
         details: list[ReportDetail] = []
-        for outcome in OUTCOMES:
-            groups = [(reason, names) for (kind, reason), names in self._names.items() if kind == outcome]
-            for reason, names in sorted(groups, key=lambda group: -len(group[1]))[:limit]:
+        for outcome, by_reason in groups.items():
+            for reason, names in sorted(by_reason.items(), key=lambda group: -len(group[1]))[:limit]:
                 # Unchanged records can number thousands, so only a few are named.
                 shown = [excerpt(name, 200) for name in names[: 20 if outcome == ALREADY_THERE else limit]]
                 details.append({"outcome": outcome, "reason": reason, "count": len(names), "records": shown})
-        counts = self._counts
-        return {
-            "imported": counts[IMPORTED],
-            "updated": counts[UPDATED],
-            "conflicts": counts[CONFLICTS],
-            "already_there": counts[ALREADY_THERE],
-            "adjusted": counts[ADJUSTED],
-            "skipped": counts[SKIPPED],
-            "unsupported": counts[UNSUPPORTED],
-            "fallbacks": {name: counts[name] for name in FALLBACKS if counts[name]},
-            "details": details,
-        }
+        totals = {outcome: self.counts[outcome] for outcome in OUTCOMES}
+        fallbacks = {name: self.counts[name] for name in FALLBACKS if self.counts[name]}
+        return cast(ReportView, {**totals, "fallbacks": fallbacks, "details": details})

@@ -19,7 +19,6 @@ from gitjournal.exchange.incoming import ReportView
 from gitjournal.git.cloning import write_bundle
 from gitjournal.git.worktree import is_safe_path
 from gitjournal.journal.backups import SUFFIX, backup_files, backup_folder
-from gitjournal.journal.clone import Clone
 from gitjournal.records import limits, times
 from gitjournal.records.text import excerpt
 from gitjournal.sync.background import push_now
@@ -56,9 +55,7 @@ def _allowed_folder(context: CallContext, typed: str) -> Path:
     try:
         folder = (roots[0] / Path(typed).expanduser()).resolve()
     except (ValueError, RuntimeError):
-        raise InvalidInput(
-            f"{excerpt(typed)!r} is not a usable path.", "Give a folder of the project."
-        ) from None
+        raise InvalidInput(f"{excerpt(typed)!r} is not a usable path.", "Give another folder.") from None
     if not any(folder.is_relative_to(root) for root in roots):
         raise PermissionDenied(
             f"{excerpt(typed, 200)!r} leads outside the folders that tools may use: {', '.join(map(str, roots))}.",
@@ -79,29 +76,6 @@ class BackupView(Answer):
     path: str
     sizeBytes: int
     createdAt: str
-
-
-def _create_backup(clone: Clone, name: str | None) -> Path:
-    if name is None:
-        kind = "personal" if clone.repository.is_personal else "team"
-        name = f"{kind}-backup-{times.now().replace(':', '-')}"
-    if not _BACKUP_NAME.fullmatch(stem := name.removesuffix(SUFFIX)):
-        raise InvalidInput(
-            f"{excerpt(name)!r} cannot be a backup's name.",
-            "Give a plain name with no folder: up to 60 letters, digits, spaces, dots, hyphens and underscores.",
-        )
-    folder = backup_folder(clone)
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file = folder / (stem + SUFFIX)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        draft = Path(scratch, "draft")
-        write_bundle(clone.repository, draft)
-        try:
-            # Unlike a rename, a link never replaces what is there.
-            file.hardlink_to(draft)
-        except FileExistsError:
-            raise Conflict(f"The backup {file} already exists.", "Give another name, or none.") from None
-    return file
 
 
 def _backup_view(file: Path) -> BackupView:
@@ -177,14 +151,13 @@ def import_markdown(
         raise NotFound(f"{folder} is not a folder.", "Give a folder that holds Markdown files.")
     call.check_same_project(folder)
     source = read_folder(folder, call)
-    if importing.is_private(source) and not call.personal:
+    if (why := importing.why_all_private(source)) is not None and not call.personal:
         advice = "The user can run `gitjournal import` on it, which puts them in the personal journal."
         raise PermissionDenied(
-            f"{folder} holds private notes{importing.why_private(source)}, "
-            "and this tool would publish them to the team.",
+            f"{folder} holds private notes{why}, and this tool would publish them to the team.",
             " ".join([advice, *importing.shared_before(call, source)]),
         )
-    report = importing.import_source(call, source, importing.Options(dry_run=dry_run, limit=limit))
+    report = importing.import_source(call, source, dry_run=dry_run, limit=limit)
     answer: Imported = {"source": source.kind, "dry_run": dry_run, **report.answer(_MAX_NAMED)}
     if not dry_run:
         return answer
@@ -198,7 +171,25 @@ def import_markdown(
 @operation("team_backup", "team", Effect.ADDS)
 def backup(call: Call, name: Annotated[str | None, Arg("Its name; default the time.")] = None) -> BackupView:
     """Save the journal and its history as a git bundle."""
-    return _backup_view(_create_backup(call.clone, name))
+    if name is None:
+        kind = "personal" if call.clone.repository.is_personal else "team"
+        name = f"{kind}-backup-{times.now().replace(':', '-')}"
+    if not _BACKUP_NAME.fullmatch(stem := name.removesuffix(SUFFIX)):
+        raise InvalidInput(
+            f"{excerpt(name)!r} cannot be a backup's name.",
+            "Give a plain name with no folder: up to 60 letters, digits, spaces, dots, hyphens and underscores.",
+        )
+    file = backup_folder(call.clone) / (stem + SUFFIX)
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+        draft = Path(scratch, "draft")
+        write_bundle(call.clone.repository, draft)
+        try:
+            # Unlike a rename, a link never replaces what is there.
+            file.hardlink_to(draft)
+        except FileExistsError:
+            raise Conflict(f"The backup {file} already exists.", "Give another name, or none.") from None
+    return _backup_view(file)
 
 
 @operation("team_list_backups", "team")
@@ -223,10 +214,9 @@ def import_path(
         raise InvalidInput("The path to import is empty.", "Name a file or folder; `.` is the current one.")
     parsed = read_source(Path(source), call)
     call.notices.extend(parsed.notices)
-    if importing.is_private(parsed) and not (call.personal or share):
+    if (why := importing.why_all_private(parsed)) is not None and not (call.personal or share):
         call.notices.append(
-            f"This source is private{importing.why_private(parsed)}, so it is for your personal journal. "
-            "--share gives it to the team."
+            f"This source is private{why}, so it is for your personal journal. --share gives it to the team."
         )
         # Someone with no team has shared nothing.
         with suppress(Misconfigured):
@@ -235,7 +225,7 @@ def import_path(
     call.check_same_project(Path(source))
     # A teammate may have imported this already, and edited it since.
     push_now(call.clone, call.notices)
-    report = importing.import_source(call, parsed, importing.Options(dry_run=dry_run, share=share))
+    report = importing.import_source(call, parsed, dry_run=dry_run, share=share)
     journal = exporting.PERSONAL if call.personal else exporting.TEAM
     answer: Imported = {"source": parsed.kind, "journal": journal, "dry_run": dry_run, **report.answer(None)}
     return {**answer, "files": report.files()} if dry_run else answer
@@ -244,9 +234,7 @@ def import_path(
 @operation("export_path", None, Effect.ADDS)
 def export_path(
     call: Call,
-    output: Annotated[
-        str | None, Arg("An absolute path; without one the answer has the text.", is_prose=True)
-    ] = None,
+    output: Annotated[str | None, Arg("An absolute path; omit to get the text.", is_prose=True)] = None,
     format: Annotated[str | None, Arg("By default, what the path implies.", exporting.FORMATS)] = None,
     filters: Annotated[ListFilters, Offer("tags entry_type start_date end_date")] = NO_FILTERS,
 ) -> Exported:
@@ -263,10 +251,8 @@ def export_path(
 
 
 def _implied_format(output: Path) -> str:
-    from gitjournal.exchange.sources.private_journal import FOLDER
-
     by_suffix = {".json": exporting.JSON, ".md": exporting.MARKDOWN}
-    if output.name == FOLDER:
+    if output.name == exporting.PRIVATE_FOLDER:
         return exporting.PRIVATE_JOURNAL
     if output.is_dir() or not output.suffix:
         return exporting.MARKDOWN_FOLDER

@@ -71,9 +71,8 @@ def test_any_text_survives_markdown(tmp_path_factory, content, description):
     file = tmp_path_factory.getbasetemp() / "entry.md"
     file.write_bytes(exporting.as_file(entry, personal=False).encode())
     assert own.from_note(read_note(file, "")).record == record
-    assert [item.record for item in own.from_document(exporting.as_document([entry], personal=False))] == [
-        record
-    ]
+    document = own.from_document(exporting.as_document([entry], personal=False))
+    assert [item.record for item in document.items] == [record]
 
 
 def test_entry_text_stays_text_for_a_markdown_parser(desk):

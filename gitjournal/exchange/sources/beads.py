@@ -1,39 +1,21 @@
 """Reads the `issues.jsonl` of the beads issue tracker: a to-do for each issue."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gitjournal.calls.call import Call
-from gitjournal.exchange.incoming import (
-    DATE_OF_IMPORT,
-    Incoming,
-    Origin,
-    Skipped,
-    Source,
-    SourceFile,
-    is_marked_deleted,
-    marked_ignored,
-    source_files,
-    tolerant_record,
-)
-from gitjournal.exchange.sources.formats import (
-    Line,
-    PathFormat,
-    first_objects,
-    is_true,
-    private_mark,
-    read_lines,
-)
-from gitjournal.git.checkout import why_ignored
+from gitjournal.exchange import incoming
+from gitjournal.exchange.incoming import Source, SourceFile, Updatable, is_marked_deleted, tolerant_record
+from gitjournal.exchange.sources import formats
+from gitjournal.exchange.sources.folder import read_source
+from gitjournal.exchange.sources.formats import Line, PathFormat, is_true, private_mark, read_lines
 from gitjournal.git.committing import UNKNOWN
 from gitjournal.records import fields, vocabulary
 from gitjournal.records.paths import derived_id
 from gitjournal.records.text import normalized
-from gitjournal.records.yaml_files import BadFile
 
 _FOLDER, _FILE, _DELETIONS = ".beads", "issues.jsonl", "deletions.jsonl"
 _TOMBSTONE = "tombstone"
@@ -99,63 +81,47 @@ class _Issue:
 
 
 def _is_beads(path: Path, start: bytes) -> bool:
-    distinctive_keys = {"issue_type", "priority"}
-    if path.name == _FILE:
-        distinctive_keys.add("status")
+    distinctive_keys = {"issue_type", "priority", *(["status"] if path.name == _FILE else [])}
     return (path.parent.name, path.name) == (_FOLDER, _FILE) or any(
-        _is_memory(json_object)
-        or ({"id", "title"} <= json_object.keys() and bool(json_object.keys() & distinctive_keys))
-        for json_object in first_objects(path)
+        _is_memory(line) or ({"id", "title"} <= line.keys() and bool(line.keys() & distinctive_keys))
+        for line in formats.first_objects(path)
     )
 
 
-def _is_memory(json_object: Mapping[str, Any]) -> bool:
-    return json_object.get("_type") == "memory" and all(
-        isinstance(json_object.get(key), str) for key in ("key", "value")
-    )
+def _is_memory(line: Mapping[str, Any]) -> bool:
+    return line.get("_type") == "memory" and all(isinstance(line.get(key), str) for key in ("key", "value"))
 
 
-def _read(path: Path, call: Call) -> Source:
-    return Source("beads issues", list(_items(source_files([path])[path])))
-
-
-def _read_beads_folder(folder: Path, call: Call) -> Source:
+def _read_folder(folder: Path, call: Call) -> Source:
     """Reads only the issues: the rest is beads' manual, logs and merge leftovers."""
-    file = folder / _FILE
-    source = _read(file, call)
-    source.items = marked_ignored(source.items, why_ignored([file], folder).get(file, ""))
-    source.notices.append(f"Only {file} was read.")
+    source = read_source(folder / _FILE, call)
+    source.notices.append(f"Only {folder / _FILE} was read.")
     return source
 
 
-def _items(file: SourceFile) -> Iterator[Incoming | Skipped]:
-    versions = defaultdict(list)
-    for line in read_lines(file.path):
-        if isinstance(line, Skipped):
-            yield line
-        elif _is_memory(line.fields):
-            yield _memory_to_record(line, file)
-        elif (key := _key(line)) and isinstance(line.fields.get("title"), str):
-            versions[key].append(_Issue(key, line))
+def _read(path: Path, call: Call) -> Source:
+    source, file = Source("beads issues"), incoming.source_files([path])[path]
+    issues: dict[str, _Issue] = {}
+    for line in read_lines(path, source):
+        if _is_memory(line.fields):
+            with source.reading(line.name):
+                source.items.append(_memory_to_record(line, file))
+        elif not ((key := _key(line)) and isinstance(line.fields.get("title"), str)):
+            source.skipped.append((line.name, "it is not an issue: it needs an `id` and a `title`"))
+        elif key in issues:
+            # A merge in git may keep the lines of both sides.
+            both = (issues[key], _Issue(key, line))
+            older, issues[key] = sorted(both, key=lambda issue: (issue.is_deleted, issue.time("updated_at")))
+            source.skipped.append((older.line.name, "another line has a later version of this issue"))
         else:
-            yield Skipped(line.name, "it is not an issue: it needs an `id` and a `title`")
-    issues = {}
-    for key, issue_versions in versions.items():
-        # A merge in git may keep the lines of both sides.
-        *earlier, issues[key] = sorted(
-            issue_versions, key=lambda issue: (issue.is_deleted, issue.time("updated_at"))
-        )
-        yield from (
-            Skipped(older.line.name, "another line has a later version of this issue") for older in earlier
-        )
-    _apply_deletions(file.path.with_name(_DELETIONS), issues)
+            issues[key] = _Issue(key, line)
+    _apply_deletions(path.with_name(_DELETIONS), issues)
     for issue in issues.values():
         _add_links(issue, issues)
     for issue in issues.values():
-        try:
-            yield _issue_to_record(issue, file)
-        except BadFile as error:
-            yield Skipped(issue.line.name, error.cause)
+        with source.reading(issue.line.name):
+            source.items.append(_issue_to_record(issue, file))
+    return source
 
 
 def _key(line: Line) -> str:
@@ -165,9 +131,8 @@ def _key(line: Line) -> str:
 
 def _apply_deletions(path: Path, issues: dict[str, _Issue]) -> None:
     """Before it had tombstones, beads listed deleted issues in a file of their own."""
-    for line in read_lines(path) if path.is_file() else ():
-        if isinstance(line, Skipped) or not (key := _key(line)):
-            continue
+    for line in filter(_key, read_lines(path, Source("")) if path.is_file() else ()):
+        key = _key(line)
         issue = issues.setdefault(key, _Issue(key, Line(line.name, {"id": key, "title": ""}, [])))
         # An id can be used again after a deletion.
         deleted_at = _Issue(key, line).time("ts")
@@ -189,7 +154,7 @@ def _add_links(issue: _Issue, issues: Mapping[str, _Issue]) -> None:
             other.links[issue.id, _REVERSED_LINK_TYPES[kind]] = kind
 
 
-def _issue_to_record(issue: _Issue, file: SourceFile) -> Incoming:
+def _issue_to_record(issue: _Issue, file: SourceFile) -> Updatable:
     rest, adjustments = dict(issue.line.fields), issue.line.adjustments
     del rest["id"]
     parts = [f"# {issue.key}: {rest.pop('title').strip()}"]
@@ -218,43 +183,29 @@ def _issue_to_record(issue: _Issue, file: SourceFile) -> Incoming:
             for (to, link_type), beads_type in sorted(issue.links.items())
         ],
         "content": "\n\n".join(parts),
-        "source_item": issue.key,
         "source_fields": rest or None,
     }
-    record = tolerant_record(record_fields, adjustments)
-    return Incoming(
-        f"{issue.line.name} {issue.key}",
-        issue.id,
-        record,
-        record.author,
-        bool(issue.why_private),
-        adjustments,
-        Origin(file, issue.key, record.content, has_own_id=record.timestamp is not None),
-        issue.why_private,
-        () if record.timestamp else (DATE_OF_IMPORT,),
-        is_never_shared=bool(private_mark(issue.line.fields)),
-        is_deleted=issue.is_deleted,
-    )
+    item = _item(issue.line, issue.key, issue.id, record_fields, file, issue.why_private)
+    item.is_deleted, item.has_own_id = issue.is_deleted, item.record.timestamp is not None
+    return item
 
 
-def _memory_to_record(line: Line, file: SourceFile) -> Incoming:
+def _memory_to_record(line: Line, file: SourceFile) -> Updatable:
     key, text = line.fields["key"], line.fields["value"]
     rest = {name: value for name, value in line.fields.items() if name not in ("_type", "key", "value")}
-    record_fields = {"entry_type": "learning", "content": f"# {key}\n\n{text}", "source_item": key}
-    record = tolerant_record(record_fields | {"source_fields": rest or None}, line.adjustments)
-    return Incoming(
-        f"{line.name} {key}",
-        derived_id(f"beads memory\n{key}"),
-        record,
-        None,
-        True,
-        line.adjustments,
-        Origin(file, key, record.content),
-        "beads treats an agent's memories as sensitive",
-        (DATE_OF_IMPORT,),
-        is_never_shared=bool(private_mark(line.fields)),
-        is_deleted=is_marked_deleted(line.fields),
-    )
+    record_fields = {"entry_type": "learning", "content": f"# {key}\n\n{text}", "source_fields": rest or None}
+    why_private = "beads treats an agent's memories as sensitive"
+    return _item(line, key, derived_id(f"beads memory\n{key}"), record_fields, file, why_private)
+
+
+def _item(
+    line: Line, key: str, item_id: int, record_fields: dict[str, Any], file: SourceFile, why_private: str
+) -> Updatable:
+    record = tolerant_record(record_fields | {"source_item": key}, line.adjustments)
+    item = Updatable(f"{line.name} {key}", item_id, record, line.adjustments, file=file)
+    item.is_private, item.why_private = bool(why_private), why_private
+    item.is_never_shared, item.is_deleted = bool(private_mark(line.fields)), is_marked_deleted(line.fields)
+    return item
 
 
 def _take_text(rest: dict[str, Any], key: str) -> str:
@@ -272,9 +223,7 @@ def _take_labels(rest: dict[str, Any]) -> tuple[str, ...]:
 
 def _take_comments(rest: dict[str, Any]) -> list[str]:
     listed = rest["comments"] if isinstance(rest.get("comments"), list) else []
-    comments = [
-        comment for comment in listed if isinstance(comment, dict) and isinstance(comment.get("text"), str)
-    ]
+    comments = [item for item in listed if isinstance(item, dict) and isinstance(item.get("text"), str)]
     if listed and comments == listed and all(comment.keys() <= _COMMENT_KEYS for comment in comments):
         del rest["comments"]
     return [
@@ -284,9 +233,5 @@ def _take_comments(rest: dict[str, Any]) -> list[str]:
     ]
 
 
-BEADS_ISSUES = PathFormat(try_order=72, recognises=_is_beads, read=_read)
-BEADS_FOLDER = PathFormat(
-    try_order=25,
-    recognises=lambda path, _: path.name == _FOLDER and (path / _FILE).is_file(),
-    read=_read_beads_folder,
-)
+BEADS_FOLDER = PathFormat(25, lambda path, _: path.name == _FOLDER and (path / _FILE).is_file(), _read_folder)
+BEADS_ISSUES = PathFormat(72, _is_beads, _read)

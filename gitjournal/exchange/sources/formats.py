@@ -17,18 +17,18 @@ from typing import Any, NamedTuple, TypeVar
 from gitjournal.calls.call import Call
 from gitjournal.errors import InvalidInput
 from gitjournal.exchange import sources
-from gitjournal.exchange.incoming import Skipped, Source, plain_values
+from gitjournal.exchange.incoming import Source, plain_values
 from gitjournal.exchange.sources.note import Note, is_private_tag, why_text_private
 from gitjournal.records.yaml_files import BadFile, Bare
 
 _MAX_EXPORT_BYTES = 512 * 1024 * 1024
 
-_PRIVATE_WORDS = ("private", "personal", "confidential")
+PRIVATE_WORDS = ("private", "personal", "confidential")
 _TEXT_KEYS = ("title", "name", "description", "notes", "comments", "observations", "text", "content", "value")
 _FALSE_VALUES = ("false", "no", "off", "0", "", "none")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class PathFormat:
     """A kind of file or folder that is imported as a whole. `read` may also refuse it, with a next step."""
 
@@ -38,7 +38,7 @@ class PathFormat:
     read: Callable[[Path, Call], Source]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class NoteKind:
     """A kind of Markdown file that a program wrote, among the notes of a folder.
 
@@ -54,9 +54,8 @@ class NoteKind:
 
 def unsupported(path: Path, why: str = "") -> InvalidInput:
     """The error for a file that may be valid, but is not in a supported format."""
-    cause = f"{why}, so " if why else ""
     return InvalidInput(
-        f"{path} cannot be imported: {cause}its kind is unsupported.",
+        f"{path} cannot be imported: {why}its kind is unsupported.",
         "Give notes in Markdown or plain text, agents' path rules, a memory-journal database or export, "
         "a private journal, a memory.jsonl, beads' issues.jsonl, or an export of gitjournal.",
     )
@@ -94,17 +93,16 @@ class Line(NamedTuple):
     adjustments: list[str]
 
 
-def read_lines(path: Path) -> Iterator[Line | Skipped]:
-    """Reads a JSON Lines file. A bad line is yielded as `Skipped`. Raises `InvalidInput` if the file is too large."""
+def read_lines(path: Path, source: Source) -> list[Line]:
+    """Reads a JSON Lines file, and adds its bad lines to what the source has skipped."""
+    lines = []
     with reading_export(path), path.open("rb") as file:
         for number, data in enumerate(file, 1):
-            if data := data.removeprefix(BOM_UTF8).strip():
-                where = f"{path.name}:{number}"
+            with source.reading(name := f"{path.name}:{number}"):
                 adjustments: list[str] = []
-                try:
-                    yield Line(where, plain_values(_parse_line(data), adjustments), adjustments)
-                except BadFile as error:
-                    yield Skipped(where, error.cause)
+                if data := data.removeprefix(BOM_UTF8).strip():
+                    lines.append(Line(name, plain_values(_parse_line(data), adjustments), adjustments))
+    return lines
 
 
 def first_objects(path: Path) -> Iterator[dict[str, Any]]:
@@ -125,7 +123,7 @@ def private_mark(fields: Mapping[str, Any]) -> str:
     """What marks an object as private. Empty if nothing does."""
     for key, value in fields.items():
         name = key.lower().removeprefix("is").lstrip("_-")
-        if name in _PRIVATE_WORDS and is_true(value):
+        if name in PRIVATE_WORDS and is_true(value):
             return "it is marked so"
         values = value if isinstance(value, list) else [value]
         if name in ("labels", "tags", "visibility") and any(is_private_tag(str(tag)) for tag in values):
@@ -156,5 +154,6 @@ def without_nulls(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def skip_damaged(note: Note) -> Skipped:
-    return Skipped(note.name, f"its front matter cannot be read: {note.front_problem or 'it has no end'}")
+def check_front_matter(note: Note) -> None:
+    if not note.front:
+        raise BadFile(f"its front matter cannot be read: {note.front_problem or 'it has no end'}")

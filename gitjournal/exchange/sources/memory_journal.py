@@ -18,8 +18,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from gitjournal.calls.call import Call
 from gitjournal.errors import Conflict, InvalidInput
-from gitjournal.exchange.incoming import Incoming, Skipped, Source, plain_values, tolerant_record
-from gitjournal.exchange.sources.formats import NoteKind, PathFormat, skip_damaged, without_nulls
+from gitjournal.exchange.incoming import Incoming, Source, plain_values, tolerant_record
+from gitjournal.exchange.sources.formats import NoteKind, PathFormat, check_front_matter, without_nulls
 from gitjournal.exchange.sources.note import Note
 from gitjournal.git.committing import UNKNOWN
 from gitjournal.git.disk import remove_file
@@ -28,6 +28,7 @@ from gitjournal.records.paths import derived_id
 from gitjournal.records.record import Link
 from gitjournal.records.yaml_files import BadFile
 
+EXPORT = "a memory-journal export"
 DATABASE_FIRST = (
     "An export holds less than memory-journal's database. If you have that file, import it instead: "
     "a later import adds nothing to entries that are already here."
@@ -63,45 +64,29 @@ class Relation(NamedTuple):
     is_guessed: bool = False
 
 
-def from_rows(rows: Iterable[Row], relations: Iterable[Relation]) -> list[Incoming | Skipped]:
-    """Converts rows to records, and gives each the links that start at it."""
-    items = [(_row_id(row), _row_to_record(row)) for row in rows]
-    ids = {key: item.id for key, item in items if isinstance(item, Incoming) and not item.is_deleted}
-    relations_by_start = defaultdict(list)
+def add_rows(source: Source, rows: Iterable[Row], relations: Iterable[Relation]) -> Source:
+    """Adds an item for each row to the source, with the links that start at it."""
+    by_row_id = {}
+    for row in rows:
+        with source.reading(row.name):
+            row_id = str(row.columns.get("id")).removesuffix(".0")
+            by_row_id[row_id] = _row_to_record(row, row_id)
+            source.items.append(by_row_id[row_id])
     for relation in relations:
-        relations_by_start[relation.start].append(relation)
-    return [
-        _add_links(item, relations_by_start[key], ids)
-        if isinstance(item, Incoming) and key in relations_by_start
-        else item
-        for key, item in items
-    ]
+        if relation.start in by_row_id:
+            _add_link(by_row_id[relation.start], by_row_id.get(relation.end), relation)
+    return source
 
 
-def _row_id(row: Row) -> str:
-    return str(row.columns.get("id")).removesuffix(".0")
-
-
-def _row_to_record(row: Row) -> Incoming | Skipped:
+def _row_to_record(row: Row, row_id: str) -> Incoming:
     adjustments: list[str] = []
-    try:
-        record = tolerant_record(_record_fields(row, adjustments), adjustments)
-    except BadFile as error:
-        return Skipped(row.name, error.cause)
+    record = tolerant_record(_record_fields(row, adjustments), adjustments)
     if record.timestamp is None:
         adjustments.append("it has no usable time, so it takes that of the import")
     distinguishing_text = record.content if record.timestamp is None or "id" not in row.columns else ""
-    key = f"memory-journal\n{_row_id(row)}\n{record.timestamp}\n{record.author}\n{distinguishing_text}"
-    record_id = derived_id(unicodedata.normalize("NFC", key))
-    return Incoming(
-        row.name,
-        record_id,
-        record,
-        record.author,
-        row.is_private,
-        adjustments,
-        is_deleted=bool(row.columns.get("deleted_at")),
-    )
+    key = f"memory-journal\n{row_id}\n{record.timestamp}\n{record.author}\n{distinguishing_text}"
+    record_id, is_deleted = derived_id(unicodedata.normalize("NFC", key)), bool(row.columns.get("deleted_at"))
+    return Incoming(row.name, record_id, record, adjustments, row.is_private, is_deleted=is_deleted)
 
 
 def _record_fields(row: Row, adjustments: list[str]) -> dict[str, Any]:
@@ -180,42 +165,36 @@ def _flag_fields(text: str, tags: Any, context: Mapping[str, Any], adjustments: 
     }
 
 
-def _add_links(item: Incoming, relations: list[Relation], ids: Mapping[str, int]) -> Incoming:
-    links: dict[tuple[int, str], Link] = {}
-    adjustments = list(item.adjustments)
-    for relation in relations:
-        if relation.end not in ids:
-            adjustments.append("a link to an entry that is deleted or missing was left out")
-            continue
-        raw = {"to": ids[relation.end], "type": relation.type, "description": relation.description}
-        link = Link.from_fields(plain_values(fields.without_empty(raw), adjustments))
-        if (link.to, link.type) in links:
-            adjustments.append("a repeated link was left out")
-        elif relation.is_guessed:
-            adjustments.append("this export does not say which way a link points, so that is a guess")
-        links.setdefault((link.to, link.type), link)
-    ordered = tuple(links[key] for key in sorted(links))
-    return replace(item, record=replace(item.record, links=ordered), adjustments=adjustments)
-
-
-def _is_exported_note(note: Note) -> bool:
-    return note.value("mj_id") is not None or _DAMAGED.match(note.body) is not None
+def _add_link(start: Incoming, end: Incoming | None, relation: Relation) -> None:
+    if end is None or end.is_deleted:
+        start.adjustments.append("a link to an entry that is deleted or missing was left out")
+        return
+    raw = {"to": end.id, "type": relation.type, "description": relation.description}
+    link = Link.from_fields(plain_values(fields.without_empty(raw), start.adjustments))
+    if any((link.to, link.type) == (other.to, other.type) for other in start.record.links):
+        start.adjustments.append("a repeated link was left out")
+        return
+    if relation.is_guessed:
+        start.adjustments.append("this export does not say which way a link points, so that is a guess")
+    links = sorted((*start.record.links, link), key=lambda link: (link.to, link.type))
+    start.record = replace(start.record, links=tuple(links))
 
 
 def _read_notes(notes: Sequence[Note], call: Call) -> Source:
     # Only an export of the team's database names authors.
     is_private = not any(note.value("author") for note in notes)
-    readable = [note for note in notes if note.front]
-    rows = [_note_to_row(note, is_private=is_private) for note in readable]
-    damaged = [skip_damaged(note) for note in notes if not note.front]
-    items = [*from_rows(rows, _relations(readable)), *damaged]
-    return Source("a memory-journal export", items, [DATABASE_FIRST])
-
-
-def _note_to_row(note: Note, *, is_private: bool) -> Row:
-    columns = {name: note.value(name) for name in ("entry_type", "author", "tags", "timestamp", "deleted_at")}
-    columns.update(id=note.value("mj_id"), significance_type=note.value("significance"), content=note.text)
-    return Row(note.name, columns, is_private)
+    source, rows = Source(EXPORT, [DATABASE_FIRST]), []
+    for note in notes:
+        with source.reading(note.name):
+            check_front_matter(note)
+            columns = {
+                key: note.value(key) for key in ("entry_type", "author", "tags", "timestamp", "deleted_at")
+            }
+            columns.update(
+                id=note.value("mj_id"), significance_type=note.value("significance"), content=note.text
+            )
+            rows.append(Row(note.name, columns, is_private))
+    return add_rows(source, rows, _relations(notes))
 
 
 def _relations(notes: Sequence[Note]) -> Iterator[Relation]:
@@ -246,9 +225,6 @@ def _starts_here(here: str, there: str, kind: str, flags: set[str]) -> bool:
         return there in flags
     is_newer = (len(here), here) > (len(there), there)
     return is_newer != (kind == "caused")
-
-
-MEMORY_JOURNAL_NOTES = NoteKind(try_order=20, recognises=_is_exported_note, read=_read_notes)
 
 
 def _read_database(path: Path, call: Call) -> Source:
@@ -320,12 +296,9 @@ def _read_tables(path: Path, database: sqlite3.Connection) -> Source:
     keys = ("from_entry_id", "to_entry_id", "relationship_type", "description")
     links = (map(row.get, keys) for row in table("relationships"))
     relations = [Relation(str(start), str(end), kind, description) for start, end, kind, description in links]
-    return Source("a memory-journal database", from_rows(rows, relations))
+    return add_rows(Source("a memory-journal database"), rows, relations)
 
 
-DATABASE = PathFormat(
-    try_order=40, recognises=lambda _, start: start.startswith(_SIGNATURE), read=_read_database
-)
-DATABASE_PART = PathFormat(
-    try_order=50, recognises=lambda path, _: path.name.endswith(("-wal", "-shm")), read=_refuse_side_file
-)
+DATABASE = PathFormat(40, lambda _, start: start.startswith(_SIGNATURE), _read_database)
+DATABASE_PART = PathFormat(50, lambda path, _: path.name.endswith(("-wal", "-shm")), _refuse_side_file)
+NOTES = NoteKind(20, lambda note: bool(note.value("mj_id") or _DAMAGED.match(note.body)), _read_notes)

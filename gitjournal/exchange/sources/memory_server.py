@@ -1,24 +1,14 @@
 """Reads the knowledge graph of the reference MCP memory server: an entry for each entity."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from gitjournal.calls.call import Call
-from gitjournal.exchange.incoming import (
-    AUTHOR_IS_IMPORTER,
-    DATE_OF_IMPORT,
-    Incoming,
-    Origin,
-    Skipped,
-    Source,
-    SourceFile,
-    is_marked_deleted,
-    source_files,
-    tolerant_record,
-)
+from gitjournal.exchange.incoming import Source, Updatable, is_marked_deleted, source_files, tolerant_record
+from gitjournal.exchange.sources import formats
 from gitjournal.exchange.sources.formats import Line, PathFormat, first_objects, private_mark, read_lines
 from gitjournal.records.paths import derived_id
 from gitjournal.records.text import normalized
@@ -27,7 +17,6 @@ from gitjournal.records.yaml_files import BadFile
 
 _ENTITY_KEYS = ("type", "name", "entityType", "observations")
 _RELATION_KEYS = ("from", "relationType", "to")
-_PRIVATE_TYPES = {"private", "personal", "confidential"}
 
 
 @dataclass
@@ -48,24 +37,21 @@ class _Entity:
         self.types.append(_as_text(fields.get("entityType", "")))
         listed = fields.get("observations", [])
         for observation in listed if isinstance(listed, list) else [listed]:
-            self._add_observation(observation)
+            if not isinstance(observation, dict):
+                self.observations.append(_as_text(observation))
+            elif not is_marked_deleted(observation):
+                # Forks of the server keep a time or a source beside each text.
+                self.extra_fields.setdefault("observations", []).append(observation)
+                text = observation.get("text") or observation.get("content") or observation
+                self.observations.append(_as_text(text))
         self.extra_fields |= {key: value for key, value in fields.items() if key not in _ENTITY_KEYS}
         self.adjustments += line.adjustments
-        if _PRIVATE_TYPES.intersection(loose_term(self.types[-1]).split("_")):
+        if set(loose_term(self.types[-1]).split("_")).intersection(formats.PRIVATE_WORDS):
             self.why_private = f"its type is {self.types[-1]}"
         elif loose_term(self.name) == "default_user":
             # The server's own prompt calls its user that.
             self.why_private = "it is about you"
         self.why_private = self.why_private or private_mark(fields)
-
-    def _add_observation(self, observation: Any) -> None:
-        # Forks of the server keep a time or a source beside each text.
-        if isinstance(observation, dict):
-            if is_marked_deleted(observation):
-                return
-            self.extra_fields.setdefault("observations", []).append(observation)
-            observation = observation.get("text") or observation.get("content") or observation
-        self.observations.append(_as_text(observation))
 
 
 def _is_entity(fields: Mapping[str, Any]) -> bool:
@@ -81,42 +67,46 @@ def _is_graph(path: Path, start: bytes) -> bool:
 
 
 def _read(path: Path, call: Call) -> Source:
-    return Source("a memory server's graph", list(_items(source_files([path])[path])))
-
-
-def _items(file: SourceFile) -> Iterator[Incoming | Skipped]:
+    source, file = Source("a memory server's graph"), source_files([path])[path]
     entities: dict[str, _Entity] = {}
-    relations: list[Line] = []
-    for line in read_lines(file.path):
-        if isinstance(line, Skipped):
-            yield line
-        elif is_marked_deleted(line.fields):
-            yield Skipped(line.name, "it is deleted in the source")
-        elif _is_relation(line.fields):
-            relations.append(line)
-        elif not (_is_entity(line.fields) or line.fields.get("type") == "entity"):
-            yield Skipped(
-                line.name, "it is neither an entity nor a relation with `from`, `to` and `relationType`"
-            )
-        elif isinstance(name := line.fields.get("name"), str) and name.strip():
-            name = normalized("NFC", name)
-            entities.setdefault(name, _Entity(name, line.name)).add_line(line)
-        else:
-            yield Skipped(line.name, "the entity has no `name`")
-    for line in relations:
-        if private_mark(line.fields):
-            yield Skipped(line.name, "the relation is marked private")
-        else:
-            _add_relation(entities, line)
+    # Relations come last, since each needs to know whether its ends are private.
+    for line in sorted(read_lines(path, source), key=lambda line: _is_relation(line.fields)):
+        with source.reading(line.name):
+            _add_line(entities, line)
     for entity in entities.values():
-        try:
-            yield _entity_to_record(entity, entities, file)
-        except BadFile as error:
-            yield Skipped(entity.where, error.cause)
+        with source.reading(entity.where):
+            record = tolerant_record(_record_fields(entity, entities), entity.adjustments)
+            name, reason = f"{entity.where} {entity.name}", entity.why_private
+            item = Updatable(name, _id(entity.name), record, entity.adjustments, file=file)
+            # The server is one person's memory, and is told to note what it learns about them.
+            item.is_private, item.why_private, item.is_never_shared = True, reason, bool(reason)
+            source.items.append(item)
+    return source
+
+
+def _add_line(entities: dict[str, _Entity], line: Line) -> None:
+    name = line.fields.get("name")
+    if is_marked_deleted(line.fields):
+        raise BadFile("it is deleted in the source")
+    if _is_relation(line.fields):
+        _add_relation(entities, line)
+    elif (
+        (_is_entity(line.fields) or line.fields.get("type") == "entity")
+        and isinstance(name, str)
+        and name.strip()
+    ):
+        name = normalized("NFC", name)
+        entities.setdefault(name, _Entity(name, line.name)).add_line(line)
+    else:
+        raise BadFile(
+            "it is neither an entity with a `name`, nor a relation with `from`, `to` and `relationType`"
+        )
 
 
 def _add_relation(entities: dict[str, _Entity], line: Line) -> None:
     """Attaches a relation to its start entity, or to its end if only the end is private or exists."""
+    if private_mark(line.fields):
+        raise BadFile("the relation is marked private")
     start, verb, end = (normalized("NFC", line.fields[key]) for key in _RELATION_KEYS)
     ends = [entities[name] for name in (start, end) if name in entities]
     if not ends:
@@ -130,37 +120,21 @@ def _add_relation(entities: dict[str, _Entity], line: Line) -> None:
         holder.extra_fields.setdefault("relations", []).append(line.fields)
 
 
-def _entity_to_record(entity: _Entity, entities: Mapping[str, _Entity], file: SourceFile) -> Incoming:
+def _record_fields(entity: _Entity, entities: Mapping[str, _Entity]) -> dict[str, Any]:
     sentences = [" ".join(relation) for relation in entity.relations]
     parts = (f"# {entity.name}", _bullets(entity.observations), _bullets(sentences))
     verbs: dict[str, dict[str, None]] = {}
     for start, verb, end in entity.relations:
         if start == entity.name != end and end in entities:
             verbs.setdefault(end, {})[verb] = None
-    fields = {
+    return {
         "entry_type": "technical_note",
         "tags": entity.types,
         "content": "\n\n".join(filter(None, parts)),
-        "links": [
-            {"to": _id(end), "description": ", ".join(link_verbs)} for end, link_verbs in verbs.items()
-        ],
+        "links": [{"to": _id(end), "description": ", ".join(words)} for end, words in verbs.items()],
         "source_item": entity.name,
         "source_fields": entity.extra_fields or None,
     }
-    record = tolerant_record(fields, entity.adjustments)
-    return Incoming(
-        f"{entity.where} {entity.name}",
-        _id(entity.name),
-        record,
-        None,
-        # The server is one person's memory, and is told to note what it learns about them.
-        is_private=True,
-        adjustments=entity.adjustments,
-        origin=Origin(file, entity.name, record.content),
-        why_private=entity.why_private,
-        fallbacks=(DATE_OF_IMPORT, AUTHOR_IS_IMPORTER),
-        is_never_shared=bool(entity.why_private),
-    )
 
 
 def _id(name: str) -> int:
@@ -168,13 +142,12 @@ def _id(name: str) -> int:
 
 
 def _bullets(texts: list[str]) -> str:
-    return "\n".join(
-        "- " + text.strip().replace("\n", "\n  ") for text in dict.fromkeys(texts) if text.strip()
-    )
+    stripped = filter(None, map(str.strip, dict.fromkeys(texts)))
+    return "\n".join("- " + text.replace("\n", "\n  ") for text in stripped)
 
 
 def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-MEMORY_GRAPH = PathFormat(try_order=74, recognises=_is_graph, read=_read)
+MEMORY_GRAPH = PathFormat(74, _is_graph, _read)

@@ -111,7 +111,7 @@ _MEMORY_INDEX = "memory.md"
 _NAMED_NOTE = re.compile(r"(?<![\w./-])[\w./-]++(?<=\.md)")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Note:
     file: Path
     name: str

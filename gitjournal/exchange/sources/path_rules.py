@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple
 
 from gitjournal.calls.call import Call
 from gitjournal.codebase.citations.project import Project
 from gitjournal.exchange.exporting import split_front_matter
-from gitjournal.exchange.incoming import Incoming, Source
+from gitjournal.exchange.incoming import Source, Updatable
 from gitjournal.exchange.sources import plain_notes
 from gitjournal.exchange.sources.formats import NoteKind
 from gitjournal.exchange.sources.note import Note
@@ -64,16 +65,17 @@ def _detect_tool(note: Note) -> _Tool | None:
 
 
 def _read(as_yaml: Sequence[Note], call: Call) -> Source:
-    tools = [tool for note in as_yaml if (tool := _detect_tool(note))]
-    notes = [_insert_description(_parse_unquoted_front(note)) for note in as_yaml]
-    items = plain_notes.from_notes(notes)
-    for position, item in enumerate(items):
-        if isinstance(item, Incoming):
-            # A Markdown file has the same id whether it is read as a rule or as a plain note.
-            if as_yaml[position].file.suffix.lower() != ".mdc":
-                item = replace(item, id=plain_notes.note_id(as_yaml[position]))
-            items[position] = _cite_globs(item, notes[position], tools[position], call)
-    return Source(f"{max(tools, key=tools.count).name} rules", items)
+    tools = {note.name: tool for note in as_yaml if (tool := _detect_tool(note))}
+    notes = {note.name: _insert_description(_parse_unquoted_front(note)) for note in as_yaml}
+    # A Markdown file has the same id whether it is read as a rule or as a plain note.
+    ids = {note.name: plain_notes.note_id(note) for note in as_yaml if note.file.suffix.lower() != ".mdc"}
+    source = plain_notes.from_notes(list(notes.values()))
+    source.kind = f"{mode(tools.values()).name} rules"
+    for item in source.items:
+        assert isinstance(item, Updatable)
+        item.id = ids.get(item.name, item.id)
+        _cite_globs(item, notes[item.name], tools[item.name], call)
+    return source
 
 
 def _parse_unquoted_front(note: Note) -> Note:
@@ -104,9 +106,8 @@ def _insert_description(note: Note) -> Note:
     return replace(note, body=plain_notes.insert_below_title(text, description.strip()))
 
 
-def _cite_globs(item: Incoming, note: Note, tool: _Tool, call: Call) -> Incoming:
-    assert item.origin is not None
-    file = item.origin.file
+def _cite_globs(item: Updatable, note: Note, tool: _Tool, call: Call) -> None:
+    file, adjustments = item.file, item.adjustments
     settings_folder = tool.folder.partition("/")[0]
     rule_root = next((folder.parent for folder in file.path.parents if folder.name == settings_folder), None)
     if rule_root == Path.home().resolve() or (
@@ -118,16 +119,13 @@ def _cite_globs(item: Incoming, note: Note, tool: _Tool, call: Call) -> Incoming
     project = Project(checkout, None) if checkout and checkout.common_dir else None
     folders = rule_root.relative_to(project.checkout.root).parts if rule_root and project else ()
     base = "".join(f"{name}/" for name in folders)
-    adjustments = list(item.adjustments)
-    if not note.front and re.search(
-        rf"^\s*({'|'.join(tool.keys)}):", note.body[:1000], re.MULTILINE | re.IGNORECASE
-    ):
+    if not note.front and re.search(rf"(?im)^\s*({'|'.join(tool.keys)}):", note.body[:1000]):
         adjustments.append("its globs are in no front matter between two `---` lines, so it cites nothing")
     paths = list(dict.fromkeys(_patterns(note.value(*tool.keys), base, adjustments)))
     if len(paths) > limits.MAX_CITATIONS:
         adjustments.append(f"only its first {limits.MAX_CITATIONS} globs are cited")
     citations = tuple(_citation(path, project) for path in paths[: limits.MAX_CITATIONS])
-    return replace(item, record=replace(item.record, citations=citations), adjustments=adjustments)
+    item.record = replace(item.record, citations=citations)
 
 
 def _patterns(value: Any, base: str, adjustments: list[str]) -> Iterator[str]:
@@ -181,4 +179,4 @@ def _citation(path: str, project: Project | None) -> Citation:
     return replace(citation, path=f"{path}/" if is_folder else path)
 
 
-PATH_RULES = NoteKind(try_order=40, recognises=lambda note: _detect_tool(note) is not None, read=_read)
+PATH_RULES = NoteKind(40, lambda note: _detect_tool(note) is not None, _read)

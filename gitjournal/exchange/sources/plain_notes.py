@@ -4,6 +4,7 @@ These are the notes that no `NoteKind` recognises.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,22 +14,12 @@ from typing import Any
 
 from gitjournal.codebase.decisions.record import SUPERSEDED, Decision, read_decision, read_status
 from gitjournal.exchange import incoming
-from gitjournal.exchange.incoming import (
-    Incoming,
-    Origin,
-    Skipped,
-    SourceFile,
-    commit_name,
-    is_marked_deleted,
-    source_files,
-    stored_time,
-    tolerant_record,
-)
+from gitjournal.exchange.incoming import Incoming, Source, SourceFile, Updatable, stored_time
 from gitjournal.exchange.sources.note import Note, with_loose_front
 from gitjournal.records import times
 from gitjournal.records.limits import clean_tags
 from gitjournal.records.paths import derived_id
-from gitjournal.records.record import Link, Record
+from gitjournal.records.record import Link
 from gitjournal.records.text import normalized
 from gitjournal.records.vocabulary import loose_term
 from gitjournal.records.yaml_files import BadFile
@@ -39,13 +30,8 @@ _OTHER_DATE_KEYS = (
     *("published", "pub_date", "publish_date", "date_published"),
 )
 _MODIFIED_DATE_KEYS = (
-    "updated",
-    "updated_at",
-    "updated_date",
-    "modified",
-    "date_modified",
-    "last_updated",
-    "lastmod",
+    *("updated", "updated_at", "updated_date"),
+    *("modified", "date_modified", "last_updated", "lastmod"),
 )
 _DECORATION = re.compile(r"\[\[|\]\]|\A(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=\d)(st|nd|rd|th)\b", re.I)
 _DAY_IN_NAME = re.compile(
@@ -87,18 +73,17 @@ _NAME_DECORATION = re.compile(r"<[^<>@]*@[^<>]*>|\[\[|\]\]")
 
 def _parse_time(value: Any) -> str | None:
     """A time as note-taking programs write it, such as `[[2026-03-05]]` or `Thursday, March 5th 2026`."""
+    if not isinstance(value, str):
+        return None
+    typed = _DECORATION.sub("", value)
     with suppress(ValueError):
-        return _to_stored_time(_DECORATION.sub("", value)) if isinstance(value, str) else None
+        if ":" not in typed or times.parse_as_written(typed).time() == time.min:
+            return stored_time(typed)
+        # A time with no zone is the user's, so that the note is found on the day that it states.
+        stamp = times.stamp(times.parse_local_time(typed))
+        # Midnight in UTC would stand for a whole day.
+        return stamp.replace(".000Z", ".001Z") if stamp.endswith(times.DAY_ONLY) else stamp
     return None
-
-
-def _to_stored_time(typed: str) -> str:
-    """A time with no zone is the user's, so that the note is found on the day that it states."""
-    if ":" not in typed or times.parse_as_written(typed).time() == time.min:
-        return stored_time(typed)
-    stamp = times.stamp(times.parse_local_time(typed))
-    # Midnight in UTC would stand for a whole day.
-    return stamp.replace(".000Z", ".001Z") if stamp.endswith(times.DAY_ONLY) else stamp
 
 
 def _time_candidates(note: Note) -> Iterator[Any]:
@@ -123,9 +108,7 @@ def _missing_title(note: Note) -> str | None:
         if note.text and (_GENERIC_TITLE.fullmatch(title) or (heading and not _is_in_vault(note.file))):
             return None
     opening = heading or note.text.partition("\n")[0]
-    has_title = (
-        f" {_words(title)} " in f" {_words(heading)} " if heading else _words(title) == _words(opening)
-    )
+    has_title = _words(title) in _words(heading) if heading else _words(title) == _words(opening)
     return None if has_title and opening else " ".join(title.split())
 
 
@@ -134,7 +117,8 @@ def _is_in_vault(file: Path) -> bool:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", text.casefold()))
+    """The words with a space on each side, so that only whole ones match."""
+    return " " + " ".join(re.findall(r"[^\W_]+", text.casefold())) + " "
 
 
 def _is_decision_record(note: Note) -> bool:
@@ -144,47 +128,29 @@ def _is_decision_record(note: Note) -> bool:
     return note.value("entry_type") == _DECISION_TYPE or _SECTION_HEADING.search(note.prose) is not None
 
 
-def _read_decision(note: Note) -> Decision | None:
-    """Parses a decision record, or any note whose front matter has an inactive status. Otherwise None."""
-    has_status = (
-        _is_decision_record(note) or read_status(str(note.value("status"))).name in _INACTIVE_STATUSES
-    )
-    return read_decision(note.file.name, note.whole) if has_status else None
+def _add_supersedes_links(decisions: Sequence[tuple[Path, Decision, Incoming]]) -> None:
+    """Links each record to those in its folder that it replaces."""
+    by_reference = defaultdict(list)
+    for file, _, item in decisions:
+        for key in _reference_keys(file.name):
+            by_reference[file.parent, key].append(item)
 
+    def named(file: Path, reference: str | None) -> list[Incoming]:
+        keys = _reference_keys(PurePosixPath(reference or "").name)
+        return next((items for key in keys if len(items := by_reference[file.parent, key]) == 1), [])
 
-def _status_line(decision: Decision, text: str) -> str | None:
-    """A line that gives the status, unless the text does so where a reader sees it."""
-    if decision.status is None or re.search(
-        rf"status\W+{re.escape(decision.status)}", text[:_NEAR_THE_TOP], re.IGNORECASE
-    ):
-        return None
-    return f"Status: {decision.status}" + (f" by {decision.successor}" if decision.successor else "")
-
-
-def _add_supersedes_links(records: Sequence[tuple[Path, Decision, Incoming]]) -> list[Incoming]:
-    """The items, each with a `supersedes` link to those in its folder that it replaces."""
-    positions_by_reference: dict[tuple[Path, str | int], list[int]] = {}
-    for index, (file, _, item) in enumerate(records):
-        for name in () if item.is_private else _reference_keys(file.name):
-            positions_by_reference.setdefault((file.parent, name), []).append(index)
-
-    def named(file: Path, reference: str | None) -> list[int]:
-        name = PurePosixPath(reference or "").name
-        candidates = (positions_by_reference.get((file.parent, key), []) for key in _reference_keys(name))
-        return next((positions for positions in candidates if len(positions) == 1), [])
-
-    replaced: list[set[int]] = [set() for _ in records]
-    for index, (file, decision, item) in enumerate(records):
-        for later in () if item.is_private else named(file, decision.successor):
-            replaced[later].add(index)
+    replaced = defaultdict(list)
+    for file, decision, item in decisions:
+        for later in named(file, decision.successor):
+            replaced[later].append(item)
         # A proposal replaces nothing yet.
         if decision.status not in ("proposed", "draft", "rejected"):
-            replaced[index].update(other for name in decision.predecessors for other in named(file, name))
-    items = [item for _, _, item in records]
-    for index, item in enumerate(items):
-        links = tuple(Link(items[other].id, "supersedes") for other in sorted(replaced[index] - {index}))
-        items[index] = replace(item, record=replace(item.record, links=links))
-    return items
+            replaced[item] += [other for name in decision.predecessors for other in named(file, name)]
+    for item, others in replaced.items():
+        ids = dict.fromkeys(
+            other.id for other in sorted(others, key=lambda other: other.name) if other is not item
+        )
+        item.record = replace(item.record, links=tuple(Link(other_id, "supersedes") for other_id in ids))
 
 
 def _reference_keys(name: str) -> list[str | int]:
@@ -192,113 +158,87 @@ def _reference_keys(name: str) -> list[str | int]:
     return [name, int(match[1])] if (match := _NUMBER.match(name[:100])) else [name]
 
 
-def from_notes(notes: Sequence[Note]) -> list[Incoming | Skipped]:
-    files = source_files([note.file for note in notes])
+def from_notes(notes: Sequence[Note]) -> Source:
+    source, files = Source("Markdown notes"), incoming.source_files([note.file for note in notes])
     decisions = []
-    items: dict[str, Incoming | Skipped] = {}
     for note in notes:
-        decision = _read_decision(note)
-        try:
-            items[note.name] = item = _note_to_record(note, files[note.file], decision)
-        except BadFile as error:
-            items[note.name] = Skipped(note.name, error.cause)
-        else:
-            if decision:
-                decisions.append((note.file, decision, item))
-    return list((items | {item.name: item for item in _add_supersedes_links(decisions)}).values())
+        status = read_status(str(note.value("status"))).name
+        has_status = _is_decision_record(note) or status in _INACTIVE_STATUSES
+        decision = read_decision(note.file.name, note.whole) if has_status else None
+        with source.reading(note.name):
+            source.items.append(_note_to_record(note, files[note.file], decision))
+            if decision and not note.why_private:
+                decisions.append((note.file, decision, source.items[-1]))
+    _add_supersedes_links(decisions)
+    return source
 
 
-def _note_to_record(as_read: Note, file: SourceFile, decision: Decision | None) -> Incoming:
+def _note_to_record(as_read: Note, file: SourceFile, decision: Decision | None) -> Updatable:
     adjustments: list[str] = []
     note = with_loose_front(as_read, adjustments)
-    is_decision = _is_decision_record(note)
-    if is_decision and decision is None and "template" in note.file.stem.lower():
+    if _is_decision_record(note) and decision is None and "template" in note.file.stem.lower():
         raise BadFile("it is a template for decision records")
     if not (note.text.strip() or note.front):
         raise BadFile("it is empty")
-    fields = _stated_fields(note)
-    fields.setdefault("entry_type", _DECISION_TYPE if is_decision else "technical_note")
-    fields["author"] = _author(fields.get("author"), note)
-    fields["content"] = _content(note, decision)
-    if not isinstance(fields.get("tags"), Mapping):
-        fields["tags"] = list(_tags(note))
-        if decision and decision.status:
-            fields["tags"].append(f"status:{decision.status}")
-    if "timestamp" in fields and (usable := _parse_time(fields["timestamp"])):
-        fields["timestamp"] = usable
-    record = tolerant_record(fields, adjustments)
-    found_times = filter(None, map(_parse_time, _time_candidates(note)))
-    timestamp = record.timestamp or next(found_times, decision.date if decision else None)
-    record, fallbacks = _fill_from_history(replace(record, timestamp=timestamp), file)
-    stated = tolerant_record(_stated_fields(as_read), [])
-    origin = Origin(file, note.file.name, stated.content, stated=stated)
-    return Incoming(
-        note.name,
-        _id(as_read, stated),
-        record,
-        record.author,
-        bool(note.why_private),
-        adjustments,
-        origin,
-        note.why_private,
-        fallbacks,
-        is_deleted=is_marked_deleted(note.front),
-    )
-
-
-def _fill_from_history(record: Record, file: SourceFile) -> tuple[Record, tuple[str, ...]]:
-    """Takes a missing date or author from the file's first commit. Also returns the fallbacks used."""
-    first, fallbacks = file.first, []
+    record = incoming.tolerant_record(_record_fields(note, decision), adjustments)
     if record.timestamp is None:
-        fallbacks.append(incoming.DATE_FROM_GIT if first else incoming.DATE_OF_IMPORT)
-        if first:
-            moment = datetime.fromtimestamp(max(0, min(first.authored, times.LAST_SECOND)), UTC)
-            record = replace(record, timestamp=times.stamp(moment))
-    if not record.author:
-        fallbacks.append(incoming.AUTHOR_FROM_GIT if first else incoming.AUTHOR_IS_IMPORTER)
-        record = replace(record, author=commit_name(first.author) if first else None)
-    return record, tuple(fallbacks)
+        found_times = filter(None, map(_parse_time, _time_candidates(note)))
+        record = replace(record, timestamp=next(found_times, decision.date if decision else None))
+    item = Updatable(
+        note.name, note_id(as_read), record, adjustments, file=file, bare_text=_bare_text(as_read)
+    )
+    item.is_deleted = incoming.is_marked_deleted(note.front)
+    if file.first and record.timestamp is None:
+        moment = datetime.fromtimestamp(max(0, min(file.first.authored, times.LAST_SECOND)), UTC)
+        item.record = replace(item.record, timestamp=times.stamp(moment))
+        item.fallbacks += (incoming.DATE_FROM_GIT,)
+    if file.first and not record.author:
+        item.record = replace(item.record, author=incoming.commit_name(file.first.author))
+        item.fallbacks += (incoming.AUTHOR_FROM_GIT,)
+    return item
 
 
-def _stated_fields(note: Note) -> dict[str, Any]:
-    """The fields that a note spells out. Older clients stored just these, so a reimport compares them."""
-    content = note.text
-    if not _TITLE.match(content) and isinstance(title := note.value("title"), str):
-        content = f"# {title}\n\n{content}".rstrip("\n")
-    front_fields = {name: value for name, keys in _KEYS.items() if (value := note.value(*keys))}
+def _record_fields(note: Note, decision: Decision | None) -> dict[str, Any]:
+    fields = {name: note.value(*keys) for name, keys in _KEYS.items()}
     unused = {key: value for key, value in note.front.items() if loose_term(key) not in _USED_KEYS}
-    if isinstance(authors := front_fields.get("author"), list):
-        unused["authors"], front_fields["author"] = authors, authors[0]
-    fields = {"timestamp": note.labelled("date"), "author": note.labelled("author"), **front_fields}
-    fields.update(content=content, source_file=note.file.name, front_matter=unused)
-    fields["author"] = _bare_name(fields["author"])
+    if isinstance(authors := fields["author"], list):
+        unused["authors"], fields["author"] = authors, authors[0]
+    author = (
+        fields["author"] or note.labelled("author") or note.value("created_by") or note.labelled("created by")
+    )
+    author = author.get("name", author) if isinstance(author, Mapping) else author
+    fields["author"] = (
+        (_NAME_DECORATION.sub("", author).strip() or author) if isinstance(author, str) else author
+    )
+    stated_time = fields["timestamp"] or note.labelled("date")
+    fields["timestamp"] = _parse_time(stated_time) or stated_time
+    if not fields["entry_type"]:
+        fields["entry_type"] = _DECISION_TYPE if _is_decision_record(note) else "technical_note"
+    if not isinstance(fields["tags"], Mapping):
+        fields["tags"] = [
+            *_tags(note),
+            *([f"status:{decision.status}"] if decision and decision.status else []),
+        ]
+    fields.update(content=_content(note, decision), source_file=note.file.name, front_matter=unused)
     return {name: value for name, value in fields.items() if value}
 
 
+def _bare_text(note: Note) -> str:
+    if not _TITLE.match(note.text) and isinstance(title := note.value("title"), str):
+        return f"# {title}\n\n{note.text}".rstrip("\n")
+    return note.text
+
+
 def note_id(note: Note) -> int:
-    """The id that every client gives the note, so that a purged one stays out."""
-    return _id(note, tolerant_record(_stated_fields(note), []))
-
-
-def _id(note: Note, stated: Record) -> int:
-    timestamp = stated.timestamp
-    if "original_timestamp" not in stated.unknown and (day := _DATED_NAME.match(note.file.name)):
-        with suppress(ValueError):
-            timestamp = timestamp or stored_time(day[0])
-    heading = _TITLE.match(stated.content)
+    """The id that every client gives the note, so that a purged one stays out. It must not change."""
+    day, timestamp = _DATED_NAME.match(note.file.name), None
+    stated_time = note.value(*_MAIN_DATE_KEYS) or note.labelled("date") or (day and day[0])
+    with suppress(ValueError):
+        timestamp = stored_time(stated_time) if isinstance(stated_time, str) else None
+    heading = _TITLE.match(_bare_text(note))
     # Not the whole path, which depends on the folder that the user names.
     key = f"markdown\n{note.file.stem}\n{heading[1].strip() if heading else ''}\n{timestamp}"
     return derived_id(normalized("NFC", key.encode("utf-8", "replace").decode()))
-
-
-def _author(stated: Any, note: Note) -> Any:
-    """The author, also where a note has a mapping with a name, or says who created it."""
-    author = stated or note.value("created_by") or note.labelled("created by")
-    return _bare_name(author.get("name", author) if isinstance(author, Mapping) else author)
-
-
-def _bare_name(author: Any) -> Any:
-    return (_NAME_DECORATION.sub("", author).strip() or author) if isinstance(author, str) else author
 
 
 def _content(note: Note, decision: Decision | None) -> str:
@@ -306,9 +246,12 @@ def _content(note: Note, decision: Decision | None) -> str:
     text = note.text if note.text.strip() else "\n".join(_properties(note))
     if title := _missing_title(note):
         text = f"# {title}\n\n{text}".rstrip("\n")
-    if decision and (status := _status_line(decision, text)):
-        text = insert_below_title(text, status)
-    return text
+    if not (decision and decision.status):
+        return text
+    if re.search(rf"status\W+{re.escape(decision.status)}", text[:_NEAR_THE_TOP], re.IGNORECASE):
+        return text
+    successor = f" by {decision.successor}" if decision.successor else ""
+    return insert_below_title(text, f"Status: {decision.status}{successor}")
 
 
 def insert_below_title(text: str, paragraph: str) -> str:

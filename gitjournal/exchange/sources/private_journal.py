@@ -11,8 +11,8 @@ from pathlib import Path
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
 from gitjournal.codebase import repository
-from gitjournal.exchange.exporting import PRIVATE_ID, split_front_matter
-from gitjournal.exchange.incoming import Incoming, Skipped, Source, tolerant_record
+from gitjournal.exchange.exporting import PRIVATE_FOLDER, PRIVATE_ID, split_front_matter
+from gitjournal.exchange.incoming import Incoming, Source, tolerant_record
 from gitjournal.exchange.sources.folder import read_folder
 from gitjournal.exchange.sources.formats import NoteKind, PathFormat
 from gitjournal.exchange.sources.note import Note
@@ -21,18 +21,21 @@ from gitjournal.records import times, vocabulary
 from gitjournal.records.paths import derived_id
 from gitjournal.records.yaml_files import BadFile
 
-FOLDER = ".private-journal"
-
 _FILE_NAME = re.compile(r"\d\d-\d\d-\d\d-\d{6}\b")
 _TIME_HEADING = re.compile(r"\s*# \d\d?:\d\d:\d\d\b.*")
 _HEADING_OR_CODE = re.compile(r"^(```|~~~)(?s:.*?)(?:^\1|\Z)|^## ([^\n]*)$", re.MULTILINE)
 _EXPORTED_ID = re.compile(r"[1-9][0-9]{14}")
+_PROJECT_TAGS = (vocabulary.PROJECT_NOTES,)
 _QUARTER_HOUR = timedelta(minutes=15)
 
 
 def _is_private_note(note: Note) -> bool:
     """Recognises a private note by its folder, our export key or its file name, since folders get renamed."""
-    return FOLDER in note.file.parts or bool(_FILE_NAME.match(note.file.name)) or PRIVATE_ID in note.front
+    return (
+        PRIVATE_FOLDER in note.file.parts
+        or bool(_FILE_NAME.match(note.file.name))
+        or PRIVATE_ID in note.front
+    )
 
 
 def _read_private_folder_in(path: Path, call: Call) -> Source:
@@ -40,8 +43,8 @@ def _read_private_folder_in(path: Path, call: Call) -> Source:
 
     Whoever names a project or their home folder does not mean to publish each Markdown file in it.
     """
-    source = read_folder(path / FOLDER, call)
-    source.notices.append(f"Only {path / FOLDER} was read. For other notes, name their own folder.")
+    source = read_folder(path / PRIVATE_FOLDER, call)
+    source.notices.append(f"Only {path / PRIVATE_FOLDER} was read. For other notes, name their own folder.")
     return source
 
 
@@ -51,15 +54,26 @@ def _read_notes(notes: Sequence[Note], call: Call) -> Source:
         for note in notes
         if (local := _time_from_path(note)) and (stated := _time_from_front_matter(note))
     }
-    by_time = sorted(offsets.items())
-    source = Source("a private journal", [_note_to_record(note, by_time) for note in notes])
-    if checkout := _find_project(notes[0].file, call.context):
-        _mark_project_notes(source, checkout)
+    source, by_time = Source("a private journal"), sorted(offsets.items())
+    for note in notes:
+        with source.reading(note.name):
+            source.items.append(_note_to_record(note, by_time))
+    # Notes from before there were sections belong to the project, unless the folder is plainly the user's.
+    sections = {item.record.tags for item in source.items} - {()}
+    is_user_journal = bool(sections) and _PROJECT_TAGS not in sections
+    project_notes = [item for item in source.items if item.record.tags in (_PROJECT_TAGS, ())]
+    if project_notes and not is_user_journal and (checkout := _find_project(notes[0].file, call.context)):
+        marks = repository.marks_of(checkout)
+        for item in project_notes:
+            item.record = replace(item.record, project=marks)
+        source.notices.append(
+            f"Its project notes are taken to be about {checkout.root}; --project names another."
+        )
     return source
 
 
 def _find_project(file: Path, context: CallContext) -> Checkout | None:
-    owner = next((folder.parent for folder in file.parents if folder.name == FOLDER), None)
+    owner = next((folder.parent for folder in file.parents if folder.name == PRIVATE_FOLDER), None)
     if owner == Path.home().resolve():
         return None
     if owner and not context.settings.project:
@@ -67,33 +81,14 @@ def _find_project(file: Path, context: CallContext) -> Checkout | None:
     return None if context.checkout.root == Path.home().resolve() else context.checkout
 
 
-def _mark_project_notes(source: Source, checkout: Checkout) -> None:
-    """Ties the project notes to this checkout.
-
-    Notes from before there were sections belong to the project, unless the folder is plainly the user's.
-    """
-    notes = {index: item for index, item in enumerate(source.items) if isinstance(item, Incoming)}
-    sections = {item.record.tags for item in notes.values()} - {()}
-    is_user_journal = bool(sections) and (vocabulary.PROJECT_NOTES,) not in sections
-    marks, count = repository.marks_of(checkout), 0
-    for index, item in notes.items():
-        if item.record.tags == (vocabulary.PROJECT_NOTES,) or not (item.record.tags or is_user_journal):
-            source.items[index] = replace(item, record=replace(item.record, project=marks))
-            count += 1
-    if count:
-        source.notices.append(
-            f"Its project notes are taken to be about {checkout.root}; --project names another."
-        )
-
-
-def _note_to_record(note: Note, offsets: list[tuple[datetime, timedelta]]) -> Incoming | Skipped:
+def _note_to_record(note: Note, offsets: list[tuple[datetime, timedelta]]) -> Incoming:
     adjustments = []
     body = split_front_matter(note.body)[1] if note.front_problem else note.body
     if not note.front and (heading := _TIME_HEADING.match(body)):
         body = body[heading.end() :]
     content, sections = _normalize_sections(replace(note, body=body).text)
     if not _HEADING_OR_CODE.sub(lambda match: "" if _section(match) else match[0], content).strip():
-        return Skipped(note.name, "it is empty")
+        raise BadFile("it is empty")
     moment = _time_from_front_matter(note)
     if moment is None and (local := _time_from_path(note)):
         if offsets:
@@ -104,20 +99,13 @@ def _note_to_record(note: Note, offsets: list[tuple[datetime, timedelta]]) -> In
         else:
             adjustments.append("its time has no zone, and takes that of this machine")
             moment = local.replace(tzinfo=None).astimezone()
-    if moment is None:
-        adjustments.append("it has no usable time, so it takes that of the import")
     fields = {"entry_type": vocabulary.DEFAULT_ENTRY_TYPE, "tags": sections, "content": content}
-    try:
-        record = tolerant_record(fields | {"timestamp": moment and times.stamp(moment)}, adjustments)
-    except BadFile as error:
-        return Skipped(note.name, error.cause)
-    if _EXPORTED_ID.fullmatch(str(note.front.get(PRIVATE_ID))):
-        return Incoming(note.name, int(note.front[PRIVATE_ID]), record, None, True, adjustments)
+    record = tolerant_record(fields | {"timestamp": moment and times.stamp(moment)}, adjustments)
     # One call can write a project note and a user note with the same time and file name.
-    key = (
-        f"private-journal\n{note.file.parent.name}/{note.file.name}\n{sections == [vocabulary.PROJECT_NOTES]}"
-    )
-    return Incoming(note.name, derived_id(key), record, None, True, adjustments)
+    key = f"private-journal\n{note.file.parent.name}/{note.file.name}\n{record.tags == _PROJECT_TAGS}"
+    exported_id = _EXPORTED_ID.fullmatch(str(note.front.get(PRIVATE_ID)))
+    record_id = int(exported_id[0]) if exported_id else derived_id(key)
+    return Incoming(note.name, record_id, record, adjustments, is_private=True)
 
 
 def _normalize_sections(body: str) -> tuple[str, list[str]]:
@@ -151,7 +139,5 @@ def _time_from_path(note: Note) -> datetime | None:
     return None
 
 
-FOLDER_WITH_PRIVATE_JOURNAL = PathFormat(
-    try_order=20, recognises=lambda path, _: (path / FOLDER).is_dir(), read=_read_private_folder_in
-)
-PRIVATE_NOTES = NoteKind(try_order=30, recognises=_is_private_note, read=_read_notes)
+PARENT_FOLDER = PathFormat(20, lambda path, _: (path / PRIVATE_FOLDER).is_dir(), _read_private_folder_in)
+PRIVATE_NOTES = NoteKind(30, _is_private_note, _read_notes)

@@ -13,9 +13,8 @@ from gitjournal.records.paths import derived_id
 from gitjournal.records.record import Record
 
 def shouted(texts):
-    return Source(
-        "shouts", [Incoming(text, derived_id(text), Record(content=text.upper()), None, False, []) for text in texts]
-    )
+    items = [Incoming(text, derived_id(text), Record(content=text.upper()), []) for text in texts]
+    return Source("shouts", items=items)
 
 LINES = PathFormat(
     try_order={try_order},
