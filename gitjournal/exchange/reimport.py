@@ -46,31 +46,38 @@ class Version(NamedTuple):
         return str(self.fields.get("content", ""))
 
 
+class _Import(NamedTuple):
+    name: str
+    commit: CommitData
+    places: dict[str, Place]
+    """Empty for an import of the first release."""
+
+
 @dataclass(eq=False)
 class ImportedEntry:
     """An entry that came from a note. `record` is its present version, or its first if it is deleted."""
 
     id: int
     record: Record
-    imports: list[tuple[str, str, CommitData, Place | None]]
-    """The path, commit name, commit and place of each import, oldest first. The first release stored no place."""
+    imports: list[tuple[str, _Import]]
+    """Its path at each import, oldest first."""
     read: Callable[[str, str], Record | None]
 
     @cached_property
     def places(self) -> list[Place]:
-        return [place for *_, place in self.imports if place]
+        return [place for _, found in self.imports if (place := found.places.get(str(self.id)))]
 
     @cached_property
     def versions(self) -> list[Version]:
         """Oldest first. Empty if the entry came by another way, such as an export of another journal."""
         versions: list[Version] = []
-        for path, name, commit, place in self.imports:
+        for path, (name, commit, places) in self.imports:
             if after := self.read(name, path):
                 before = self.read(commit.parents[0], path) if commit.parents else None
                 previous_fields = versions[-1].fields if versions else {}
                 fields = _source_fields(previous_fields, before, after) if before else after.to_fields()
-                known_place = place or Place(changed=commit.committer.time)
-                versions.append(Version(fields, known_place, commit.committer.name))
+                place = places.get(str(self.id), Place(changed=commit.committer.time))
+                versions.append(Version(fields, place, commit.committer.name))
         return versions
 
 
@@ -83,11 +90,11 @@ def _imported_entries(clone: Clone) -> Iterator[ImportedEntry]:
 
     # One import may hold a thousand entries.
     @cache
-    def read_import(name: str) -> tuple[CommitData, dict[str, Place]] | None:
+    def read_import(name: str) -> _Import | None:
         commit = objects.commit(name)
         subject = ImportSubject.parse(commit.message)
         is_of_notes = subject and not subject.source.startswith(EXPORT_SOURCE)
-        return (commit, incoming.places_in(commit.message)) if is_of_notes else None
+        return _Import(name, commit, incoming.places_in(commit.message)) if is_of_notes else None
 
     touches = defaultdict(list)
     for path, commit in clone.all_entries.touches(None)[::-1]:
@@ -96,10 +103,7 @@ def _imported_entries(clone: Clone) -> Iterator[ImportedEntry]:
     for entry_id, changes in touches.items():
         record = records.get(entry_id) or read(*changes[0])
         if record and _source_name(record):
-            found = [(path, name, *commit) for name, path in changes if (commit := read_import(name))]
-            imports = [
-                (path, name, commit, places.get(str(entry_id))) for path, name, commit, places in found
-            ]
+            imports = [(path, found) for name, path in changes if (found := read_import(name))]
             yield ImportedEntry(entry_id, record, imports, read)
 
 

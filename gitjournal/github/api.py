@@ -98,15 +98,12 @@ class Api:
             for job in self._pages(f"/actions/runs/{run_id}/jobs", "jobs"):
                 steps = [step for step in job.get("steps") or () if step["conclusion"] in _FAILED]
                 if job["conclusion"] in _FAILED or (steps and job["conclusion"] is None):
-                    started = steps[0].get("started_at") if steps else None
-                    failed_jobs.append(
-                        Failure(
-                            job["name"],
-                            tuple(step["name"] for step in steps),
-                            job.get("id") if job["conclusion"] else None,
-                            datetime.fromisoformat(started) if started else None,
-                        )
+                    job_id = job.get("id") if job["conclusion"] else None
+                    names, started = (
+                        tuple(step["name"] for step in steps),
+                        steps and steps[0].get("started_at"),
                     )
+                    failed_jobs.append(Failure(job["name"], names, job_id, _parse_time(started or None)))
         return failed_jobs
 
     def job_log(self, job_id: int) -> str:
@@ -132,10 +129,8 @@ class Api:
     def timed_out_jobs(self, run_id: int) -> list[Failure]:
         """Lists the jobs that ran past `timeout-minutes`. Only an annotation tells them from other cancelled ones."""
         with self._translate_errors("list the run's jobs", "actions: read"):
-            jobs = self._pages(f"/actions/runs/{run_id}/jobs", "jobs")
-            cancelled = sorted(
-                (job for job in jobs if job["conclusion"] == "cancelled"), key=_duration_seconds
-            )
+            jobs = sorted(self._pages(f"/actions/runs/{run_id}/jobs", "jobs"), key=_duration_seconds)
+            cancelled = [job for job in jobs if job["conclusion"] == "cancelled"]
         with self._translate_errors("tell a timeout from a cancellation", "checks: read"):
             return [
                 Failure(job["name"], ("timed out",))
@@ -158,12 +153,10 @@ class Api:
     def has_branch_or_tag(self, name: str) -> bool:
         with self._translate_errors("look for a branch", "contents: read"):
             for ref in (f"refs/heads/{name}", f"refs/tags/{name}"):
-                with suppress(UnknownObjectException):
-                    # The API returns a list if the name is a prefix of other refs.
-                    response = self._request("GET", f"/git/{quote(ref)}")
-                    found = response if isinstance(response, list) else [response]
-                    if any(item["ref"] == ref for item in found):
-                        return True
+                # The API returns a list if the name is a prefix of other refs.
+                found = self._find(f"/git/{quote(ref)}") or []
+                if any(item["ref"] == ref for item in (found if isinstance(found, list) else [found])):
+                    return True
         return False
 
     def commit_author(self, commit: str) -> Author:
@@ -181,29 +174,20 @@ class Api:
         """Whether a person may push. GitHub gives `maintain` as `write` here, and Gitea has `owner` too."""
         if login == _GITEA_BOT or login.endswith("[bot]"):
             return False
-        with (
-            self._translate_errors("read a user's permission", "metadata: read"),
-            suppress(UnknownObjectException),
-        ):
-            response = self._request("GET", f"/collaborators/{quote(login, safe='')}/permission")
-            return response["permission"] in ("write", "admin", "owner")
-        return False
+        with self._translate_errors("read a user's permission", "metadata: read"):
+            found = self._find(f"/collaborators/{quote(login, safe='')}/permission")
+            return found is not None and found["permission"] in ("write", "admin", "owner")
 
     def comment_body(self, path: str) -> str | None:
         """The present text of a comment or review, or None if it was deleted."""
-        with (
-            self._translate_errors("read the comment", "pull-requests: write"),
-            suppress(UnknownObjectException),
-        ):
-            return str(self._request("GET", path)["body"] or "")
-        return None
+        with self._translate_errors("read the comment", "pull-requests: write"):
+            return str(comment["body"] or "") if (comment := self._find(path)) else None
 
     def commit_messages(self, number: int) -> dict[str, str]:
         """The messages of a pull request's commits, by hash. GitHub lists at most 250."""
         with self._translate_errors("list the pull request's commits", "pull-requests: write"):
-            return {
-                item["sha"]: item["commit"]["message"] for item in self._pages(f"/pulls/{number}/commits")
-            }
+            commits = self._pages(f"/pulls/{number}/commits")
+            return {item["sha"]: item["commit"]["message"] for item in commits}
 
     def react(self, path: str) -> None:
         """Gives a comment a thumbs-up. A second one from the same account changes nothing."""
@@ -217,10 +201,9 @@ class Api:
     def is_public(self) -> bool:
         """Whether anyone can read the repository. On Gitea, the repository's owner must be public too."""
         with self._translate_errors("read the journal's repository", "contents: read"):
-            response = self._request("GET", "")
+            found = self._request("GET", "")
             return (
-                response["private"] is False
-                and response.get("owner", {}).get("visibility", "public") == "public"
+                found["private"] is False and found.get("owner", {}).get("visibility", "public") == "public"
             )
 
     def set_comment(self, number: int, marker: str, text: str | None) -> None:
@@ -257,6 +240,11 @@ class Api:
         query, body = (fields, None) if verb == "GET" else (None, fields or None)
         return self._github.requester.requestJsonAndCheck(verb, self._repository + path, query, input=body)[1]
 
+    def _find(self, path: str) -> Any:
+        with suppress(UnknownObjectException):
+            return self._request("GET", path)
+        return None
+
     def _pages(self, path: str, key: str | None = None) -> Iterator[Any]:
         for page in range(1, _MAX_PAGES + 1):
             headers, response = self._github.requester.requestJsonAndCheck(
@@ -290,13 +278,16 @@ class Api:
             raise self._record_outage(purpose, f"{self._host} did not answer as GitHub's API does") from None
 
     def _record_outage(self, purpose: str, cause: str) -> ApiFailure:
-        hint = "Check GITHUB_API_URL, or try again later."
-        self._outage = ApiFailure(f"Could not {purpose}: {cause}.", hint)
+        self._outage = ApiFailure(
+            f"Could not {purpose}: {cause}.", "Check GITHUB_API_URL, or try again later."
+        )
         return self._outage
 
 
+def _parse_time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
+
+
 def _duration_seconds(job: dict[str, Any]) -> float:
-    start, end = job.get("started_at"), job.get("completed_at")
-    return (
-        (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() if start and end else 0
-    )
+    start, end = _parse_time(job.get("started_at")), _parse_time(job.get("completed_at"))
+    return (end - start).total_seconds() if start and end else 0

@@ -13,7 +13,7 @@ from gitjournal.git.objects import SUBMODULE, SYMLINK, Change, Objects
 from gitjournal.git.purges import purges_in
 from gitjournal.git.repository import Repository
 from gitjournal.github import markdown
-from gitjournal.github.job import Job, Report, set_comment
+from gitjournal.github.job import Job
 from gitjournal.journal.clone import check_format
 from gitjournal.journal.opening import check_is_journal
 from gitjournal.journal.push_permission import refusals
@@ -30,10 +30,11 @@ from gitjournal.sync import review
 
 _MAX_LISTED = 50
 _MAX_DESCRIBED = 200
+_PROPOSALS = f"{review.FOLDER}/"
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def run_check(job: Job, report: Report) -> None:
+def run_check(job: Job) -> None:
     request = job.pull_request
     with job.journal() as repository:
         remote = ScratchRemote(repository, job.journal_sign_in)
@@ -42,12 +43,10 @@ def run_check(job: Job, report: Report) -> None:
         # Use the working branch's policy: the pull request's author could grant themselves anything in theirs.
         policy = policy_at(repository, working_commit)
         check_format(policy)
-        target = job.event_value("pull_request.base.ref")
+        target = job.event("pull_request.base.ref")
         if target not in (None, repository.branch, policy.review and policy.review.branch):
-            report.warn(
-                f"Nothing was checked: {target} is neither the journal's branch nor its reviewed one."
-            )
-            report.outputs["result"] = "passed"
+            job.report.warn(f"Nothing was checked: {target} is not a branch of the journal.")
+            job.report.outputs["result"] = "passed"
             return
         # The event's commit may be older than what the pull request has merged from its base since.
         base = remote.fetch_commit(f"refs/heads/{target}" if target else request.base, with_history=True)
@@ -55,7 +54,7 @@ def run_check(job: Job, report: Report) -> None:
         merge_base = next(iter(history.merge_bases(repository, base, [head])), None)
         if merge_base is None:
             raise InvalidInput(
-                "The pull request shares no history with its base.", "Open it with `gitjournal propose`."
+                "The pull request shares no history with its base.", "Use `gitjournal propose`."
             )
         objects = repository.objects
         changes = objects.changes(merge_base, head)
@@ -68,28 +67,24 @@ def run_check(job: Job, report: Report) -> None:
             if is_record_path(path)
             and ((edit := edit_of(objects, path, *change)).after or path not in unreadable)
         ]
-        parts = [
-            f"### Team journal\n\n{_overview(edits)}",
-            *_section(
-                "To fix",
-                [*map(_problem_line, problems), *(markdown.span(why, 400) for why in policy_refusals)],
-            ),
-            *_section(
-                "Left out in review, and so deleted for everyone on merging",
-                _removed_proposals(objects, head, changes),
-            ),
+        to_fix = [*map(_problem_line, problems), *(markdown.span(why, 400) for why in policy_refusals)]
+        removed = _removed_proposals(objects, head, changes)
+        others = [path for path in changes if not (is_record_path(path) or path.startswith(_PROPOSALS))]
+        job.report.summary = markdown.summary(
+            _overview(edits),
+            *_section("To fix", to_fix),
+            *_section("Left out in review, and so deleted for everyone on merging", removed),
             *_section("Likely duplicates", _find_duplicates(repository, working_commit, edits)),
-            *_section("Other files", [markdown.span(path) for path in changes if _is_other_file(path)]),
+            *_section("Other files", list(map(markdown.span, others))),
             *map(markdown.describe_edit, edits[:_MAX_DESCRIBED]),
-            *(["The rest does not fit here."] if edits[_MAX_DESCRIBED:] else []),
-        ]
+            *([markdown.TRUNCATED] if edits[_MAX_DESCRIBED:] else []),
+        )
     for problem in problems:
-        report.fail(problem.cause, problem.path, problem.line)
+        job.report.fail(problem.cause, problem.path, problem.line)
     for reason in policy_refusals:
-        report.fail(f"The journal's policy refuses this: {reason}.")
-    report.outputs["result"] = "failed" if report.has_failed else "passed"
-    report.summary = markdown.join_within_limit(parts)
-    set_comment(job, report, "check", report.summary)
+        job.report.fail(f"The journal's policy refuses this: {reason}.")
+    job.report.outputs["result"] = "failed" if job.report.has_failed else "passed"
+    job.set_comment("check", job.report.summary)
 
 
 def _find_problems(
@@ -98,19 +93,16 @@ def _find_problems(
     """Finds the files that cannot be read or hold a secret, and the secrets in earlier commits."""
     objects = repository.objects
     commits = history.commits_between(repository, merge_base, head)
-    ids_allowing_secrets = {
-        value
-        for commit in commits
-        for value in trailers.values(objects.commit(commit).message, trailers.ALLOWS_SECRET)
+    messages = [objects.commit(commit).message for commit in commits]
+    allowed_ids = {
+        value for message in messages for value in trailers.values(message, trailers.ALLOWS_SECRET)
     }
 
     def new_problem_in(path: str, data: bytes | None) -> Problem | None:
         # Content that is already on the working branch was accepted earlier.
         earlier_versions = (objects.read_file(commit, path) for commit in (merge_base, working_commit))
-        problems = [
-            find_problem(path, data, old, allow_secrets=str(id_of_path(path)) in ids_allowing_secrets)
-            for old in earlier_versions
-        ]
+        is_allowed = str(id_of_path(path)) in allowed_ids
+        problems = [find_problem(path, data, old, allow_secrets=is_allowed) for old in earlier_versions]
         return problems[0] if all(problems) else None
 
     reported_paths = set()
@@ -124,15 +116,11 @@ def _find_problems(
     for commit in commits:
         for path, (_, file) in history.changes_of(repository, commit).items():
             data = objects.content(file)
-            is_readable = path not in reported_paths and not find_problem(
-                path, data, None, allow_secrets=True
-            )
-            if is_readable and new_problem_in(path, data):
+            is_skipped = path in reported_paths or find_problem(path, data, None, allow_secrets=True)
+            if not is_skipped and new_problem_in(path, data):
                 reported_paths.add(path)
-                cause = (
-                    f"commit {commit[:10]} put what looks like a secret here; rotate it, and drop that commit"
-                )
-                yield Problem(path, None, cause)
+                advice = "rotate it, and drop that commit"
+                yield Problem(path, None, f"commit {commit[:10]} put what looks like a secret here; {advice}")
 
 
 def _overview(edits: list[Edit]) -> str:
@@ -142,12 +130,9 @@ def _overview(edits: list[Edit]) -> str:
 
 
 def _section(title: str, items: list[str]) -> list[str]:
-    if not items:
-        return []
-    lines = [f"#### {title}", *(f"- {item}" for item in items[:_MAX_LISTED])]
-    if len(items) > _MAX_LISTED:
-        lines.append(f"- and {len(items) - _MAX_LISTED:,} more")
-    return lines
+    if more := items[_MAX_LISTED:]:
+        items = [*items[:_MAX_LISTED], f"and {len(more):,} more"]
+    return [f"#### {title}", *(f"- {item}" for item in items)] if items else []
 
 
 def _problem_line(problem: Problem) -> str:
@@ -155,16 +140,12 @@ def _problem_line(problem: Problem) -> str:
     return f"{markdown.span(problem.path)}{line}: {markdown.span(problem.cause, 300)}"
 
 
-def _is_other_file(path: str) -> bool:
-    return not is_record_path(path) and not path.startswith(f"{review.FOLDER}/")
-
-
 def _removed_proposals(objects: Objects, head: str, changes: Mapping[str, Change]) -> list[str]:
     """Lists the ids of entries that were proposed and then removed, which show in no diff."""
     return [
         str(id_of_path(path))
         for name, (old, new) in changes.items()
-        if old is None and name.startswith(f"{review.FOLDER}/")
+        if old is None and name.startswith(_PROPOSALS)
         for path in review.proposed_blobs(objects.content(new))
         if objects.file_at(objects.tree_of(head), path) is None
     ]

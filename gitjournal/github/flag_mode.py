@@ -4,23 +4,22 @@ The run is the current one, or the one that a `workflow_run` event names. Its fl
 `series` identifies the repository, workflow and branch. The rest describes the last run that changed the flag.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gitjournal.errors import InvalidInput
 from gitjournal.git.committing import commit_safe
 from gitjournal.git.objects import Objects
-from gitjournal.git.remote import FailureKind, RemoteFailure
 from gitjournal.git.repository import Repository, is_local, normalize_remote_url
 from gitjournal.github import markdown
 from gitjournal.github.api import Author, Failure
-from gitjournal.github.job import Job, Report, whole_number
+from gitjournal.github.job import Job
 from gitjournal.github.job_errors import KNOWN_PREFIX, describe_error
-from gitjournal.github.scratch import ACTION_AUTHOR, commit_records, decide_and_push, read_manifest_at
+from gitjournal.github.scratch import ACTION_AUTHOR, READ_ONLY, Decision, decide_and_push, read_manifest_at
 from gitjournal.records import fields, limits, times, vocabulary
 from gitjournal.records.manifest import Manifest
 from gitjournal.records.paths import FLAGS, UNDATED, Placement, derived_id, id_of_path
@@ -42,32 +41,51 @@ _VERDICTS = {
 }
 
 
-@dataclass(frozen=True)
+_LATER_RUN_REPORTED = Decision("unchanged", "A later run has already reported on this branch.")
+_DENIED = (
+    "The journal was not updated. Give the job `contents: write` or a `token` that may push to it, "
+    "or report from `workflow_run`."
+)
+
+
 class Run:
-    repository: str
-    workflow: str
-    workflow_file: str | None
-    head_repository: str
-    branch: str
-    id: int
-    attempt: int
-    url: str
-    commit: str
-    subject: str | None
-    author: Author
-    failures: tuple[Failure, ...] = ()
-    error_lines: Sequence[str] = ()
-
-    @property
-    def is_from_fork(self) -> bool:
-        return self.head_repository != self.repository
-
-    @property
-    def place(self) -> str:
-        """The branch name, as `owner:branch` for a fork, so that a fork's `main` does not affect our flags."""
-        if not self.is_from_fork:
-            return self.branch
-        return f"{self.head_repository.partition('/')[0]}:{self.branch}"
+    def __init__(self, job: Job) -> None:
+        event, variables = job.event, job.variables
+        if event("workflow_run.id"):
+            self.id, self.attempt = job.number("workflow_run.id"), job.number("workflow_run.run_attempt", "1")
+            # The run's own name changes with each commit when the workflow has a `run-name`.
+            self.workflow = event("workflow.name") or event("workflow_run.name") or "A workflow"
+            self.workflow_file = event("workflow_run.workflow_id")
+            self.branch = event("workflow_run.head_branch") or "no branch"
+            self.commit = event("workflow_run.head_sha") or ""
+            head_commit, head_repository = "workflow_run.head_commit", "workflow_run.head_repository"
+        else:
+            self.id, self.attempt = job.number("GITHUB_RUN_ID"), job.number("GITHUB_RUN_ATTEMPT", "1")
+            self.workflow = job.required("GITHUB_WORKFLOW")
+            # `owner/repo/.github/workflows/ci.yml@refs/heads/main`
+            self.workflow_file = variables.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].rpartition("/")[2]
+            branch = event("pull_request.head.ref") or variables.get("GITHUB_HEAD_REF")
+            self.branch = (
+                branch or variables.get("GITHUB_REF_NAME") or job.required("GITHUB_REF").split("/", 2)[-1]
+            )
+            # On a pull request, GITHUB_SHA is a merge that the host made.
+            self.commit = event("pull_request.head.sha") or job.required("GITHUB_SHA")
+            head_commit, head_repository = "head_commit", "pull_request.head.repo"
+        self.repository = job.repository
+        self.head_repository = event(f"{head_repository}.full_name") or job.repository
+        self.is_from_fork = self.head_repository != job.repository
+        # A fork's branch is `owner:branch`, so that its `main` does not affect our flags.
+        self.place = (
+            f"{self.head_repository.split('/')[0]}:{self.branch}" if self.is_from_fork else self.branch
+        )
+        self.series = derived_id("\n".join([self.repository.lower(), self.workflow, self.place]))
+        self.flag_id = derived_id(f"{self.series} {self.id} {self.attempt}")
+        self.url = event("workflow_run.html_url") or f"{job.server}/{job.repository}/actions/runs/{self.id}"
+        self.subject = event(f"{head_commit}.message") or event("pull_request.title")
+        self.author = Author(*(event(f"{head_commit}.author.{key}") for key in ("name", "email", "username")))
+        self.actor = event("pull_request.user.login") or event("workflow_run.actor.login")
+        self.failures: list[Failure] = []
+        self.error_lines: list[str] = []
 
 
 class CiFlag(NamedTuple):
@@ -78,164 +96,21 @@ class CiFlag(NamedTuple):
     record: Record
 
 
-@dataclass(frozen=True)
-class Decision:
-    """What a run does to the journal: the records to write by path, and their commit's subject."""
-
-    result: str
-    reason: str
-    """One sentence, with no stored text."""
-    flag_id: int | None = None
-    records: dict[str, Record] = field(default_factory=dict)
-    subject: str = ""
-
-
-_LATER_RUN_REPORTED = Decision("unchanged", "A later run has already reported on this branch.")
-
-
-def run_flag(job: Job, report: Report) -> None:
-    decision = _report_run(job, report)
-    report.outputs = {"result": decision.result, "flag-id": str(decision.flag_id or "")}
+def run_flag(job: Job) -> None:
+    decision = _report_run(job, _read_verdict(job), Run(job))
+    job.report.outputs = {"result": decision.result, "flag-id": str(decision.record_id or "")}
     flag_blocks = [
         f"Flag {record.id}{f' for {markdown.span(record.target_user)}' if record.target_user else ''}:\n\n"
         # More people may read the summary than may read the journal.
         + markdown.block(record.content.partition(f"\n{KNOWN_PREFIX}")[0])
         for record in decision.records.values()
     ]
-    report.summary = markdown.join_within_limit([f"### Team journal\n\n{decision.reason}", *flag_blocks])
-
-
-def _report_run(job: Job, report: Report) -> Decision:
-    verdict = _read_verdict(job)
-    run = _run_from_event(job) if job.event_value("workflow_run.id") else _current_run(job)
-    # By the branch's name, since `merge_group`, `push` and `workflow_run` events all include it.
-    if run.branch.startswith("gh-readonly-queue/") and verdict != _PASSED:
-        return Decision(
-            "unchanged", "A merge queue's branch is used once, so no later run could resolve a flag."
-        )
-    if verdict == _UNDECIDED:
-        with report.warn_on_api_failure():
-            if timed_out := job.api().timed_out_jobs(run.id):
-                verdict, run = _FAILED, replace(run, failures=tuple(timed_out))
-    if verdict not in (_FAILED, _PASSED):
-        return Decision("unchanged", "The run neither failed nor passed.")
-    if verdict == _FAILED:
-        if run.is_from_fork and not job.is_restricted and not _is_by_teammate(job, report):
-            return Decision(
-                "unchanged", "A fork's run raises a flag only if it is by someone with write access."
-            )
-        api = job.api()
-        with report.warn_on_api_failure():
-            # A green run leaves no trace in the journal, so only the host knows of it.
-            if run.workflow_file and api.has_later_success(
-                run.workflow_file, run.branch, run.head_repository, run.id
-            ):
-                return _LATER_RUN_REPORTED
-        with report.warn_on_api_failure():
-            run = replace(run, failures=(*run.failures, *api.failures(run.id)))
-        if not run.author.login and not job.input("target"):
-            with report.warn_on_api_failure():
-                run = replace(run, author=api.commit_author(run.commit))
-        run = replace(run, error_lines=describe_error(job, report, run.commit, run.failures))
-    has_read_journal = False
-    try:
-        with job.journal() as repository:
-            has_read_journal = True
-            return _push_decision(job, report, repository, run, verdict)
-    except RemoteFailure as failure:
-        if failure.kind is not FailureKind.DENIED or not (has_read_journal or job.is_restricted):
-            raise
-        report.warn(
-            f"The journal was not updated, because the token may not write to it. {failure.message} "
-            "A run for a fork or for Dependabot gets no Actions secrets, and a read-only token: "
-            "report from `workflow_run` instead. "
-            "Otherwise give the job `contents: write`, or a `token` that may push to the journal."
-        )
-        return Decision("read-only", "The token may not write to the journal, so it was not updated.")
-
-
-def _is_by_teammate(job: Job, report: Report) -> bool:
-    """Check for write access. Anyone can fork, and a flag puts the run's text in the team's briefing."""
-    with report.warn_on_api_failure():
-        return bool(login := _actor(job)) and job.api().may_write(login)
-    return False
-
-
-def _actor(job: Job) -> str:
-    return job.event_value("pull_request.user.login") or job.event_value("workflow_run.actor.login") or ""
-
-
-def _push_decision(job: Job, report: Report, repository: Repository, run: Run, verdict: str) -> Decision:
-    """Decides what the run does to the flags, then commits and pushes that."""
-    author, objects = commit_safe(job.settings.author or "") or ACTION_AUTHOR, repository.objects
-
-    @cache
-    def exists(branch: str) -> bool | None:
-        with report.warn_on_api_failure():
-            return job.api().has_branch_or_tag(branch)
-        return None
-
-    def is_deleted(branch: str) -> bool:
-        # A token that may not see branches is told that there are none, so check that the run's branch is visible.
-        return not run.is_from_fork and exists(branch) is False and bool(exists(run.branch))
-
-    def decide(head: str) -> tuple[tuple[Decision, str], str | None]:
-        manifest = read_manifest_at(repository, head)
-        files = _undated_flags(objects, head)
-        flags = sorted(_series_flags(files, run), key=lambda flag: flag[:3])
-        if verdict == _PASSED:
-            decision = _decide_on_success(flags, run, author)
-            decision = _resolve_deleted_branches(decision, files, run, author, is_deleted)
-        else:
-            new_flag = Record(
-                author=author,
-                flag_type=_flag_type(job, manifest),
-                target_user=_choose_target(job, run, manifest),
-                repository=None if is_local(job.repository_url) else normalize_remote_url(job.repository_url),
-            )
-            decision = _decide_on_failure(flags, run, new_flag, _new_flag_path(files, run))
-        if not decision.records:
-            return (decision, manifest.name), None
-        commit = commit_records(repository, head, decision.records, decision.subject, author, report)
-        return (decision, manifest.name), commit
-
-    decision, journal_name = decide_and_push(job, repository, decide)
-    # A push by the job's own token starts no workflow, so `mode: notify` never hears of this flag.
-    if decision.result == "flagged" and job.notify_urls:
-        flags = {id_of_path(path): record for path, record in decision.records.items()}
-        for problem in job.post_flags(job.notify_urls, journal_name, flags):
-            report.warn(problem)
-    return decision
-
-
-def _flag_type(job: Job, manifest: Manifest) -> str:
-    allowed = job.settings.flag_vocabulary or manifest.flag_vocabulary or vocabulary.DEFAULT_FLAG_TYPES
-    return vocabulary.choose("flag-type", job.input("flag-type") or vocabulary.BLOCKER, allowed)
-
-
-def _choose_target(job: Job, run: Run, manifest: Manifest) -> str | None:
-    """Chooses whom the flag is for: the `target` input, or else the commit's author.
-
-    Without a list of members, git's name for the author is what their own clone knows them by.
-    """
-    member = _find_member(run.author, manifest)
-    target = (
-        job.input("target") or member or run.author.name or _actor(job) or job.variables.get("GITHUB_ACTOR")
-    )
-    return excerpt(target or "", limits.MAX_NAME_CHARACTERS).lstrip("@ ") or None
-
-
-def _find_member(author: Author, manifest: Manifest) -> str | None:
-    for spelling in filter(None, (author.login, author.email)):
-        for member in manifest.members:
-            if name_key(spelling) in map(name_key, filter(None, (member.login, *member.emails))):
-                return member.name
-    return None
+    job.report.summary = markdown.summary(decision.reason, *flag_blocks)
 
 
 def _read_verdict(job: Job) -> str:
     """Reads how the run ended from `status`, which may list several jobs' results, or from the event."""
-    words = fields.words(job.input("status") or job.event_value("workflow_run.conclusion") or "")
+    words = fields.words(job.input("status") or job.event("workflow_run.conclusion") or "")
     if not words:
         raise InvalidInput(
             "`status` is needed, except on a completed `workflow_run`.",
@@ -245,103 +120,120 @@ def _read_verdict(job: Job) -> str:
     return next(verdict for status, verdict in _VERDICTS.items() if status in statuses)
 
 
-def _run_from_event(job: Job) -> Run:
-    def event_value(key: str) -> str | None:
-        return job.event_value(f"workflow_run.{key}")
+def _report_run(job: Job, verdict: str, run: Run) -> Decision:
+    # By the branch's name, since `merge_group`, `push` and `workflow_run` events all include it.
+    if run.branch.startswith("gh-readonly-queue/") and verdict != _PASSED:
+        return Decision("unchanged", "No later run on a merge queue's branch could resolve a flag.")
+    if verdict == _UNDECIDED:
+        with job.warn_on_api_failure():
+            run.failures = job.api.timed_out_jobs(run.id)
+    has_failed = verdict == _FAILED or bool(run.failures)
+    if not has_failed and verdict != _PASSED:
+        return Decision("unchanged", "The run neither failed nor passed.")
+    if has_failed:
+        if run.is_from_fork and not job.is_restricted and not _is_by_teammate(job, run):
+            return Decision("unchanged", "A fork's run raises a flag only if its author has write access.")
+        with job.warn_on_api_failure():
+            # A green run leaves no trace in the journal, so only the host knows of it.
+            file = run.workflow_file
+            if file and job.api.has_later_success(file, run.branch, run.head_repository, run.id):
+                return _LATER_RUN_REPORTED
+        with job.warn_on_api_failure():
+            run.failures += job.api.failures(run.id)
+        if not run.author.login and not job.input("target"):
+            with job.warn_on_api_failure():
+                run.author = job.api.commit_author(run.commit)
+        run.error_lines = describe_error(job, run.commit, run.failures)
+    # A journal that cannot even be read is misconfigured, unless the run is restricted.
+    with job.warn_if_denied(_DENIED), job.journal() as journal, job.warn_if_denied(_DENIED, always=True):
+        return _push_decision(job, journal, run, has_failed)
+    return READ_ONLY
 
-    run_id = whole_number("The run's id", event_value("id") or "")
-    return Run(
-        repository=job.repository,
-        # The run's own name changes with each commit when the workflow has a `run-name`.
-        workflow=job.event_value("workflow.name") or event_value("name") or "A workflow",
-        workflow_file=event_value("workflow_id"),
-        head_repository=event_value("head_repository.full_name") or job.repository,
-        branch=event_value("head_branch") or "no branch",
-        id=run_id,
-        attempt=whole_number("The run's attempt", event_value("run_attempt") or "1"),
-        url=event_value("html_url") or _run_url(job, run_id),
-        commit=event_value("head_sha") or "",
-        subject=event_value("head_commit.message"),
-        author=Author(event_value("head_commit.author.name"), event_value("head_commit.author.email")),
+
+def _is_by_teammate(job: Job, run: Run) -> bool:
+    """Checks for write access. Anyone can fork, and a flag puts the run's text in the team's briefing."""
+    with job.warn_on_api_failure():
+        return run.actor is not None and job.api.may_write(run.actor)
+    return False
+
+
+def _push_decision(job: Job, journal: Repository, run: Run, has_failed: bool) -> Decision:
+    author, journal_name = commit_safe(job.settings.author or "") or ACTION_AUTHOR, ""
+
+    def decide(head: str) -> Decision:
+        nonlocal journal_name
+        manifest, files = read_manifest_at(journal, head), _undated_flags(journal.objects, head)
+        flags, journal_name = sorted(_series_flags(files, run), key=lambda flag: flag[:3]), manifest.name
+        if has_failed:
+            decision = _decide_on_failure(flags, run, _new_flag(job, run, manifest, author), files)
+        else:
+            decision = _resolve_deleted_branches(
+                job, _decide_on_success(flags, run, author), files, run, author
+            )
+        return decision._replace(author=author)
+
+    decision = decide_and_push(job, journal, decide)
+    # A push by the job's own token starts no workflow, so `mode: notify` never hears of this flag.
+    if decision.result == "flagged" and job.notify_urls:
+        new_flags = {id_of_path(path): record for path, record in decision.records.items()}
+        for problem in job.post_flags(job.notify_urls, journal_name, new_flags):
+            job.report.warn(problem)
+    return decision
+
+
+def _new_flag(job: Job, run: Run, manifest: Manifest, author: str) -> Record:
+    """The flag for a failed run. It is for the `target` input, or else for the commit's author."""
+    allowed = job.settings.flag_vocabulary or manifest.flag_vocabulary or vocabulary.DEFAULT_FLAG_TYPES
+    members = (
+        member.name
+        for spelling in filter(None, (run.author.login, run.author.email))
+        for member in manifest.members
+        if name_key(spelling) in map(name_key, filter(None, (member.login, *member.emails)))
+    )
+    # Without a list of members, git's name for the author is what their own clone knows them by.
+    targets = (job.input("target"), *members, run.author.name, run.actor, job.variables.get("GITHUB_ACTOR"))
+    return Record(
+        id=run.flag_id,
+        timestamp=times.now(),
+        author=author,
+        flag_type=vocabulary.choose("flag-type", job.input("flag-type") or vocabulary.BLOCKER, allowed),
+        target_user=excerpt(next(filter(None, targets), ""), limits.MAX_NAME_CHARACTERS).lstrip("@ ") or None,
+        repository=None if is_local(job.repository_url) else normalize_remote_url(job.repository_url),
+        link=run.url,
+        tags=("ci",),
+        content=_flag_text(run, []),
     )
 
 
-def _current_run(job: Job) -> Run:
-    run_id = whole_number("GITHUB_RUN_ID", job.required("GITHUB_RUN_ID"))
-    variables = job.variables
-    # `owner/repo/.github/workflows/ci.yml@refs/heads/main`
-    file = variables.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].rpartition("/")[2]
-    return Run(
-        repository=job.repository,
-        workflow=job.required("GITHUB_WORKFLOW"),
-        workflow_file=file or None,
-        head_repository=job.event_value("pull_request.head.repo.full_name") or job.repository,
-        branch=job.event_value("pull_request.head.ref")
-        or variables.get("GITHUB_HEAD_REF")
-        or variables.get("GITHUB_REF_NAME")
-        or job.required("GITHUB_REF").split("/", 2)[-1],
-        id=run_id,
-        attempt=whole_number("GITHUB_RUN_ATTEMPT", variables.get("GITHUB_RUN_ATTEMPT", "1")),
-        url=_run_url(job, run_id),
-        # On a pull request, GITHUB_SHA is a merge that the host made.
-        commit=job.event_value("pull_request.head.sha") or job.required("GITHUB_SHA"),
-        subject=job.event_value("head_commit.message") or job.event_value("pull_request.title"),
-        author=Author(
-            *(job.event_value(f"head_commit.author.{key}") for key in ("name", "email", "username"))
-        ),
-    )
-
-
-def _run_url(job: Job, run_id: int) -> str:
-    return f"{job.server}/{job.repository}/actions/runs/{run_id}"
-
-
-def _new_flag_path(paths: Collection[str], run: Run) -> str | None:
-    """The path for this run's flag, or None if it has a file already."""
-    flag_id = derived_id(f"{_series_id(run)} {run.id} {run.attempt}")
-    if flag_id in map(id_of_path, paths):
-        return None
-    # The path has no date: a job is not told its run's date, and each report of a run must use the same path.
-    return Placement(paths).place(flag_id, None, is_flag=True)
-
-
-def _decide_on_failure(flags: Sequence[CiFlag], run: Run, new_flag: Record, path: str | None) -> Decision:
-    """Decides whether a failed run creates or updates a flag. `new_flag` has the type, target and author."""
+def _decide_on_failure(flags: Sequence[CiFlag], run: Run, new: Record, paths: Collection[str]) -> Decision:
+    """Decides whether a failed run adds the flag `new`, or updates an open one."""
     order = (run.id, run.attempt)
     if flags and order < flags[-1].order:
         return _LATER_RUN_REPORTED
     subject = f"{excerpt(run.workflow)} failed on {excerpt(run.place)}"
     if open_flags := [flag for flag in flags if not flag.record.resolutions]:
-        flag = open_flags[-1]
-        # Another job of this run may have seen failures that we were not told of.
-        is_same_run = flag.order == order
-        earlier_lines = flag.record.content.splitlines() if is_same_run else []
-        record = replace(
-            flag.record,
-            flag_type=new_flag.flag_type,
-            target_user=flag.record.target_user if is_same_run else new_flag.target_user,
-            link=run.url,
-            content=_flag_text(run, earlier_lines),
-            unknown={**flag.record.unknown, "ci": _ci_field(run, _FAILED)},
+        flag_order, _, path, old = open_flags[-1]
+        if flag_order == order:
+            # Another job of this run may have seen failures that we were not told of.
+            new = replace(new, target_user=old.target_user, content=_flag_text(run, old.content.splitlines()))
+            if new.content == old.content:
+                return Decision("unchanged", "The open flag already describes this run.", id_of_path(path))
+        changed = {name: getattr(new, name) for name in ("flag_type", "target_user", "link", "content")}
+        records, reason = (
+            {path: _with_run(old, run, _FAILED, **changed)},
+            "The open flag now describes this run.",
         )
-        flag_id = id_of_path(flag.path)
-        if is_same_run and record.content == flag.record.content:
-            return Decision("unchanged", "The open flag already describes this run.", flag_id)
-        reason = "The open flag now describes this run."
-        return Decision("updated", reason, flag_id, {flag.path: record}, f"Update flag: {subject}")
-    if path is None or (flags and flags[-1].order == order and not flags[-1].is_green):
+        return Decision("updated", reason, id_of_path(path), records, f"Update flag: {subject}")
+    if run.flag_id in map(id_of_path, paths) or (
+        flags and flags[-1].order == order and not flags[-1].is_green
+    ):
         return Decision("unchanged", "Someone has already closed the flag for this run.")
-    record = replace(
-        new_flag,
-        id=id_of_path(path),
-        timestamp=times.now(),
-        link=run.url,
-        tags=("ci",),
-        content=_flag_text(run, []),
-        unknown={"ci": _ci_field(run, _FAILED)},
+    # The path has no date: a job is not told its run's date, and each report of a run must use the same path.
+    path = Placement(paths).place(run.flag_id, None, is_flag=True)
+    subject = f"Flag {new.flag_type}{f' for {new.target_user}' if new.target_user else ''}: {subject}"
+    return Decision(
+        "flagged", "A flag was passed.", run.flag_id, {path: _with_run(new, run, _FAILED)}, subject
     )
-    subject = f"Flag {new_flag.flag_type}{f' for {new_flag.target_user}' if new_flag.target_user else ''}: {subject}"
-    return Decision("flagged", "A flag was passed.", id_of_path(path), {path: record}, subject)
 
 
 def _decide_on_success(flags: Sequence[CiFlag], run: Run, author: str) -> Decision:
@@ -356,35 +248,30 @@ def _decide_on_success(flags: Sequence[CiFlag], run: Run, author: str) -> Decisi
     success_text = f"{excerpt(run.workflow)} passed on {excerpt(run.place)}"
     resolution = Resolution(author, times.now(), f"{success_text} at {run.commit[:7]}: {run.url}")
     records = {
-        flag.path: replace(
-            flag.record,
-            resolutions=(resolution,),
-            unknown={**flag.record.unknown, "ci": _ci_field(run, _PASSED)},
-        )
-        for flag in open_flags
+        flag.path: _with_run(flag.record, run, _PASSED, resolutions=(resolution,)) for flag in open_flags
     }
     subject = f"Resolve {open_flags[-1].record.flag_type} {newest_id}: {success_text}"
     return Decision("resolved", "The flag was resolved.", newest_id, records, subject)
 
 
 def _resolve_deleted_branches(
-    decision: Decision, files: Mapping[str, bytes], run: Run, author: str, is_deleted: Callable[[str], bool]
+    job: Job, decision: Decision, files: Mapping[str, bytes], run: Run, author: str
 ) -> Decision:
     """Also resolves the repository's open flags whose branch or tag is gone, since no run there can pass now."""
-    records = {}
-    for path, record in _flags_containing(files, "status: failure"):
-        match record.unknown.get("ci"):
-            case {"repository": run.repository, "branch": str(branch)} if branch != run.branch:
-                if record.resolutions or not is_deleted(branch):
-                    continue
-                resolution = Resolution(author, times.now(), f"{excerpt(branch)} was deleted.")
-                records[path] = replace(record, resolutions=(resolution,))
+    records, exists = {}, cache(lambda branch: job.api.has_branch_or_tag(branch))
+    with job.warn_on_api_failure():
+        for path, record in () if run.is_from_fork else _flags_containing(files, "status: failure"):
+            match record.unknown.get("ci"):
+                case {"repository": run.repository, "branch": str(branch)} if branch != run.branch:
+                    # A token that may not see branches is told that there are none, not even the run's.
+                    if not record.resolutions and not exists(branch) and exists(run.branch):
+                        resolution = Resolution(author, times.now(), f"{excerpt(branch)} was deleted.")
+                        records[path] = replace(record, resolutions=(resolution,))
     if not records:
         return decision
-    return replace(
-        decision,
+    return decision._replace(
         reason=f"{decision.reason} Flags of deleted branches were resolved.",
-        records=records | decision.records,
+        records={**records, **decision.records},
         subject=decision.subject or "Resolve the flags of deleted branches",
     )
 
@@ -404,7 +291,7 @@ def _flags_containing(files: Mapping[str, bytes], text: str) -> Iterator[tuple[s
 
 def _series_flags(files: Mapping[str, bytes], run: Run) -> Iterator[CiFlag]:
     """The flags of the run's workflow and branch."""
-    series = str(_series_id(run))
+    series = str(run.series)
     for path, record in _flags_containing(files, series):
         with suppress(LookupError, TypeError, ValueError):
             ci_field = record.unknown["ci"]
@@ -413,16 +300,13 @@ def _series_flags(files: Mapping[str, bytes], run: Run) -> Iterator[CiFlag]:
                 yield CiFlag(order, ci_field["status"] == _PASSED, path, record)
 
 
-def _series_id(run: Run) -> int:
-    return derived_id("\n".join([run.repository.lower(), run.workflow, run.place]))
-
-
-def _ci_field(run: Run, status: str) -> dict[str, object]:
-    ci_field = {"series": _series_id(run), "run": run.id, "attempt": run.attempt, "status": status}
+def _with_run(flag: Record, run: Run, status: str, **changes: Any) -> Record:
+    """The changed flag, with a `ci` key that describes this run."""
+    ci_field = {"series": run.series, "run": run.id, "attempt": run.attempt, "status": status}
     # A name that `excerpt` would change may hold a secret.
     if not run.is_from_fork and excerpt(run.branch, 255) == run.branch:
         ci_field |= {"repository": run.repository, "branch": run.branch}
-    return ci_field
+    return replace(flag, unknown={**flag.unknown, "ci": ci_field}, **changes)
 
 
 def _flag_text(run: Run, earlier_lines: list[str]) -> str:

@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple
 
 from gitjournal.errors import InvalidInput, Misconfigured
 from gitjournal.git.cloning import scratch_clone
 from gitjournal.git.command import Timeouts, without_credentials
-from gitjournal.git.remote import SignIn, list_branches
+from gitjournal.git.remote import FailureKind, RemoteFailure, SignIn, list_branches
 from gitjournal.git.repository import Repository, absolute_remote
 from gitjournal.github.api import Api, ApiFailure
 from gitjournal.github.hosts import GITHUB_API, parse_repository_url
@@ -28,8 +29,7 @@ _RESTRICTED_FOR_FORKS = {"pull_request", "pull_request_review", "pull_request_re
 _RESTRICTED_FOR_DEPENDABOT = {*_RESTRICTED_FOR_FORKS, "push", "create", "deployment", "deployment_status"}
 
 
-@dataclass(frozen=True)
-class PullRequest:
+class PullRequest(NamedTuple):
     number: int
     author: str
     base: str
@@ -37,25 +37,43 @@ class PullRequest:
     """`head` and `base` are commit hashes."""
 
 
-@dataclass(frozen=True)
-class Job:
-    settings: Settings
-    variables: Mapping[str, str] = field(repr=False)
-    event: Mapping[str, Any]
-    post_flags: PostFlags
+@dataclass
+class Report:
+    outputs: dict[str, str] = field(default_factory=dict)
+    """Step outputs. They never contain stored text."""
+    summary: str = ""
+    """Markdown."""
+    commands: list[str] = field(default_factory=list)
+    has_failed: bool = False
 
-    @classmethod
-    def read(cls, settings: Settings, variables: Mapping[str, str], post_flags: PostFlags) -> Self:
-        non_empty = {name: value.strip() for name, value in variables.items() if value.strip()}
-        event = {}
-        if path := non_empty.get("GITHUB_EVENT_PATH"):
-            try:
-                event = dict(json.loads(Path(path).read_bytes()))
-            except (ValueError, TypeError):
-                raise InvalidInput(
-                    "The file at GITHUB_EVENT_PATH is not a JSON object.", _WORKFLOW_HINT
-                ) from None
-        return cls(settings, non_empty, event, post_flags)
+    def warn(self, message: str) -> None:
+        self._add("warning", message)
+
+    def fail(self, message: str, path: str | None = None, line: int | None = None) -> None:
+        place = " file=" + _escape(path).replace(":", "%3A").replace(",", "%2C") if path else ""
+        self._add(f"error{place},line={line}" if path and line else f"error{place}", message)
+        self.has_failed = True
+
+    def _add(self, command: str, message: str) -> None:
+        if (line := f"::{command}::{_escape(message)}") not in self.commands:
+            self.commands.append(line)
+
+
+def _escape(text: str) -> str:
+    printable = "".join(char if char.isprintable() or char == "\n" else " " for char in redact(text))
+    # The older form of a command, `##[name]`, counts anywhere in a line.
+    return printable.replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
+
+
+class Job:
+    def __init__(self, settings: Settings, variables: Mapping[str, str], post_flags: PostFlags) -> None:
+        self.settings, self.post_flags, self.report = settings, post_flags, Report()
+        self.variables = {name: value.strip() for name, value in variables.items() if value.strip()}
+        self.server = self.variables.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
+        self.notify_urls = list(dict.fromkeys((self.input("notify-urls") or "").split()))
+        self.own_sign_in = SignIn(self.server, self.variables.get("GITHUB_TOKEN") or self.input("token"))
+        self.journal_sign_in = SignIn(self.server, self.input("token") or self.own_sign_in.token)
+        self._api_url = self.variables.get("GITHUB_API_URL", GITHUB_API)
 
     def input(self, name: str) -> str | None:
         return self.variables.get(f"INPUT_{name.upper().replace('-', '_')}")
@@ -65,20 +83,28 @@ class Job:
             raise Misconfigured(f"{variable} is not set.", _WORKFLOW_HINT)
         return self.variables[variable]
 
-    def event_value(self, path: str) -> str | None:
+    @cached_property
+    def _event(self) -> dict[str, Any]:
+        path = self.variables.get("GITHUB_EVENT_PATH")
+        try:
+            return dict(json.loads(Path(path).read_bytes())) if path else {}
+        except (ValueError, TypeError):
+            raise InvalidInput("GITHUB_EVENT_PATH does not hold a JSON object.", _WORKFLOW_HINT) from None
+
+    def event(self, path: str) -> str | None:
         """Looks up a value of the event, such as `pull_request.head.sha`. Any part of an event may be null."""
-        value: Any = self.event
+        value: Any = self._event
         for key in path.split("."):
             value = value.get(key) if isinstance(value, Mapping) else None
-        return None if value in (None, "") else str(value).encode("utf-8", "replace").decode()
+        return None if value in (None, "", {}) else str(value).encode("utf-8", "replace").decode()
 
-    @property
-    def notify_urls(self) -> list[str]:
-        return list(dict.fromkeys((self.input("notify-urls") or "").split()))
-
-    @property
-    def server(self) -> str:
-        return self.variables.get("GITHUB_SERVER_URL", "https://github.com").rstrip("/")
+    def number(self, name: str, default: str = "") -> int:
+        """The number in a `GITHUB_*` variable, or at a path of the event."""
+        text = self.variables.get(name) if name.isupper() else self.event(name)
+        text = text or default or self.required(name)
+        if not (text.isascii() and text.isdigit()):
+            raise InvalidInput(f"{name} is {excerpt(text)!r}, and must be a number.", _WORKFLOW_HINT)
+        return int(text)
 
     @property
     def repository(self) -> str:
@@ -96,21 +122,6 @@ class Job:
         return absolute_remote(url, self.settings.folder)
 
     @property
-    def journal_on_server(self) -> str | None:
-        """The journal's `owner/repo`, if it is on the server that runs the workflow."""
-        journal = parse_repository_url(self.journal_url)
-        return journal.name if journal and journal.is_on(self.server) else None
-
-    @property
-    def own_sign_in(self) -> SignIn:
-        """For the repository that runs the workflow."""
-        return SignIn(self.server, self.variables.get("GITHUB_TOKEN") or self.input("token"))
-
-    @property
-    def journal_sign_in(self) -> SignIn:
-        return SignIn(self.server, self.input("token") or self.own_sign_in.token)
-
-    @property
     def is_restricted(self) -> bool:
         """Whether the runner withholds secrets, and by default write access: from a fork, and from Dependabot."""
         event = self.variables.get("GITHUB_EVENT_NAME")
@@ -118,27 +129,37 @@ class Job:
             return True
         return (
             event in _RESTRICTED_FOR_FORKS
-            and self.event_value("pull_request.head.repo.full_name") != self.repository
+            and self.event("pull_request.head.repo.full_name") != self.repository
         )
 
     @property
     def pull_request(self) -> PullRequest:
-        number, author, base, head = (
-            self.event_value(f"pull_request.{key}")
-            for key in ("number", "user.login", "base.sha", "head.sha")
+        author, base, head = (
+            self.event(f"pull_request.{key}") for key in ("user.login", "base.sha", "head.sha")
         )
-        if not (number and author and base and head):
+        if not (author and base and head):
             raise InvalidInput(
                 f"`mode: {self.input('mode')}` needs a pull request, and this event has none.",
                 "Run the workflow `on: pull_request`.",
             )
-        return PullRequest(whole_number("The pull request's number", number), author, base, head)
+        return PullRequest(self.number("pull_request.number"), author, base, head)
 
-    def api(self, repository: str | None = None) -> Api:
-        """The API of the workflow's repository, or of `repository` with the journal's token."""
-        sign_in = self.journal_sign_in if repository else self.own_sign_in
-        url = self.variables.get("GITHUB_API_URL", GITHUB_API)
-        return Api(url, sign_in.token, repository or self.repository)
+    @cached_property
+    def api(self) -> Api:
+        return Api(self._api_url, self.own_sign_in.token, self.repository)
+
+    def journal_access(self) -> Literal["here", "public", "private"]:
+        """Whether the journal is in this repository, or else is known to be public. Raises `ApiFailure`."""
+        journal = parse_repository_url(self.journal_url)
+        if not (journal and journal.is_on(self.server)):
+            return "private"
+        if journal.name.lower() == self.repository.lower():
+            return "here"
+        return (
+            "public"
+            if Api(self._api_url, self.journal_sign_in.token, journal.name).is_public()
+            else "private"
+        )
 
     @contextmanager
     def journal(self) -> Iterator[Repository]:
@@ -155,59 +176,25 @@ class Job:
         with scratch_clone(self.journal_url, branch) as repository:
             yield repository
 
-
-def whole_number(name: str, text: str) -> int:
-    if not (text.isascii() and text.isdigit()):
-        raise InvalidInput(f"{name} is {excerpt(text)!r}, and must be a number.", _WORKFLOW_HINT)
-    return int(text)
-
-
-@dataclass
-class Report:
-    outputs: dict[str, str] = field(default_factory=dict)
-    """Step outputs. They never contain stored text."""
-    summary: str = ""
-    """Markdown."""
-    commands: list[str] = field(default_factory=list)
-    has_failed: bool = False
-
-    def warn(self, message: str) -> None:
-        self._add(f"::warning::{_escape_data(message)}")
-
-    def fail(self, message: str, path: str | None = None, line: int | None = None) -> None:
-        place = f" file={_escape_property(path)}" if path else ""
-        if path and line:
-            place += f",line={line}"
-        self._add(f"::error{place}::{_escape_data(message)}")
-        self.has_failed = True
-
     @contextmanager
     def warn_on_api_failure(self) -> Iterator[None]:
-        """Turns a failure of the API into a warning."""
         try:
             yield
         except ApiFailure as failure:
-            self.warn(str(failure))
+            self.report.warn(str(failure))
 
-    def _add(self, command: str) -> None:
-        if command not in self.commands:
-            self.commands.append(command)
+    @contextmanager
+    def warn_if_denied(self, advice: str, *, always: bool = False) -> Iterator[None]:
+        """Turns git's denial of access into a warning, by default only in a run that is restricted."""
+        try:
+            yield
+        except RemoteFailure as failure:
+            if failure.kind is not FailureKind.DENIED or not (always or self.is_restricted):
+                raise
+            cause = "A run for a fork or for Dependabot gets no Actions secrets, and a read-only token."
+            self.report.warn(f"{advice} {failure.message} {cause}")
 
-
-def _escape_data(text: str) -> str:
-    printable = "".join(char if char.isprintable() or char == "\n" else " " for char in redact(text))
-    # The older form of a command, `##[name]`, counts anywhere in a line.
-    return printable.replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
-
-
-def _escape_property(text: str) -> str:
-    return _escape_data(text).replace(":", "%3A").replace(",", "%2C")
-
-
-def set_comment(job: Job, report: Report, mode: str, text: str | None, number: int | None = None) -> None:
-    """Adds or updates the mode's comment, or removes it if there is no text.
-
-    A failure is only a warning, since the step's summary says the same.
-    """
-    with report.warn_on_api_failure():
-        job.api().set_comment(number or job.pull_request.number, f"<!-- gitjournal {mode} -->", text)
+    def set_comment(self, mode: str, text: str | None, number: int | None = None) -> None:
+        """Adds, updates or removes the mode's comment. A failure only warns, since the summary says the same."""
+        with self.warn_on_api_failure():
+            self.api.set_comment(number or self.pull_request.number, f"<!-- gitjournal {mode} -->", text)

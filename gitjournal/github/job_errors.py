@@ -15,8 +15,8 @@ from gitjournal.errors import JournalError
 from gitjournal.git.cloning import ScratchRemote, check_out, scratch_clone
 from gitjournal.git.remote import RemoteFailure
 from gitjournal.github.api import ApiFailure, Failure
-from gitjournal.github.job import Job, Report
-from gitjournal.github.scratch import fetch_journal, open_for_reading
+from gitjournal.github.job import Job
+from gitjournal.github.scratch import open_for_reading
 from gitjournal.operations.guard import as_agent
 from gitjournal.recall.sources.triggers import matching, triggered
 from gitjournal.records.secret_scan import REDACTED, redact
@@ -41,35 +41,26 @@ _MARKER = re.compile(r"##\[(\w+)\]|::(\w+)(?: [^:]*)?::")
 _EXIT_CODE = re.compile(r"Process completed with exit code \d+")
 
 
-def describe_error(job: Job, report: Report, commit: str, failures: Sequence[Failure]) -> list[str]:
+def describe_error(job: Job, commit: str, failures: Sequence[Failure]) -> list[str]:
     """A flag's lines about the first error in the jobs' logs. A failure here is only a warning."""
     finished = [failure for failure in failures if failure.job_id][:_MAX_LOGS]
-    if not finished or _would_publish_log(job):
-        return []
+    with suppress(ApiFailure):
+        # A log that may be private stays out of a journal that is known to be public.
+        if finished and job.event("repository.private") != "False" and job.journal_access() == "public":
+            return []
     for failure in finished:
-        with report.warn_on_api_failure():
-            output = _failed_step_output(job.api().job_log(failure.job_id or 0), failure.started)
+        with job.warn_on_api_failure():
+            output = _failed_step_output(job.api.job_log(failure.job_id or 0), failure.started)
             for token in filter(None, (job.own_sign_in.token, job.journal_sign_in.token)):
                 output = output.replace(token, REDACTED)
             # Secrets are masked before lines are chosen, since a key spans several.
             output = error_text("", redact(output), True)
             if lines := error_lines(output)[:_MAX_LINES] or output.strip().splitlines()[-_MAX_LINES:]:
-                known_fixes = _look_up(job, report, commit, Action(output=output))
-                return [_FENCE, *map(_one_line, lines), _FENCE, *known_fixes]
+                known_fixes = _look_up(job, commit, Action(output=output))
+                # No line may close the fence.
+                quoted = (excerpt(line, _MAX_LINE_CHARACTERS).replace(_FENCE, "'''") for line in lines)
+                return [_FENCE, *quoted, _FENCE, *known_fixes]
     return []
-
-
-def _would_publish_log(job: Job) -> bool:
-    """Whether the journal is known to be public, while this repository may be private."""
-    journal = job.journal_on_server
-    if (
-        journal
-        and journal.lower() != job.repository.lower()
-        and job.event_value("repository.private") != "False"
-    ):
-        with suppress(ApiFailure):
-            return job.api(journal).is_public()
-    return False
 
 
 def _failed_step_output(log: str, started: datetime | None) -> str:
@@ -107,23 +98,14 @@ def _is_before(stamp: str, moment: datetime | None) -> bool:
     return False
 
 
-def _one_line(text: str) -> str:
-    """Shortens text to one line that cannot close a code fence."""
-    return excerpt(text, _MAX_LINE_CHARACTERS).replace(_FENCE, "'''")
-
-
 def _code_span(text: str) -> str:
     """Quotes text in single backticks, the only kind of span in which the journal finds no mention."""
     return "`" + excerpt(text, _MAX_LINE_CHARACTERS).replace("`", "'") + "`"
 
 
-def _look_up(job: Job, report: Report, commit: str, action: Action) -> list[str]:
+def _look_up(job: Job, commit: str, action: Action) -> list[str]:
     try:
-        with (
-            job.journal() as journal,
-            scratch_clone(job.repository_url, "main") as code,
-            open_for_reading(job.settings, journal, fetch_journal(job, journal), code.root) as call,
-        ):
+        with scratch_clone(job.repository_url, "main") as code, open_for_reading(job, code) as call:
             # The code's history identifies a repository that teammates know by another address.
             if list(call.clone.triggers.matches(action)):
                 with suppress(RemoteFailure):
@@ -131,7 +113,7 @@ def _look_up(job: Job, report: Report, commit: str, action: Action) -> list[str]
                     check_out(code, remote.fetch_commit(commit, with_history=True))
             return list(_known_fixes(as_agent(call), action, job.repository))
     except JournalError as error:
-        report.warn(f"The error was not looked up in the journal. {error}")
+        job.report.warn(f"The error was not looked up in the journal. {error}")
         return []
 
 

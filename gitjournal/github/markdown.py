@@ -5,7 +5,6 @@ Stored text is always quoted as code, so that the host finds no mention, link or
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gitjournal.journal.revisions import Edit, line_diff
@@ -16,6 +15,7 @@ from gitjournal.records.text import excerpt
 # GitHub refuses a comment of more than 65,536 characters.
 _MAX_CHARACTERS = 60_000
 _WIDTH = 100
+TRUNCATED = "The rest does not fit here."
 
 _VERBS = {"created": "Added", "edited": "Changed", "settled": "Changed", "deleted": "Removed"}
 
@@ -31,28 +31,25 @@ def block(text: str, language: str = "text", limit: int = 3_000) -> str:
     """Quotes text as a code block, wrapped, cut short and with secrets taken out."""
     redacted = redact(text)
     redacted = redacted if len(redacted) <= limit else redacted[:limit] + "…"
-    lines = ["".join(char if char.isprintable() else " " for char in line) for line in redacted.splitlines()]
-    # A fence does not wrap by itself. In a diff, each part of a line keeps its sign.
-    wrapped = "\n".join(
-        textwrap.fill(
-            line, _WIDTH, subsequent_indent=line[:1] if language == "diff" else "", break_on_hyphens=False
-        )
-        for line in lines
-    )
+    lines = []
+    for line in redacted.splitlines():
+        printable = "".join(char if char.isprintable() else " " for char in line)
+        # A fence does not wrap by itself. In a diff, each part of a line keeps its sign.
+        sign = printable[:1] if language == "diff" else ""
+        lines.append(textwrap.fill(printable, _WIDTH, subsequent_indent=sign, break_on_hyphens=False))
+    wrapped = "\n".join(lines)
     ticks = _fence(wrapped, 3)
     return f"{ticks}{language}\n{wrapped}\n{ticks}"
 
 
-def join_within_limit(parts: Sequence[str]) -> str:
-    """Joins as many whole parts as fit in a comment."""
-    fitting_parts: list[str] = []
-    size = 0
+def summary(*parts: str) -> str:
+    """Joins as many whole parts as fit in a comment, under our heading."""
+    text = "### Team journal"
     for part in parts:
-        size += len(part.encode()) + 2
-        if size > _MAX_CHARACTERS:
-            return "\n\n".join([*fitting_parts, "The rest does not fit here."])
-        fitting_parts.append(part)
-    return "\n\n".join(fitting_parts)
+        if len(text.encode()) + len(part.encode()) > _MAX_CHARACTERS:
+            return f"{text}\n\n{TRUNCATED}"
+        text += f"\n\n{part}"
+    return text
 
 
 def pluralize(count: int, singular: str, plural: str) -> str:
@@ -85,10 +82,8 @@ def describe_edit(edit: Edit) -> str:
         return f"{heading}{tags}:\n\n{block(record.content)}"
     changes = edit.fields
     content = changes.pop("content", None)
-    parts = [
-        f"{heading}:",
-        "\n".join(_describe_field(name, *values) for name, values in list(changes.items())[:20]),
-    ]
+    field_lines = [_describe_field(name, *values) for name, values in list(changes.items())[:20]]
+    parts = [f"{heading}:", "\n".join(field_lines)]
     if content:
         parts.append(block(line_diff(*content), "diff"))
     elif not changes:
@@ -97,19 +92,11 @@ def describe_edit(edit: Edit) -> str:
 
 
 def _describe_field(name: str, old: Any, new: Any) -> str:
-    before, after = (span(", ".join(_flatten(value))) for value in (old, new))
-    if old is None:
-        return f"- {span(name)} is now {after}."
-    if new is None:
-        return f"- {span(name)} was {before}, and is gone."
-    return f"- {span(name)} was {before}, and is now {after}."
+    before = "" if old is None else f"was {span(_on_one_line(old))}, and "
+    return f"- {span(name)} {before}is {'gone' if new is None else f'now {span(_on_one_line(new))}'}."
 
 
-def _flatten(value: Any) -> Iterator[str]:
+def _on_one_line(value: Any) -> str:
     if isinstance(value, dict):
-        yield " ".join(f"{key}: {', '.join(_flatten(item))}" for key, item in value.items())
-    elif isinstance(value, list):
-        for item in value:
-            yield from _flatten(item)
-    else:
-        yield str(value)
+        return " ".join(f"{key}: {_on_one_line(item)}" for key, item in value.items())
+    return ", ".join(map(_on_one_line, value)) if isinstance(value, list) else str(value)

@@ -11,12 +11,12 @@ from gitjournal.codebase.citations.checking import Status
 from gitjournal.errors import PermissionDenied
 from gitjournal.git import code_diff, history
 from gitjournal.git.cloning import ScratchRemote, check_out
-from gitjournal.git.remote import FailureKind, RemoteFailure
+from gitjournal.git.remote import RemoteFailure
 from gitjournal.git.repository import Repository
 from gitjournal.github import markdown
 from gitjournal.github.api import ApiFailure
-from gitjournal.github.job import Job, Report, set_comment
-from gitjournal.github.scratch import code_clone, fetch_journal, open_for_reading
+from gitjournal.github.job import Job
+from gitjournal.github.scratch import READ_ONLY, code_clone, open_for_reading
 from gitjournal.operations.guard import Lesson, find_lessons
 from gitjournal.recall.files import citing
 from gitjournal.recall.reasons import CITES, REPLACES
@@ -30,35 +30,31 @@ _MAX_RELATED = 10
 _MAX_STALE = 30
 _MAX_CANDIDATES = 1_000
 _ENTRY_CHARACTERS = 1_000
+_STALE_ADVICE = (
+    "Correct each one, or cite the new code to confirm it; `gitjournal recall --stale` lists them."
+)
+
+_Annotated = list[tuple[Entry, list[str]]]
 
 
-def run_recall(job: Job, report: Report) -> None:
+def run_recall(job: Job) -> None:
     request = job.pull_request
     _refuse_wider_audience(job)
-    try:
-        text = _comment_text(job, report, request.base, request.head)
-    except RemoteFailure as failure:
-        if not (failure.kind is FailureKind.DENIED and job.is_restricted):
-            raise
-        report.warn(
-            "Nothing was recalled: a pull request from a fork or from Dependabot is given no Actions secrets. "
-            + failure.message
-        )
-        report.outputs["result"] = "read-only"
-        return
-    report.outputs["result"] = "found" if text else "nothing"
-    report.summary = text or ""
-    set_comment(job, report, "recall", text)
+    result = READ_ONLY.result
+    with job.warn_if_denied("Nothing was recalled."):
+        job.report.summary = _comment_text(job, request.base, request.head)
+        job.set_comment("recall", job.report.summary)
+        result = "found" if job.report.summary else "nothing"
+    job.report.outputs["result"] = result
 
 
 def _refuse_wider_audience(job: Job) -> None:
     """Refuses to recall where more people may read the comment than may read the journal."""
-    journal, is_private = job.journal_on_server, job.event_value("repository.private")
-    if (journal or "").lower() == job.repository.lower() or is_private == "True":
-        return
-    cause = ""
+    is_private, cause = job.event("repository.private"), ""
     try:
-        if (is_private is None and job.api().is_private()) or (journal and job.api(journal).is_public()):
+        if is_private == "True" or job.journal_access() != "private":
+            return
+        if is_private is None and job.api.is_private():
             return
     except ApiFailure as failure:
         cause = f" {failure.message}"
@@ -68,54 +64,42 @@ def _refuse_wider_audience(job: Job) -> None:
     )
 
 
-def _comment_text(job: Job, report: Report, base: str, head: str) -> str | None:
+def _comment_text(job: Job, base: str, head: str) -> str:
     """Writes the comment for the changes from `base` to `head`, if any, and fails the step for each block."""
-    with (
-        job.journal() as journal,
-        code_clone(job, base, head) as code,
-        open_for_reading(job.settings, journal, fetch_journal(job, journal), code.root) as call,
-    ):
+    with code_clone(job, base, head) as code, open_for_reading(job, code) as call:
         merge_base = next(iter(history.merge_bases(code, base, [head])), base)
         paths = list(code.objects.changes(merge_base, head))
         check_out(code, head)
         lessons = find_lessons(call, code_diff.between(call.context.checkout, merge_base, head))
-        lesson_blocks = [_report_lesson(call, report, lesson) for lesson in lessons]
+        lesson_blocks = [_report_lesson(job, call, lesson) for lesson in lessons]
         deliverable = call.entries.without_stopped(call.listed())
         candidates = citing(call, paths, deliverable, _MAX_CANDIDATES, stale_only=True)
         related = _find_related(call, paths, len(candidates[:_MAX_STALE]) + _MAX_RELATED)
-        made_stale = _find_made_stale(call, code, merge_base, candidates)
-        shown_ids = {*(entry.id for entry, _ in made_stale), *(lesson.entry.id for lesson in lessons)}
+        stale = _find_made_stale(call, code, merge_base, candidates)
+        shown_ids = {*(entry.id for entry, _ in stale), *(lesson.entry.id for lesson in lessons)}
         related = [(entry, notes) for entry, notes in related if entry.id not in shown_ids]
         check_out(code, head)
         # The branches only add detail to the comment.
         with suppress(RemoteFailure):
-            shown = (entry for entry, _ in (*made_stale[:_MAX_STALE], *related[:_MAX_RELATED]))
+            shown = (entry for entry, _ in (*stale[:_MAX_STALE], *related[:_MAX_RELATED]))
             ScratchRemote(code, job.own_sign_in).track(set(_branch_names(shown)))
-        call_with_branches = Call(call.context)
-        stale_blocks = [_describe_entry(call_with_branches, entry, notes) for entry, notes in made_stale]
-        related_blocks = [_describe_entry(call_with_branches, entry, notes) for entry, notes in related]
-    if not (lesson_blocks or stale_blocks or related_blocks):
-        return None
-    parts = ["### Team journal"]
-    if lesson_blocks:
-        count = markdown.pluralize(len(lesson_blocks), "lesson", "lessons")
-        parts += [f"#### This pull request sets off {count}", *lesson_blocks]
-    if stale_blocks:
-        count = markdown.pluralize(len(stale_blocks), "entry", "entries")
-        advice = (
-            "Correct each one, or cite the new code to confirm it; `gitjournal recall --stale` lists them."
-        )
-        parts += [f"#### This pull request makes {count} stale\n\n{advice}", *stale_blocks[:_MAX_STALE]]
-    if related_blocks:
-        parts += ["#### About the files that it touches", *related_blocks[:_MAX_RELATED]]
-        if len(related_blocks) > _MAX_RELATED:
+        call_with_branches, parts = Call(call.context), []
+        if lessons:
+            count = markdown.pluralize(len(lessons), "lesson", "lessons")
+            parts += [f"#### This pull request sets off {count}", *lesson_blocks]
+        if stale:
+            count = markdown.pluralize(len(stale), "entry", "entries")
+            parts.append(f"#### This pull request makes {count} stale\n\n{_STALE_ADVICE}")
+            parts += [_describe_entry(call_with_branches, *item) for item in stale[:_MAX_STALE]]
+        if related:
+            parts.append("#### About the files that it touches")
+            parts += [_describe_entry(call_with_branches, *item) for item in related[:_MAX_RELATED]]
+        if related[_MAX_RELATED:]:
             parts.append("`gitjournal recall` on this branch gives more.")
-    return markdown.join_within_limit(parts)
+    return markdown.summary(*parts) if parts else ""
 
 
-def _find_made_stale(
-    call: Call, code: Repository, base: str, candidates: list[Entry]
-) -> list[tuple[Entry, list[str]]]:
+def _find_made_stale(call: Call, code: Repository, base: str, candidates: list[Entry]) -> _Annotated:
     """The entries with citations that are stale now and were not at `base`, which this checks out."""
     stale = [
         (entry, citation, _citation_status(call, citation))
@@ -133,18 +117,15 @@ def _find_made_stale(
     return list(made_stale.values())
 
 
-def _report_lesson(call: Call, report: Report, lesson: Lesson) -> str:
+def _report_lesson(job: Job, call: Call, lesson: Lesson) -> str:
     """Describes a lesson for the comment, and fails the step if it blocks."""
-    places = ", ".join(
-        markdown.span(":".join(str(part) for part in (place["path"], place["line"]) if part))
-        for place in lesson.places
-    )
+    places = ", ".join(_place(place["path"], place["line"]) for place in lesson.places)
     description = _describe_entry(call, lesson.entry, [])
     if not lesson.blocks:
         return f"**Warning** for {places}: {description}"
     who = who_can_lift(call, lesson.entry)
     place = lesson.places[0]
-    report.fail(f"Entry {lesson.entry.id} blocks this change. {who}", place["path"], place["line"])
+    job.report.fail(f"Entry {lesson.entry.id} blocks this change. {who}", place["path"], place["line"])
     return f"**Blocked** in {places}: {description}\n\n{markdown.span(who, _ENTRY_CHARACTERS)}"
 
 
@@ -156,11 +137,10 @@ def _branch_names(entries: Iterable[Entry]) -> Iterator[str]:
                 yield branch_name(entry.record.branch)
 
 
-def _find_related(call: Call, paths: list[str], count: int) -> list[tuple[Entry, list[str]]]:
+def _find_related(call: Call, paths: list[str], count: int) -> _Annotated:
     """Finds the entries that cite the files, then those that mention them, each with a few words on how."""
-    source = JournalSource(
-        call, Question(count + 1, places=[Citation(path=path) for path in paths], scope=call.listed_here())
-    )
+    places = [Citation(path=path) for path in paths]
+    source = JournalSource(call, Question(count + 1, places=places, scope=call.listed_here()))
     related = []
     for candidate in source.follow_successors(source.list_for_files()):
         entry, reason, notes = candidate.item, candidate.reasons[0], []
@@ -173,8 +153,12 @@ def _find_related(call: Call, paths: list[str], count: int) -> list[tuple[Entry,
 
 
 def _citation_status(call: Call, citation: Citation) -> str:
-    place = markdown.span(":".join(filter(None, [citation.shown_path, lines_text(citation.lines)])))
+    place = _place(citation.shown_path, lines_text(citation.lines))
     return f"{place} is {call.citations.check(citation).status}"
+
+
+def _place(path: str | None, lines: object) -> str:
+    return markdown.span(f"{path}:{lines}" if lines else path or "")
 
 
 def _describe_entry(call: Call, entry: Entry, notes: list[str]) -> str:

@@ -92,13 +92,22 @@ def propose(
     except ValueError as error:
         raise InvalidInput(f"entry_ids: {error}.", "Give the ids of entries.") from None
     proposal = review.propose(call, ids, title)
-    if address := _open_pull_request(call, proposal):
-        return {**_proposal_view(proposal), "opened": True, "url": address}
-    page = _compare_url(call, proposal)
-    where = f"at {page}" if page else f"from {proposal.branch} into {proposal.base} on {_remote_url(call)}"
-    hint = f"The branch is pushed. Open its pull request {where}"
-    answer: ProposalView = {**_proposal_view(proposal), "opened": False, "hint": hint}
-    return {**answer, "url": page} if page else answer
+    view, remote = _proposal_view(proposal), call.clone.repository.remote_url or ""
+    repository, api_url = parse_repository_url(remote), call.context.settings.github_api_url or GITHUB_API
+    own_server = server_url_from_api(api_url)
+    server = next(filter(repository.is_on, (own_server, *_KNOWN_SERVERS)), None) if repository else None
+    hint = "The branch is pushed. Open its pull request"
+    if not (repository and server):
+        return {
+            **view,
+            "opened": False,
+            "hint": f"{hint} from {proposal.branch} into {proposal.base} on {remote}",
+        }
+    # The token is used only for a repository on the API's own server.
+    if server == own_server and (url := _open_pull_request(call, proposal, api_url, repository.name)):
+        return {**view, "opened": True, "url": url}
+    url = f"{server}/{repository.name}/compare/{proposal.base}...{proposal.branch}"
+    return {**view, "opened": False, "hint": f"{hint} at {url}", "url": url}
 
 
 @operation("review_enable", None, Effect.SYNCS)
@@ -171,11 +180,8 @@ def _proposal_view(proposal: Proposal) -> ProposalView:
     }
 
 
-def _open_pull_request(call: Call, proposal: Proposal) -> str | None:
-    """Open the pull request and return its URL. The token is used only for a repository on the API's own server."""
-    settings, repository = call.context.settings, parse_repository_url(_remote_url(call))
-    url = settings.github_api_url or GITHUB_API
-    if not (settings.github_token and repository and repository.is_on(server_url_from_api(url))):
+def _open_pull_request(call: Call, proposal: Proposal, api_url: str, repository: str) -> str | None:
+    if not (token := call.context.settings.github_token):
         return None
     from gitjournal.github.api import Api
 
@@ -183,25 +189,11 @@ def _open_pull_request(call: Call, proposal: Proposal) -> str | None:
     id_list = ", ".join(map(str, proposal.entry_ids[:_MAX_LISTED_IDS]))
     body = f"Proposed for review: {id_list}{more}.\n\n{_REVIEWER_ADVICE}"
     try:
-        with closing(Api(url, settings.github_token, repository.name)) as api:
+        with closing(Api(api_url, token, repository)) as api:
             return api.open_pull_request(proposal.branch, proposal.base, inert(proposal.title), body)
     except JournalError as failure:
-        call.notices.append(
-            f"{failure.message} {failure.suggestion} The proposal itself need not be made again."
-        )
+        call.notices.append(f"{failure} The proposal itself need not be made again.")
         return None
-
-
-def _compare_url(call: Call, proposal: Proposal) -> str | None:
-    repository, api_url = parse_repository_url(_remote_url(call)), call.context.settings.github_api_url
-    for server in (*_KNOWN_SERVERS, server_url_from_api(api_url or GITHUB_API)):
-        if repository and repository.is_on(server):
-            return f"{server}/{repository.name}/compare/{proposal.base}...{proposal.branch}"
-    return None
-
-
-def _remote_url(call: Call) -> str:
-    return call.clone.repository.remote_url or ""
 
 
 class Source(NamedTuple):

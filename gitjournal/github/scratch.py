@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
@@ -18,10 +18,9 @@ from gitjournal.git.objects import CommitData
 from gitjournal.git.remote import FailureKind, RemoteFailure
 from gitjournal.git.repository import REVIEWED_REF, Repository
 from gitjournal.git.transaction import transaction
-from gitjournal.github.job import Job, Report
+from gitjournal.github.job import Job
 from gitjournal.journal.clone import check_format
 from gitjournal.journal.opening import check_is_journal
-from gitjournal.journal.settings import Settings
 from gitjournal.records.manifest import Manifest, parse_manifest, try_parse_manifest
 from gitjournal.records.paths import MANIFEST
 from gitjournal.records.record import Record
@@ -32,7 +31,20 @@ ACTION_AUTHOR = "GitHub Actions"
 _EMAIL = "41898282+github-actions[bot]@users.noreply.github.com"
 _RACE_SECONDS = 120
 
-T = TypeVar("T")
+
+class Decision(NamedTuple):
+    """What a job does to the journal: the records to write by path, and their commit's subject and author."""
+
+    result: str
+    reason: str
+    """Markdown, with no stored text."""
+    record_id: int | None = None
+    records: Mapping[str, Record] = {}
+    subject: str = ""
+    author: str = ACTION_AUTHOR
+
+
+READ_ONLY = Decision("read-only", "The token may not write to the journal, so it was not updated.")
 
 
 def read_manifest_at(repository: Repository, commit: str) -> Manifest:
@@ -49,7 +61,18 @@ def read_manifest_at(repository: Repository, commit: str) -> Manifest:
     return manifest
 
 
-def fetch_journal(job: Job, journal: Repository) -> str:
+@contextmanager
+def open_for_reading(job: Job, code: Repository) -> Iterator[Call]:
+    """Opens the journal for this code, with no model, no sync, and nothing left outside the scratch clones."""
+    with job.journal() as journal:
+        check_out(journal, _fetch_journal(job, journal))
+        settings = replace(job.settings, home=journal.git_dir / "home", model="off", sync=False)
+        settings = replace(settings, team=journal.root, space=None, folder=code.root, project=code.root)
+        with closing(CallContext(settings)) as context:
+            yield Call(context)
+
+
+def _fetch_journal(job: Job, journal: Repository) -> str:
     """Fetches the journal with its history and its reviewed branch, and returns the working branch's head."""
     remote = ScratchRemote(journal, job.journal_sign_in)
     head = remote.fetch_commit(journal.branch_ref, with_history=True)
@@ -60,27 +83,6 @@ def fetch_journal(job: Job, journal: Repository) -> str:
             with transaction(journal) as current:
                 current.set_ref(REVIEWED_REF, commit)
     return head
-
-
-@contextmanager
-def open_for_reading(
-    settings: Settings, journal: Repository, commit: str, project: Path | None = None
-) -> Iterator[Call]:
-    """Opens the journal at a commit, with no model, no sync, and nothing left outside the scratch clone."""
-    check_out(journal, commit)
-    home, folder = journal.git_dir / "home", project or journal.root
-    isolated = replace(
-        settings,
-        home=home,
-        team=journal.root,
-        space=None,
-        folder=folder,
-        project=folder,
-        model="off",
-        sync=False,
-    )
-    with closing(CallContext(isolated)) as context:
-        yield Call(context)
 
 
 @contextmanager
@@ -103,46 +105,37 @@ def code_clone(job: Job, base: str, head: str) -> Iterator[Repository]:
         yield code
 
 
-def decide_and_push(job: Job, repository: Repository, decide: Callable[[str], tuple[T, str | None]]) -> T:
-    """Call `decide` with the remote's head, push the commit that it returns, if any, and return its outcome.
+def decide_and_push(job: Job, journal: Repository, decide: Callable[[str], Decision]) -> Decision:
+    """Calls `decide` with the remote's head, and pushes the records of its decision, if any.
 
     If another push wins the race, `decide` runs again. A merge would keep both jobs' duplicate records.
     """
-    remote = ScratchRemote(repository, job.journal_sign_in)
+    remote = ScratchRemote(journal, job.journal_sign_in)
     deadline, pause = time.monotonic() + _RACE_SECONDS, 0.1
     while True:
-        outcome, commit = decide(remote.fetch_commit(repository.branch_ref, with_history=False))
+        head = remote.fetch_commit(journal.branch_ref, with_history=False)
+        decision = decide(head)
         try:
-            if commit:
-                remote.push(commit)
+            if decision.records:
+                remote.push(_commit(job, journal, head, decision))
+            return decision
         except RemoteFailure as failure:
             if failure.kind is not FailureKind.LOST_RACE or time.monotonic() > deadline:
                 raise
-            pause = min(2 * pause, 5)
-            time.sleep(random.uniform(0, pause))
-        else:
-            return outcome
+        pause = min(2 * pause, 5)
+        time.sleep(random.uniform(0, pause))
 
 
-def commit_records(
-    repository: Repository,
-    head: str,
-    records: Mapping[str, Record],
-    subject: str,
-    author: str,
-    report: Report,
-) -> str:
+def _commit(job: Job, repository: Repository, head: str, decision: Decision) -> str:
     objects, git_identity = repository.objects, read_identity(repository.root)
-    files = {path: record.to_yaml() for path, record in records.items()}
+    files = {path: record.to_yaml() for path, record in decision.records.items()}
     action_identity = replace(git_identity, name=ACTION_AUTHOR, email=_EMAIL)
     # A host verifies a signature against the committer's address, so keep the address that git is configured with.
     committer = (git_identity if git_identity.email else action_identity).committer()
     tree = objects.put_tree(objects.tree_of(head), files)
-    commit, signing_error = store_commit(
-        repository,
-        CommitData(tree, (head,), action_identity.author(author), committer, excerpt(subject, 100) + "\n"),
-        sign=git_identity.signs,
-    )
+    author, message = action_identity.author(decision.author), excerpt(decision.subject, 100) + "\n"
+    data = CommitData(tree, (head,), author, committer, message)
+    commit, signing_error = store_commit(repository, data, sign=git_identity.signs)
     if signing_error:
-        report.warn(f"The commit is unsigned: {excerpt(signing_error, 160)}")
+        job.report.warn(f"The commit is unsigned: {excerpt(signing_error, 160)}")
     return commit

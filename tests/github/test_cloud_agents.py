@@ -1,14 +1,13 @@
 """A note's way from a container that cannot push, through a merged pull request, to the team."""
 
 import shutil
-import sys
 from types import SimpleNamespace
 
 import pytest
 
 from tests.agent_hooks.client import Client
-from tests.github.gitea import PASSWORD, Refused, gitea
-from tests.github.runner import REPOSITORY, Runner, pull_request_event
+from tests.github.gitea import PASSWORD, Refused
+from tests.github.runner import REPOSITORY, pull_request_event
 from tests.github.test_recall_mode import Shop
 from tests.github.test_remember_mode import TOKEN
 from tests.harness import agent, eventually, git, run, run_json
@@ -195,24 +194,16 @@ def test_a_paragraph_supersedes_an_entry_but_not_a_block(alice, merge):
     assert (str(old) in new, str(block) in new) == (True, False)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Gitea's settings here are for Unix.")
 @pytest.mark.programs
-def test_a_readers_note_arrives_through_a_squash_merge_on_gitea(team, tmp_path):
-    server, place = team.enter_context(gitea(tmp_path / "gitea")), "/repos/alice/shop"
-    server.ask("alice", "POST", "/user/repos", name="shop", auto_init=True, default_branch="main")
-    server.ask("alice", "POST", "/user/repos", name="memory", private=True, default_branch="main")
+def test_a_readers_note_arrives_through_a_squash_merge_on_gitea(on_gitea, tmp_path):
+    server, alice, place = on_gitea.server, on_gitea.alice, "/repos/alice/shop"
     server.ask("alice", "PUT", f"{place}/collaborators/bob", permission="write")
     server.ask("alice", "PUT", "/repos/alice/memory/collaborators/bob", permission="read")
-    scopes = ["write:repository", "write:issue", "read:user"]
-    token = server.ask("alice", "POST", "/users/alice/tokens", name="ci", scopes=scopes)["sha1"]
-    give_credentials(None, "alice", PASSWORD)
-    alice = team.join("Alice", journal := f"{server.url}/alice/memory.git")
-
     give_credentials(None, "bob", PASSWORD)
     git(tmp_path, "clone", "--quiet", f"{server.url}/alice/shop.git", code := tmp_path / "code")
     (code / "pay.py").write_text("def pay():\n    return 1\n")
     cloud = {"env": {"GITJOURNAL_HOME": tmp_path / "cloud", "GITJOURNAL_SYNC": "auto"}, "cwd": code}
-    run("join", journal, **cloud)
+    run("join", on_gitea.journal, **cloud)
     paragraph = run_json(*ADD, **cloud)["remember"]
     shutil.rmtree(tmp_path / "cloud", ignore_errors=True)
     git(code, "add", "--all")
@@ -232,10 +223,7 @@ def test_a_readers_note_arrives_through_a_squash_merge_on_gitea(team, tmp_path):
     eventually(is_merged)
     give_credentials(None, "alice", PASSWORD)
     event = {"action": "closed", "pull_request": server.ask("alice", "GET", f"{place}/pulls/{number}")}
-    env = {"GITHUB_TOKEN": token, "GITHUB_API_URL": f"{server.url}/api/v1", "GITHUB_REPOSITORY": "alice/shop"}
-    for result in ("remembered", "unchanged"):
-        report = Runner(server, tmp_path).run(event, mode="remember", journal=journal, env=env)
-        assert (report.outputs.get("result"), report.commands) == (result, [])
+    assert [on_gitea.remember(event), on_gitea.remember(event)] == ["remembered", "unchanged"]
     alice.sync()
     (entry,) = entries(alice)
     assert (entry["author"], entry["content"], entry["citations"][0]["path"]) == ("bob", TEXT, "pay.py")

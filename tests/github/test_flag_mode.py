@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gitjournal.github import api, flag_mode
+from gitjournal.github import api, scratch
 from tests.github import stand_in
 from tests.github.runner import COMMIT, MARKUP, REPOSITORY, assert_inert, pull_request_event, push_event
 from tests.github.stand_in import TOKEN, job
@@ -341,12 +341,12 @@ def test_flags_in_overflow_folders_are_still_found(runner, alice, monkeypatch):
 
 
 def test_a_branch_that_is_renamed_during_the_job_is_not_put_back(team, runner, monkeypatch):
-    commit = flag_mode.commit_records
+    commit = scratch.store_commit
 
-    def rename_first(*arguments):
+    def rename_first(*arguments, **options):
         git(team.remote, "branch", "--move", "journal", "memory")
-        return commit(*arguments)
+        return commit(*arguments, **options)
 
-    monkeypatch.setattr(flag_mode, "commit_records", rename_first)
+    monkeypatch.setattr(scratch, "store_commit", rename_first)
     assert "The branch is gone" in runner.run(push_event(), mode="flag", status="failure").commands[0]
     assert git(team.remote, "for-each-ref", "--format=%(refname:short)") == "memory"

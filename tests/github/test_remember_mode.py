@@ -1,13 +1,9 @@
-import sys
-
 import pytest
 
-from tests.github.gitea import PASSWORD, gitea
-from tests.github.runner import Runner, pull_request_event
+from tests.github.runner import pull_request_event
 from tests.github.stand_in import FORBIDDEN
 from tests.github.test_recall_mode import PAY, Shop
 from tests.harness import git
-from tests.loopback import give_credentials
 
 BOB = {"login": "bob-gh", "type": "User"}
 PULL = "https://git.example.com/acme/shop/pull/7"
@@ -159,26 +155,16 @@ def test_a_review_of_a_fork_is_reported_as_read_only(github, say, remember):
     assert remember(event, env={"GITHUB_EVENT_NAME": "pull_request_review"}) == ("read-only", 0)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Gitea's settings here are for Unix.")
 @pytest.mark.programs
-def test_a_writers_comment_is_remembered_on_gitea(team, tmp_path):
-    server, place = team.enter_context(gitea(tmp_path / "gitea")), "/repos/alice/shop"
-    server.ask("alice", "POST", "/user/repos", name="shop", auto_init=True, default_branch="main")
-    server.ask("alice", "POST", "/user/repos", name="memory", private=True, default_branch="main")
+def test_a_writers_comment_is_remembered_on_gitea(on_gitea):
+    server, alice, place = on_gitea.server, on_gitea.alice, "/repos/alice/shop"
     server.ask("alice", "POST", f"{place}/contents/pay.py", content="eCA9IDEK", new_branch="topic")
     number = server.ask("alice", "POST", f"{place}/pulls", head="topic", base="main", title="Pay")["number"]
-    scopes = ["write:repository", "write:issue", "read:user"]
-    token = server.ask("alice", "POST", "/users/alice/tokens", name="ci", scopes=scopes)["sha1"]
-    give_credentials(None, "alice", PASSWORD)
-    alice = team.join("Alice", journal := f"{server.url}/alice/memory.git")
-    env = {"GITHUB_TOKEN": token, "GITHUB_API_URL": f"{server.url}/api/v1", "GITHUB_REPOSITORY": "alice/shop"}
     issue = server.ask("bob", "GET", f"{place}/issues/{number}")
 
     def result(comment):
         event = {"action": "created", "issue": issue, "comment": comment, "sender": comment["user"]}
-        report = Runner(server, tmp_path).run(event, mode="remember", journal=journal, env=env)
-        assert report.commands == []
-        return report.outputs["result"]
+        return on_gitea.remember(event)
 
     comment = server.ask("bob", "POST", f"{place}/issues/{number}/comments", body="/remember Retry twice.")
     assert result(comment) == "ignored"
