@@ -4,8 +4,8 @@ import stat
 import threading
 import time
 from collections.abc import Callable, Generator
-from contextlib import suppress
-from functools import cache
+from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,9 +15,58 @@ from gitjournal.records.paths import ENTRIES, FLAGS, MAILMAP, is_in_record_folde
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
-    from watchfiles.main import FileChange
-
 _RESCAN_SECONDS = 2.0
+_STEP_SECONDS = 0.0003
+_MAX_EVENT_DELAY_SECONDS = 5.0
+
+
+class _ShortStep:
+    """A stop event that is never set. watchfiles asks it at each step, and its own shortest wait is a millisecond."""
+
+    def is_set(self) -> bool:
+        time.sleep(_STEP_SECONDS)
+        return False
+
+
+def _changed_paths(folders: list[Path]) -> Generator[set[str]]:
+    """Each time, yields every path that has changed in these folders since the last time.
+
+    Events arrive in order, but late on a busy machine. So this makes a marker file, and reads up to its event.
+    """
+    from tempfile import TemporaryDirectory
+
+    import watchfiles
+
+    with TemporaryDirectory(prefix="gitjournal-watcher-", ignore_cleanup_errors=True) as temporary:
+        markers = Path(temporary).resolve()
+        batches = watchfiles.watch(
+            markers,
+            *folders,
+            watch_filter=None,
+            debounce=50,
+            step=0,
+            stop_event=_ShortStep(),
+            rust_timeout=1,
+            yield_on_timeout=True,
+            raise_interrupt=False,
+            force_polling=False,
+        )
+        with closing(batches):
+            # This sets up the watches.
+            next(batches)
+            for number in count():
+                marker, deadline = markers / str(number), time.monotonic() + _MAX_EVENT_DELAY_SECONDS
+                marker.touch()
+                changes = next(batches)
+                while not any(name == str(marker) for _, name in changes):
+                    if time.monotonic() > deadline:
+                        raise TimeoutError
+                    changes |= next(batches)
+                marker.unlink()
+                # A folder that is made again may get its old inode, but not its watch.
+                if any((watchfiles.Change.deleted, str(folder)) in changes for folder in folders):
+                    return
+                yield {name for _, name in changes if not name.startswith(str(markers))}
 
 
 class Watcher:
@@ -29,10 +78,9 @@ class Watcher:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._lock = threading.Lock()
-        self._events: Generator[set[FileChange]] | None = None
+        self._events: Generator[set[str]] | None = None
         self._reader: ThreadPoolExecutor | None = None
         self._watched: dict[Path, int] = {}
-        self._batch: set[FileChange] = set()
         self._touched: set[str] = set()
         self._change_count = 0
         self._mailmap = stamp_of(root / MAILMAP)
@@ -44,27 +92,14 @@ class Watcher:
         """Sets up the watches, which takes seconds in a large journal."""
         from concurrent.futures import ThreadPoolExecutor
 
-        import watchfiles
-
         folders = self._record_folders()
-        events = watchfiles.watch(
-            *folders,
-            watch_filter=None,
-            debounce=50,
-            step=1,
-            rust_timeout=1,
-            yield_on_timeout=True,
-            raise_interrupt=False,
-            force_polling=False,
-        )
-        with suppress(OSError, RuntimeError):
+        events = _changed_paths(list(folders))
+        with suppress(OSError, RuntimeError, StopIteration):
             next(events)
             with self._lock:
                 # Edits made while the watches were being set up are found by a scan.
-                self._events = events
+                self._events, self._watched, self._needs_scan = events, folders, True
                 self._reader = self._reader or ThreadPoolExecutor(1, "gitjournal-watcher")
-                self._watched = folders
-                self._needs_scan = True
 
     def close(self) -> None:
         with self._lock:
@@ -73,9 +108,8 @@ class Watcher:
 
     def take(self) -> set[str] | None:
         """The paths touched since the last call, or None if only a full scan can tell."""
-        self._read_events()
+        self._collect()
         with self._lock:
-            self._collect()
             touched, self._touched = self._touched, set()
             is_overdue = self._events is None and time.monotonic() - self._scanned_at > _RESCAN_SECONDS
             if not self._needs_scan and not is_overdue:
@@ -88,7 +122,7 @@ class Watcher:
         return None
 
     def check_in_background(self) -> Callable[[], bool] | None:
-        """Reads events on a thread, since that waits a millisecond for them. They are kept for `take`.
+        """Reads events on a thread, since that takes a millisecond. They are kept for `take`.
 
         Returns a function that waits for the read and says whether anything changed, or None if `take` is due anyway.
         """
@@ -96,44 +130,34 @@ class Watcher:
             if not (self._events and self._reader) or self._touched or self._needs_scan:
                 return None
             # Another caller may take the paths meanwhile, so only a count can tell.
-            changes_before = self._change_count
-            reading = self._reader.submit(self._read_events)
+            count_before = self._change_count
+            reading = self._reader.submit(self._collect)
+        return lambda: reading.result() != count_before
 
-        @cache
-        def has_changed() -> bool:
-            reading.result()
-            with self._lock:
-                self._collect()
-                return self._change_count != changes_before
-
-        return has_changed
-
-    def _read_events(self) -> None:
+    def _collect(self) -> int:
+        """Turns the events into touched paths, and returns how often that has found a change."""
         with self._lock:
-            if self._events:
-                try:
-                    self._batch |= next(self._events)
-                except (OSError, RuntimeError, StopIteration):
-                    self._stop()
-
-    def _collect(self) -> None:
-        """Turns the events into touched paths. Stops watching if the watches are no longer valid."""
-        batch, self._batch = self._batch, set()
-        # A folder that is recreated may get its old inode, but not its watch.
-        is_recreated = any(change.name == "deleted" and Path(name) in self._watched for change, name in batch)
-        if self._events and (is_recreated or self._record_folders() != self._watched):
-            self._stop()
-        paths = {name.removeprefix(str(self._root))[1:].replace("\\", "/") for _, name in batch}
-        records = set(filter(is_record_path, paths))
-        # A folder's files may be moved, or made, with no event of their own.
-        if any(is_in_record_folder(path) and not (self._root / path).is_file() for path in paths - records):
-            self._needs_scan = True
-        self._touched |= records
-        if (mailmap := stamp_of(self._root / MAILMAP)) != self._mailmap:
-            self._mailmap = mailmap
-            self._touched.add(MAILMAP)
-        if self._touched or self._needs_scan:
-            self._change_count += 1
+            try:
+                changed = next(self._events) if self._events else set()
+            except (OSError, RuntimeError, StopIteration):
+                changed = set()
+                self._stop()
+            if self._events and self._record_folders() != self._watched:
+                self._stop()
+            paths = {path.removeprefix(str(self._root))[1:].replace("\\", "/") for path in changed}
+            records = set(filter(is_record_path, paths))
+            # A folder's files may be moved, or made, with no event of their own.
+            if any(
+                is_in_record_folder(path) and not (self._root / path).is_file() for path in paths - records
+            ):
+                self._needs_scan = True
+            self._touched |= records
+            if (mailmap := stamp_of(self._root / MAILMAP)) != self._mailmap:
+                self._mailmap = mailmap
+                self._touched.add(MAILMAP)
+            if self._touched or self._needs_scan:
+                self._change_count += 1
+            return self._change_count
 
     def _stop(self) -> None:
         if self._events:
