@@ -7,7 +7,7 @@ The model is not used, because its cosine is as high for a note's opposite as fo
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cache, cached_property
 from itertools import count
@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gitjournal.search.comparison import NEGATION
-from gitjournal.search.model import Floats, Integers
+from gitjournal.search.model import Integers
 from gitjournal.search.words import STOP_WORDS, UNSPACED, composed, fold, stem, terms
 
 # A prefix approximates the stem, since real stemming would dominate the run time.
@@ -87,15 +87,15 @@ def compare_texts(texts: Sequence[str], settings: Sequence[Hashable]) -> TextMat
         copies[settings[position], " ".join(text.split())].append(position)
     distinct, positions = list(copies), list(copies.values())
     statement = cache(lambda number: _Statement(distinct[number][1]))
-    pairs = _overlapping_pairs([text for _, text in distinct], _MIN_OVERLAP_OF_OPPOSITES)
+    pairs = _overlapping_pairs([text for _, text in distinct])
     matches = TextMatches([], [], [])
     duplicate_pairs = []
-    for first, second, overlap in sorted(pairs, key=lambda pair: -pair.overlap):
+    for overlap, first, second in sorted(pairs, key=lambda pair: -pair[0]):
         if distinct[first][0] != distinct[second][0]:
             continue
         left, right = statement(first), statement(second)
-        same_numbers, same_negations = left.numbers == right.numbers, left.negations == right.negations
-        if overlap >= _MIN_OVERLAP and left.may_duplicate(right):
+        same_numbers, same_negations = left.numbers == right.numbers, len(left.negated) == len(right.negated)
+        if overlap >= _MIN_OVERLAP and same_numbers and same_negations and left.may_duplicate(right):
             duplicate_pairs.append((first, second))
         elif same_numbers != same_negations and left.has_same_terms(right):
             opposed = matches.negated if same_numbers else matches.renumbered
@@ -107,98 +107,76 @@ def compare_texts(texts: Sequence[str], settings: Sequence[Hashable]) -> TextMat
     return matches
 
 
-class _Pair(NamedTuple):
-    first: int
-    second: int
-    overlap: float
-    """The share of their words that both have, where rare ones count more."""
-
-
-class _Words(NamedTuple):
-    """The distinct words of every text: text i has those from `starts[i]` up to `starts[i + 1]`."""
-
-    texts: Integers
-    words: Integers
-    starts: Integers
-    frequencies: Integers
-    """For each word of the vocabulary, how many texts have it."""
-
-
-def _overlapping_pairs(texts: Sequence[str], min_overlap: float) -> list[_Pair]:
-    """Pairs of positions whose texts overlap by at least `min_overlap`."""
-    index = _index_words(texts)
-    firsts, seconds = np.divmod(_candidate_pairs(index), len(texts) or 1)
-    rarity = np.log(1 + (len(texts) + _PRIOR_TEXTS) / index.frequencies.clip(2)).astype(np.float32)
-    sizes = np.bincount(index.texts, rarity[index.words], len(texts))
-    can_reach = 2 * np.minimum(sizes[firsts], sizes[seconds]) >= min_overlap * (
-        sizes[firsts] + sizes[seconds]
+def _overlapping_pairs(texts: Sequence[str]) -> Iterator[tuple[float, int, int]]:
+    """The overlap and the positions of similar texts. It is the share of words that both have, by their rarity."""
+    owners, words = _distinct_words(texts)
+    frequencies, starts = np.bincount(words), np.searchsorted(owners, np.arange(len(texts) + 1))
+    rarity = np.log(1 + (len(texts) + _PRIOR_TEXTS) / frequencies.clip(2)).astype(np.float32)
+    sizes = np.bincount(owners, rarity[words], len(texts))
+    firsts, seconds = _candidate_pairs(owners, words, frequencies, len(texts))
+    totals = sizes[firsts] + sizes[seconds]
+    can_reach = np.flatnonzero(
+        2 * np.minimum(sizes[firsts], sizes[seconds]) >= _MIN_OVERLAP_OF_OPPOSITES * totals
     )
-    firsts, seconds = firsts[can_reach], seconds[can_reach]
-    keys = index.texts * len(rarity) + index.words
-    pairs: list[_Pair] = []
-    for start in range(0, len(firsts), _BATCH_SIZE):
-        left, right = firsts[start : start + _BATCH_SIZE], seconds[start : start + _BATCH_SIZE]
-        overlaps = 2 * _shared_rarity(index, keys, rarity, left, right) / (sizes[left] + sizes[right])
-        is_enough = overlaps >= min_overlap
-        pairs += map(_Pair, left[is_enough].tolist(), right[is_enough].tolist(), overlaps[is_enough].tolist())
-    return pairs
+    keys = owners * len(rarity) + words
+    for batch in np.array_split(can_reach, len(can_reach) // _BATCH_SIZE + 1):
+        left, right = firsts[batch], seconds[batch]
+        # Each word of a pair's right text is looked up in its left text.
+        lengths = starts[right + 1] - starts[right]
+        pair = np.repeat(np.arange(len(batch)), lengths)
+        right_words = words[np.arange(len(pair)) + (starts[right] - lengths.cumsum() + lengths)[pair]]
+        wanted = left[pair] * len(rarity) + right_words
+        is_shared = keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted
+        overlaps = 2 * np.bincount(pair, rarity[right_words] * is_shared, len(batch)) / totals[batch]
+        is_enough = overlaps >= _MIN_OVERLAP_OF_OPPOSITES
+        yield from zip(*(column[is_enough].tolist() for column in (overlaps, left, right)), strict=True)
 
 
-def _index_words(texts: Sequence[str]) -> _Words:
+def _distinct_words(texts: Sequence[str]) -> tuple[Integers, Integers]:
+    """Each text's position with each of its words' numbers, as two sorted columns."""
     word_ids: dict[str, int] = defaultdict(count().__next__)
     occurrences: list[int] = []
     lengths = []
-    for text in texts:
-        folded = fold(text)
-        written = (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
+    for text in map(fold, texts):
+        written = (_ASCII_WORD if text.isascii() else _WORD).findall(text)
         occurrences += map(word_ids.__getitem__, written)
         lengths.append(len(written))
     stems: dict[str, int] = defaultdict(count().__next__)
     stem_of = np.array([-1 if word in STOP_WORDS else stems[_stem(word)] for word in word_ids], np.int64)
     words, owners = stem_of[occurrences], np.repeat(np.arange(len(texts)), lengths)
-    owners, words = np.divmod(_sorted_unique((owners * len(stems) + words)[words >= 0]), len(stems) or 1)
-    starts = np.searchsorted(owners, np.arange(len(texts) + 1))
-    return _Words(owners, words, starts, np.bincount(words, minlength=len(stems)))
+    return _distinct_pairs(owners[words >= 0], words[words >= 0])
 
 
 def _stem(word: str) -> str:
     return word.removesuffix("s")[:_STEM_LETTERS] if word.isalpha() else word
 
 
-def _candidate_pairs(index: _Words) -> Integers:
-    """Each pair as one number: the first position times the number of texts, plus the second."""
-    text_count, vocabulary = len(index.starts) - 1, len(index.frequencies)
-    is_shared = index.frequencies[index.words] > 1
-    owners, words = index.texts[is_shared], index.words[is_shared]
-    words = words[np.lexsort((index.frequencies[words], owners))]
+def _candidate_pairs(
+    owners: Integers, words: Integers, frequencies: Integers, text_count: int
+) -> tuple[Integers, Integers]:
+    """The positions of texts that are neighbours in some bucket, as two columns."""
+    is_shared = frequencies[words] > 1
+    owners, words = owners[is_shared], words[is_shared]
+    words = words[np.lexsort((frequencies[words], owners))]
     ranks = np.arange(len(owners)) - np.searchsorted(owners, owners)
     rarest = np.full((text_count, _RAREST_WORDS), -1)
     rarest[owners[ranks < _RAREST_WORDS], ranks[ranks < _RAREST_WORDS]] = words[ranks < _RAREST_WORDS]
     rarer, commoner = (rarest[:, columns] for columns in np.triu_indices(_RAREST_WORDS, 1))
-    buckets, members = (rarer * vocabulary + commoner)[commoner >= 0], np.nonzero(commoner >= 0)[0]
+    buckets, members = (rarer * len(frequencies) + commoner)[commoner >= 0], np.nonzero(commoner >= 0)[0]
     order = np.argsort(buckets, kind="stable")
     buckets, members = buckets[order], members[order]
-    pair_codes = [
-        (members[:-step] * text_count + members[step:])[buckets[:-step] == buckets[step:]]
+    neighbours = [
+        np.stack([members[:-step], members[step:]])[:, buckets[:-step] == buckets[step:]]
         for step in range(1, _NEIGHBOURS + 1)
     ]
-    return _sorted_unique(np.concatenate(pair_codes))
+    return _distinct_pairs(*np.concatenate(neighbours, axis=1))
 
 
-def _shared_rarity(index: _Words, keys: Integers, rarity: Floats, left: Integers, right: Integers) -> Floats:
-    """For each pair, the summed rarity of the right text's words that the left one has too."""
-    lengths = index.starts[right + 1] - index.starts[right]
-    pair = np.repeat(np.arange(len(left)), lengths)
-    words = index.words[np.arange(len(pair)) + (index.starts[right] - lengths.cumsum() + lengths)[pair]]
-    wanted = left[pair] * len(rarity) + words
-    is_shared = keys[np.searchsorted(keys, wanted).clip(max=len(keys) - 1)] == wanted
-    return np.bincount(pair, rarity[words] * is_shared, len(left)).astype(np.float32)
-
-
-def _sorted_unique(values: Integers) -> Integers:
-    """Like `np.unique`, which hashes the values first and is several times slower."""
-    ordered = np.sort(values)
-    return np.compress(np.diff(ordered, prepend=-1) != 0, ordered)
+def _distinct_pairs(firsts: Integers, seconds: Integers) -> tuple[Integers, Integers]:
+    """The distinct rows of two columns, sorted. `np.unique` hashes the values first, and is several times slower."""
+    base = seconds.max(initial=0) + 1
+    codes = np.sort(firsts * base + seconds)
+    return np.divmod(codes[np.diff(codes, prepend=-1) != 0], base)
 
 
 class _Statement:
@@ -213,38 +191,26 @@ class _Statement:
         tokens = _NUMBER_OR_WORD.findall(self._text.lower())
         return [figures or _AMOUNTS[word] for figures, word in tokens if figures or word in _AMOUNTS]
 
-    @cached_property
-    def negations(self) -> int:
-        return len(self._negated_terms)
-
     def has_same_terms(self, other: "_Statement") -> bool:
         """Whether only numbers, negations and stop words differ."""
         return len(self._terms) >= _MIN_TERMS and self._terms == other._terms
 
     def may_duplicate(self, other: "_Statement") -> bool:
-        """False if the texts differ by a number, a negation, a name, an antonym or a substituted word."""
-        return (
-            self.numbers == other.numbers
-            and self.negations == other.negations
-            and not (self._has_names_missing_from(other) and other._has_names_missing_from(self))
-            and not self._opposes(other)
-            and not other._opposes(self)
-            and not self._differs_by_substitution(other)
-        )
+        """False if the texts differ by a name, an antonym or a substituted word."""
+        has_other_names = self._has_names_missing_from(other) and other._has_names_missing_from(self)
+        is_opposite = self._opposes(other) or other._opposes(self)
+        return not (has_other_names or is_opposite or self._differs_by_substitution(other))
 
     @cached_property
-    def _negated_terms(self) -> list[set[str]]:
+    def negated(self) -> list[set[str]]:
         """For each negation, the terms of the rest of its clause."""
         rests = _ANY_NEGATION.split(self._text)[1:]
         return [set(_distinctive_terms(_CLAUSE_END.split(rest, maxsplit=1)[0])) for rest in rests]
 
     @cached_property
     def _terms(self) -> list[str]:
-        return [
-            term
-            for term in _distinctive_terms(_ANY_NEGATION.sub(" ", self._text))
-            if not _NUMBER.fullmatch(term)
-        ]
+        all_terms = _distinctive_terms(_ANY_NEGATION.sub(" ", self._text))
+        return [term for term in all_terms if not _NUMBER.fullmatch(term)]
 
     @cached_property
     def _stems(self) -> list[str]:
@@ -261,11 +227,11 @@ class _Statement:
 
     def _opposes(self, other: "_Statement") -> bool:
         only_here, only_in_other = set(self._stems) - set(other._stems), set(other._stems) - set(self._stems)
-        negated_in_other = set[str]().union(*other._negated_terms)
+        negated_in_other = set[str]().union(*other.negated)
         return (
             any(only_here & side and only_in_other & opposite for side, opposite in _OPPOSITE_STEMS)
             or any(prefix + word in only_here for word in only_in_other for prefix in _REVERSING_PREFIXES)
-            or any(negated and negated.isdisjoint(negated_in_other) for negated in self._negated_terms)
+            or any(negated and negated.isdisjoint(negated_in_other) for negated in self.negated)
         )
 
     def _differs_by_substitution(self, other: "_Statement") -> bool:
@@ -289,9 +255,8 @@ class _Statement:
 
 
 def _distinctive_terms(text: str) -> list[str]:
-    return [
-        term for piece in text.split() if piece.lower() not in _AMOUNTS for term in terms(piece).distinctive
-    ]
+    pieces = (piece for piece in text.split() if piece.lower() not in _AMOUNTS)
+    return [term for piece in pieces for term in terms(piece).distinctive]
 
 
 def _cliques(count: int, pairs: Sequence[tuple[int, int]]) -> list[list[int]]:

@@ -13,7 +13,7 @@ from gitjournal.search import ranking
 from gitjournal.search.gate import Gate
 from gitjournal.search.indexer import Indexer
 from gitjournal.search.model import Integers
-from gitjournal.search.query import Hit, Phrase, Query, Recalled, Results, name_as_phrase
+from gitjournal.search.query import Hit, Phrase, Query, Recalled, Results
 from gitjournal.search.relevance import Recall
 from gitjournal.search.snapshot import Allowed, Snapshot, allowed_numbers
 from gitjournal.search.spelling import Speller
@@ -38,13 +38,17 @@ class SearchIndex(Indexer):
         If the query is a whole sentence, those without its phrases follow.
         """
         parsed, limit = Query.parse(query), max(limit, 0)
+        phrases = parsed.phrases
+        # A name such as `foo::bar` or `auth/login.py` ranks as a phrase.
+        if not phrases and len(query.split()) == 1 and len((name := Phrase(query)).words) > 1:
+            phrases = [name]
         with self.snapshot() as snapshot:
             keywords = snapshot.keywords
             # With some vectors missing, documents that have them would outrank better matches.
             meaning = snapshot.meaning(query) if snapshot.has_all_vectors else None
             rank = partial(ranking.by_words_and_meaning, keywords.scores(parsed), meaning)
             hits: list[Hit] = []
-            if phrases := parsed.phrases or name_as_phrase(query):
+            if phrases:
                 candidates = allowed_numbers(keywords.containing_all(_words_of(phrases)), allowed)
                 hits = rank(candidates, limit, partial(_with_phrases, snapshot, phrases))
             matches: Integers | None = _numbers_of(hits)

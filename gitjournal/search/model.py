@@ -13,7 +13,7 @@ import secrets
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -91,12 +91,6 @@ def _readable_part(text: str, scripts: Sequence[str]) -> str:
     return "\n".join(rest for line, rest in lines if 2 * _letter_bytes(rest) > _letter_bytes(line))
 
 
-def _learned_scripts(vocabulary: Iterable[str]) -> set[str]:
-    pieces = {_NO_LETTERS.sub("", token).lower() for token in vocabulary if not token.isascii()}
-    counts = Counter(_script(piece[0]) for piece in pieces if piece)
-    return {script for script, count in counts.items() if count >= _MIN_TOKENS_PER_SCRIPT}
-
-
 def _letter_bytes(text: str) -> int:
     """The size of the letters in bytes, since one Han character carries as much as several Latin letters."""
     return len(_NO_LETTERS.sub("", text).encode())
@@ -148,26 +142,17 @@ def _prepare(source: Path) -> _PreparedModel:
         table = table[static.token_mapping]
     if static.weights is not None:
         table = table * static.weights.astype(np.float32)[:, None]
+    tokens = static.tokens
+    words = [token.lstrip(_WORD_START_MARKS).lower() for token in tokens]
+    is_filler = np.array([word in STOP_WORDS or not any(map(str.isalnum, word)) for word in words])
     # A byte-level vocabulary writes every byte as a Latin letter.
-    decoder = static.tokenizer.decoder
-    tokens = (
-        [decoder.decode([token]) for token in static.tokens]
-        if isinstance(decoder, ByteLevel)
-        else static.tokens
-    )
-    return _PreparedModel(
-        table,
-        np.sqrt(np.vecdot(table, table)),
-        np.array([_is_filler(token) for token in static.tokens]),
-        sorted(_learned_scripts(tokens)),
-        static.tokenizer.to_str(),
-        _checksum(table.data),
-    )
-
-
-def _is_filler(token: str) -> bool:
-    word = token.lstrip(_WORD_START_MARKS).lower()
-    return word in STOP_WORDS or not any(map(str.isalnum, word))
+    if isinstance(decoder := static.tokenizer.decoder, ByteLevel):
+        tokens = tuple(decoder.decode([token]) for token in tokens)
+    pieces = {_NO_LETTERS.sub("", token).lower() for token in tokens if not token.isascii()}
+    counts = Counter(_script(piece[0]) for piece in pieces if piece)
+    scripts = sorted(script for script, count in counts.items() if count >= _MIN_TOKENS_PER_SCRIPT)
+    norms = np.sqrt(np.vecdot(table, table))
+    return _PreparedModel(table, norms, is_filler, scripts, static.tokenizer.to_str(), _checksum(table.data))
 
 
 def _read_cache(cache: Path, stamp: str) -> _PreparedModel | None:
@@ -185,11 +170,8 @@ def _read_cache(cache: Path, stamp: str) -> _PreparedModel | None:
 
 def _write_cache(cache: Path, stamp: str, model: _PreparedModel) -> None:
     """Files are replaced and never changed, since others may have mapped them. A failure costs only time."""
-    facts = {
-        "stamp": stamp,
-        "scripts": model.scripts,
-        "tokenizer": model.tokenizer,
-        "fingerprint": model.fingerprint,
+    facts = {name: getattr(model, name) for name in ("scripts", "tokenizer", "fingerprint")} | {
+        "stamp": stamp
     }
     draft = cache.with_name(f"{cache.name}.{secrets.token_hex(4)}")
     with suppress(OSError):

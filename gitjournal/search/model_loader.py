@@ -12,6 +12,7 @@ from gitjournal.errors import JournalError
 
 if TYPE_CHECKING:
     from gitjournal.search.model import Model
+    from gitjournal.search.model_download import ModelCache
     from gitjournal.search.transformer import Transformer
 
 DEFAULT_MODEL = "minishlab/potion-base-8M"
@@ -46,10 +47,8 @@ class ModelLoader:
         self.transformer: Transformer | None = None
         """The gate's transformer, once `load_transformer` has loaded it."""
         self._listeners: list[Callable[[], None]] = []
-        if self._setting and self._setting.lower() == "off":
-            self._status = ModelStatus("off")
-        else:
-            self._status = ModelStatus("idle", self._setting or DEFAULT_MODEL)
+        is_off = self._setting and self._setting.lower() == "off"
+        self._status = ModelStatus("off") if is_off else ModelStatus("idle", self._setting or DEFAULT_MODEL)
 
     def status(self) -> ModelStatus:
         return self._status
@@ -82,37 +81,30 @@ class ModelLoader:
             return None
         with self._changed:
             self._changed.wait_for(lambda: self._model)
-        from gitjournal.search.model_download import ModelCache
-
         # Someone who names a model's folder expects no download.
         is_folder = bool(self._setting and Path(self._setting).is_dir())
         while True:
             try:
-                self.transformer = ModelCache(self._cache).load_transformer(may_download=not is_folder)
+                self.transformer = self._open_cache().load_transformer(may_download=not is_folder)
+                return self.transformer
             except Exception as error:  # noqa: BLE001 - onnxruntime's errors have no common base
                 _log.warning("Hooks judge prompts by their words alone. %s", error)
                 time.sleep(RETRY_SECONDS)
-            else:
-                return self.transformer
 
     def load_downloaded_transformer(self) -> "Transformer | None":
         """Loads the transformer at once, or returns None if it would have to be downloaded."""
+        return self._open_cache().load_transformer(may_download=False)
+
+    def _open_cache(self) -> "ModelCache":
         from gitjournal.search.model_download import ModelCache
 
-        return ModelCache(self._cache).load_transformer(may_download=False)
+        return ModelCache(self._cache)
 
     def _load(self) -> None:
-        name = self._status.name
-        model = None
+        name, model = self._status.name, None
         try:
-            from gitjournal.search.model_download import ModelCache
-
-            cache = ModelCache(self._cache)
-            model = (
-                cache.load(self._setting)
-                if self._setting
-                else cache.load_preferred(DEFAULT_MODEL, FALLBACK_MODEL)
-            )
+            cache, setting = self._open_cache(), self._setting
+            model = cache.load(setting) if setting else cache.load_preferred(DEFAULT_MODEL, FALLBACK_MODEL)
             status = ModelStatus("ready", model.name, model.dimensions)
         except JournalError as error:
             status = ModelStatus("failed", name, problem=str(error))

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,9 +26,7 @@ def best_passage(text: str, query: str, size: int, max_before: int | None = None
     room = size - 2 * len(_ELLIPSIS)
     if room <= 0:
         return _ELLIPSIS[: max(size, 0)]
-    first, last = (
-        _best_range(_matches(text, query), Query.parse(query).term_weights(), room) if query else (0, 0)
-    )
+    first, last = _best_range(text, query, room) if query else (0, 0)
     last = min(last, first + room)
     start = max(0, min(first - (room - (last - first)) // 3, len(text) - room))
     if max_before:
@@ -66,38 +63,26 @@ class _Match(NamedTuple):
 # An answer that is too long has its texts cut again, to a smaller size.
 @lru_cache(maxsize=16)
 def _matches(text: str, query: str) -> list[_Match]:
-    query_terms_in = Query.parse(query).matcher(text)
-    matches = []
-    for word in _words_near(text, query_terms_in):
-        for term in query_terms_in(word[0]):
-            # A run of an unspaced script can be longer than the passage.
-            offset = word[0].find(term) if word["unspaced"] else -1
-            if offset < 0:
-                matches.append(_Match(*word.span(), term))
-            else:
-                matches.append(_Match(word.start() + offset, word.start() + offset + len(term), term))
+    terms_in = Query.parse(query).matcher(text)
+    # Splitting at spaces is far faster than finding words, so only promising pieces are read closely.
+    pieces = text.split()
+    promising = set(filter(terms_in, set(pieces)))
+    matches, end = [], 0
+    for piece in pieces if promising else ():
+        end = text.index(piece, end) + len(piece)
+        for word in word_pattern().finditer(text, end - len(piece), end) if piece in promising else ():
+            for term in terms_in(word[0]):
+                # A run of an unspaced script can be longer than the passage.
+                start = text.find(term, *word.span()) if word["unspaced"] else -1
+                matches.append(
+                    _Match(*word.span(), term) if start < 0 else _Match(start, start + len(term), term)
+                )
     return sorted(matches)
 
 
-def _words_near(text: str, query_terms_in: Callable[[str], set[str]]) -> Iterator[re.Match[str]]:
-    """The words in those pieces of the text that contain a wanted term.
-
-    Splitting at spaces is far faster than finding words, so only promising pieces are read closely.
-    """
-    pieces = text.split()
-    promising = set(filter(query_terms_in, set(pieces)))
-    if not promising:
-        return
-    end = 0
-    for piece in pieces:
-        start = text.index(piece, end)
-        end = start + len(piece)
-        if piece in promising:
-            yield from word_pattern().finditer(text, start, end)
-
-
-def _best_range(matches: list[_Match], weights: dict[str, float], room: int) -> tuple[int, int]:
+def _best_range(text: str, query: str, room: int) -> tuple[int, int]:
     """The shortest range with the most of the query, or (0, 0). Terms that are rare in the text count more."""
+    matches, weights = _matches(text, query), Query.parse(query).term_weights()
     totals = Counter(match.term for match in matches)
     points = {term: round(1000 * weights[term] * (1 + 1 / total)) for term, total in totals.items()}
     inside: Counter[str] = Counter()

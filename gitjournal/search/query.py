@@ -66,13 +66,6 @@ class Phrase:
         return False
 
 
-def name_as_phrase(text: str) -> list[Phrase]:
-    """The phrase that a query such as `foo::bar` or `auth/login.py` stands for, if it is one."""
-    if len(text.split()) == 1 and len((phrase := Phrase(text)).words) > 1:
-        return [phrase]
-    return []
-
-
 def _is_one_word(pair: str) -> bool:
     return re.match(_TWO_LETTERS, pair) is not None
 
@@ -129,9 +122,7 @@ class Query:
 
 def plain_words(query: str) -> Iterator[re.Match[str]]:
     """The matches whose group `word` is no identifier or number, and is not in quotes."""
-    return (
-        match for match in re.finditer(_PLAIN_WORD, query) if match["word"] and match["word"][1:].islower()
-    )
+    return (match for match in re.finditer(_PLAIN_WORD, query) if (match["word"] or "")[1:].islower())
 
 
 def with_corrections(query: str, corrections: Mapping[str, str]) -> str:

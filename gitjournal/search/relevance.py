@@ -97,8 +97,11 @@ class PromptMatch:
 
     def words_in(self, number: int) -> list[Word]:
         """The prompt's words that a document contains, the most distinctive first."""
-        order = np.argsort(-self.weights, kind="stable").tolist()
-        return [self.words[index] for index in order if self.masks[index][number]]
+        return [self.words[index] for index in self._heaviest_first if self.masks[index][number]]
+
+    @cached_property
+    def _heaviest_first(self) -> list[int]:
+        return sorted(range(len(self.words)), key=lambda index: -self.weights[index])
 
     def distinct(self, numbers: Integers, count: int) -> Iterator[Document]:
         """The first `count` of these documents. The near-copies among them go to `copies` instead."""
@@ -168,7 +171,13 @@ class Recall(PromptMatch):
 
     def weigh(self, count: int) -> list[tuple[Document, Evidence]]:
         """The first distinct documents that a search would give, each with its features."""
-        return [(document, self._evidence(document)) for document in self.distinct(self._best, count)]
+        documents = list(self.distinct(self._best, count))
+        closeness = [0.0] * len(documents)
+        if self._meaning:
+            cosines = self._meaning.cosines_of(np.array([document.number for document in documents], np.intp))
+            chance = measure_noise(self._meaning.model).text_cosine
+            closeness = [(cosine - chance) / (1 - chance) for cosine in cosines.tolist()]
+        return list(zip(documents, map(self._evidence, documents, closeness), strict=True))
 
     def paraphrases(self, margin: tuple[float, float] = _SEARCH_MARGIN) -> list[Hit]:
         """The documents that have a close counterpart for each word of the topic, though they share none."""
@@ -201,17 +210,13 @@ class Recall(PromptMatch):
         hits = by_words_and_meaning(self._scores, self._meaning, numbers[self._scores[numbers] > 0], limit)
         return np.array([hit.number for hit in hits], np.intp)
 
-    def _evidence(self, document: Document) -> Evidence:
+    def _evidence(self, document: Document, closeness: float) -> Evidence:
         is_matched = self.is_matched(document.number)
         opening = [*first_sentence(document.content).split(), *document.tags]
         opening_terms = self.query.terms_in(opening, document.content[:_OPENING_CHARACTERS])
         is_in_opening = is_matched & np.array([word.term in opening_terms for word in self.words], np.bool_)
         total = float(self.weights.sum()) + 0.5
         journal_size = math.log(min(max(self.snapshot.keywords.count, 1), _MAX_JOURNAL_SIZE)) / 5
-        closeness = 0.0
-        if self._meaning:
-            chance = measure_noise(self._meaning.model).text_cosine
-            closeness = (self._meaning.cosines_of(np.array([document.number])).item() - chance) / (1 - chance)
         return Evidence(
             share=float(self.weights[is_matched].sum()) / total,
             matched=min(float(self._topic_weights[is_matched].sum()), _MAX_MATCHED),

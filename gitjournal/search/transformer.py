@@ -33,27 +33,26 @@ class Transformer:
         return [float(vector @ other) for other in vectors]
 
 
-class LoadedTransformer(Transformer):
-    """Runs in this process."""
+def load_transformer(weights: Path, tokenizer_file: Path) -> Transformer:
+    """A transformer that runs in this process."""
+    # onnxruntime reports to its maker by default. The variable must be set before the import.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    from onnxruntime import InferenceSession, SessionOptions, disable_telemetry_events
 
-    def __init__(self, weights: Path, tokenizer: Path) -> None:
-        # onnxruntime reports to its maker by default. The variable must be set before the import.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        from onnxruntime import InferenceSession, SessionOptions, disable_telemetry_events
+    disable_telemetry_events()
+    options = SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = False
+    options.log_severity_level = _FATAL_ONLY
+    session = InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+    tokenizer = Tokenizer.from_file(str(tokenizer_file))
 
-        disable_telemetry_events()
-        options = SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
-        options.log_severity_level = _FATAL_ONLY
-        self._session = InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
-        super().__init__(self._vector)
-
-    def _vector(self, text: str) -> Floats:
-        tokens, _ = self._tokenizer.tokenize([text.encode(errors="replace").decode()], max_length=None)
+    def embed(text: str) -> Floats:
+        tokens, _ = tokenizer.tokenize([text.encode(errors="replace").decode()], max_length=None)
         # One text at a time: the model is quantized for each batch, so a vector would depend on its neighbours.
         ids = np.array([[_START_TOKEN, *tokens[: _MAX_TOKENS - 2], _END_TOKEN]], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        total: Floats = self._session.run(None, inputs)[0][0].sum(axis=0)
+        total: Floats = session.run(None, inputs)[0][0].sum(axis=0)
         return total / np.linalg.norm(total)
+
+    return Transformer(embed)

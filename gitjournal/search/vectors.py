@@ -73,7 +73,13 @@ class Vectors:
     ) -> VectorSegment:
         holders = np.zeros(len(self.model.table), np.int32)
         chunk_offsets, token_offsets = [0], [0]
-        tokenized = self._tokenize(documents, pause)
+        tokenized: list[Integers] = []
+        for first in range(0, len(documents), _TOKENIZE_BATCH_SIZE):
+            batch, offsets = self.model.tokenize(
+                list(map(_prose, documents[first : first + _TOKENIZE_BATCH_SIZE]))
+            )
+            tokenized += (batch[start:end] for start, end in pairwise(offsets.tolist()))
+            pause()
         for tokens in tokenized:
             # NumPy increments a repeated index only once.
             holders[tokens] += 1
@@ -101,15 +107,6 @@ class Vectors:
         integers = {name: np.frombuffer(files[name], "<i4") for name in _INTEGER_ARRAYS}
         vectors = np.frombuffer(files["vectors"], "<f4").reshape(-1, self.model.dimensions)
         return VectorSegment(span, vectors=vectors, **integers)
-
-    def _tokenize(self, documents: Sequence[Document], pause: Pause) -> list[Integers]:
-        tokenized: list[Integers] = []
-        for first in range(0, len(documents), _TOKENIZE_BATCH_SIZE):
-            texts = [_prose(document) for document in documents[first : first + _TOKENIZE_BATCH_SIZE]]
-            tokens, offsets = self.model.tokenize(texts)
-            tokenized += (tokens[start:end] for start, end in pairwise(offsets.tolist()))
-            pause()
-        return tokenized
 
 
 def _prose(document: Document) -> str:

@@ -21,7 +21,6 @@ from gitjournal.records.text import normalized
 # Stemmers are not thread-safe.
 _STEMMER_LOCK = threading.Lock()
 
-
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, in which spaces do not mark off every word.
 UNSPACED = (
     "\u0e01-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
@@ -38,14 +37,12 @@ _JOINT = re.compile(r"[_./\\-]+|::?|->")
 _SHORTENED = re.compile(r"(v\d+)\..+|0x([0-9a-f]{4,})", re.IGNORECASE)
 _MAX_TERM = 64
 
-
 # Prefixes of non-English stems, for text whose language is known and for text where it is guessed.
 _KNOWN_PREFIX = "~"
 _GUESSED_PREFIX = "?"
 
 _PLAIN_WORD = re.compile(r"(?<!\w)[^\W\d_]{3,40}(?!\w)")
 _BETWEEN_WORDS = re.compile(r"[\s'’,?¿!]+")
-_MAX_CACHED_LENGTH = 64
 _MIN_STEM = 3
 _MIN_GUESS = 4
 # Without these endings, an English word is often another one: `corner`, `planet`, `quota`.
@@ -161,18 +158,12 @@ _LANGUAGES = (
 )
 
 
-_ARTICLES = "a an the this that these those some any such"
-_PRONOUNS = """i me my mine myself we us our ours ourselves you your yours yourself he him his himself she her
-hers herself it its itself they them their theirs themselves"""
-_QUESTION_WORDS = "what when where which who whom whose why how"
-_AUXILIARIES = """am is are was were be been being do does did doing have has had having can could may might
-must shall should will would"""
-_CONNECTIVES = "and or but if so than then as not of at by for from in into on to with about there"
-_CONTRACTION_ENDS = "s t d ll m re ve"
-
-_ENGLISH_STOP_WORDS = frozenset(
-    f"{_ARTICLES} {_PRONOUNS} {_QUESTION_WORDS} {_AUXILIARIES} {_CONNECTIVES} {_CONTRACTION_ENDS}".split()
-)
+_ENGLISH_FUNCTION_WORDS = """a an the this that these those some any such i me my mine myself we us our ours ourselves
+you your yours yourself he him his himself she her hers herself it its itself they them their theirs themselves what
+when where which who whom whose why how am is are was were be been being do does did doing have has had having can
+could may might must shall should will would and or but if so than then as not of at by for from in into on to with
+about there s t d ll m re ve"""
+_ENGLISH_STOP_WORDS = frozenset(_ENGLISH_FUNCTION_WORDS.split())
 # These identify their language, but are not dropped, since developers also type them as acronyms.
 _ALSO_ACRONYMS = {"der", "des", "mit", "est", "dat"}
 STOP_WORDS = _ENGLISH_STOP_WORDS.union(*(language.stop_words for language in _LANGUAGES)) - _ALSO_ACRONYMS
@@ -277,12 +268,8 @@ def _word(accented: str) -> Word:
     if written.endswith(("+", "#")):
         return Word(written.lower())
     parts = _parts(written)
-    return Word(
-        _term(written),
-        tuple(_term(part) for part in parts),
-        tuple(_shorter_forms(written, parts)),
-        is_stop_word(accented),
-    )
+    hints = tuple(_shorter_forms(written, parts))
+    return Word(_term(written), tuple(map(_term, parts)), hints, is_stop_word(accented))
 
 
 _cached_word = lru_cache(maxsize=8_000)(_word)
@@ -298,19 +285,14 @@ def _parts(written: str) -> list[str]:
 
 
 def _shorter_forms(written: str, parts: list[str]) -> Iterator[str]:
-    """What people also type for it: `oauth` for `OAuth2`, `v2` for `v2.1`, `80070005` for `0x80070005`."""
+    """What people also type for it: `oauth` for `OAuth2`, `2.9` for `2.9.10`, `80070005` for `0x80070005`."""
     for part in parts or [written]:
-        yield from _version_series(part)
+        numbers = part[:_MAX_TERM].split(".")
+        yield from (".".join(numbers[:count]) for count in range(2, len(numbers)))
     if len(parts) > 2:
         yield from (_term(left + right) for left, right in pairwise(parts) if (left + right).isalpha())
     if match := _SHORTENED.fullmatch(written):
         yield _term(match[1] or match[2])
-
-
-def _version_series(part: str) -> list[str]:
-    """`2.9` and `2.9.10` for `2.9.10.3`."""
-    numbers = part[:_MAX_TERM].split(".")
-    return [".".join(numbers[:count]) for count in range(2, len(numbers))]
 
 
 def _joined_term(left: str, right: str) -> str:
@@ -371,12 +353,8 @@ def detect_language(pieces: Sequence[str]) -> LanguageGuess:
         return LanguageGuess((), is_ambiguous)
     counts = {language: len(signs & language_signs) for language, language_signs in _SIGNS.items()}
     highest = max(english, *counts.values())
-    languages = (
-        language
-        for language, count in counts.items()
-        if 2 * count > highest or count >= _MIN_SIGNS_IN_MIXED_TEXT
-    )
-    return LanguageGuess(tuple(languages), is_ambiguous)
+    enough = min(highest // 2 + 1, _MIN_SIGNS_IN_MIXED_TEXT)
+    return LanguageGuess(tuple(language for language in counts if counts[language] >= enough), is_ambiguous)
 
 
 def entry_stems(text: str, title: str) -> list[str]:
@@ -393,7 +371,7 @@ def piece_stems(piece: str, guess: LanguageGuess) -> tuple[str, ...]:
     """The terms that one piece contributes to `entry_stems`."""
     if guess == _ENGLISH and piece.isascii():
         return ()
-    return (_cached_stems if len(piece) <= _MAX_CACHED_LENGTH else _piece_stems)(piece, guess)
+    return (_cached_stems if len(piece) <= _MAX_TERM else _piece_stems)(piece, guess)
 
 
 def query_words(text: str) -> list[Word]:
@@ -481,21 +459,15 @@ def _known_stems(word: str, languages: tuple[Language, ...]) -> set[str]:
 
 def _guessed_stems(word: str) -> set[str]:
     """The stems that are safe to take even if the word is English after all."""
-    return {
-        _GUESSED_PREFIX + word_stem
-        for word_stem in _stems(word, _LANGUAGES)
-        if _is_safe_stem(word_stem, word)
-    }
-
-
-def _is_safe_stem(word_stem: str, word: str) -> bool:
-    if word_stem != word and _ENGLISH_ENDING.fullmatch(word, len(word_stem)):
-        return len(word_stem) >= _MIN_GUESS_BEFORE_AN_ENGLISH_ENDING
-    return len(word_stem) >= _MIN_GUESS
+    safe = set()
+    for word_stem in _stems(word, _LANGUAGES):
+        may_be_english = word_stem != word and _ENGLISH_ENDING.fullmatch(word, len(word_stem))
+        if len(word_stem) >= (_MIN_GUESS_BEFORE_AN_ENGLISH_ENDING if may_be_english else _MIN_GUESS):
+            safe.add(_GUESSED_PREFIX + word_stem)
+    return safe
 
 
 @lru_cache(maxsize=4_000)
 def _stems(word: str, languages: tuple[Language, ...]) -> frozenset[str]:
-    return frozenset(
-        map(fold, {stem(word, language.name) for language in languages if language.letters.issuperset(word)})
-    )
+    stems = {stem(word, language.name) for language in languages if language.letters.issuperset(word)}
+    return frozenset(map(fold, stems))
