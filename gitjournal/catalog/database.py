@@ -9,19 +9,12 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from typing import Any, NamedTuple, TypeVar
 
-from gitjournal.catalog import file_history
-from gitjournal.catalog.documents import Document, Version, details_of
+from gitjournal.catalog import file_history, sqlite_file
+from gitjournal.catalog.documents import Document, Version, document_of
+from gitjournal.catalog.filters import IN_LIST, listed
 from gitjournal.catalog.intake import Intake
 from gitjournal.catalog.ratings import RATED_WRONG
-from gitjournal.catalog.sqlite_file import (
-    SMALL_CACHE,
-    DiscardedIndex,
-    Schema,
-    SqliteFile,
-    is_environment_error,
-    table_names,
-    write_transaction,
-)
+from gitjournal.catalog.sqlite_file import SMALL_CACHE, DiscardedIndex, Schema, SqliteFile, write_transaction
 from gitjournal.errors import Misconfigured
 from gitjournal.git.purges import Purges
 from gitjournal.git.repository import REVIEWED_REF, Repository
@@ -30,9 +23,10 @@ from gitjournal.records.record import COLUMNS, FIELDS
 from gitjournal.triggers.matcher import Triggers
 
 # In the file's name, so that two versions of gitjournal can share a clone without undoing each other.
-FILE_NAME = "catalog-8.sqlite"
+FILE_NAME = "catalog-9.sqlite"
 
 _FIELD_COLUMNS = ", ".join(f"{name} {'INTEGER' if FIELDS[name].type is int else 'TEXT'}" for name in COLUMNS)
+_DETAIL_TABLES = ("tags", "mentions", "citations", "scopes", "triggers")
 
 # `triggers_version` changes when an entry with triggers is added, removed, reviewed or verified, and
 # with any rating.
@@ -61,10 +55,11 @@ CREATE INDEX files_in_conflict ON files (id) WHERE has_conflicts;
 CREATE INDEX files_unread ON files (path) WHERE problem IS NOT NULL OR is_duplicate;
 
 -- The live entries and flags. `number` is the search index's name for this text of the entry.
+-- `last_day` is when the entry expires, or empty if it is archived.
 CREATE TABLE entries (
     number INTEGER PRIMARY KEY AUTOINCREMENT, id INTEGER UNIQUE, path TEXT, text_hash TEXT,
     timestamp TEXT, entry_type TEXT, label TEXT, author TEXT, is_significant INTEGER, is_open INTEGER, project TEXT,
-    status TEXT, rated_version TEXT, {_FIELD_COLUMNS}
+    status TEXT, rated_version TEXT, last_day TEXT, {_FIELD_COLUMNS}
 );
 CREATE INDEX entries_by_time ON entries (timestamp);
 CREATE INDEX entries_by_label ON entries (label, timestamp);
@@ -73,6 +68,7 @@ CREATE INDEX entries_by_author ON entries (author, timestamp);
 CREATE INDEX entries_by_project ON entries (project) WHERE project IS NOT NULL;
 CREATE INDEX entries_by_issue ON entries (issue_number, timestamp) WHERE issue_number IS NOT NULL;
 CREATE INDEX entries_by_pr ON entries (pr_number, timestamp) WHERE pr_number IS NOT NULL;
+CREATE INDEX archived ON entries (last_day) WHERE last_day IS NOT NULL;
 CREATE INDEX todos ON entries (status, assignee) WHERE status IS NOT NULL;
 CREATE INDEX addressed ON entries (target_user) WHERE target_user IS NOT NULL AND flag_type IS NULL;
 CREATE INDEX all_flags ON entries (timestamp) WHERE flag_type IS NOT NULL;
@@ -80,10 +76,6 @@ CREATE INDEX open_flags ON entries (timestamp, number, target_user, flag_type) W
 
 -- Entries dated in the future, whose `timestamp` above is not the stated one: see file_history.py.
 CREATE TABLE postdated (id INTEGER PRIMARY KEY, stated TEXT);
-
--- The entries that are archived, whose `last_day` is empty, and those that expire.
-CREATE TABLE archive (number INTEGER PRIMARY KEY, last_day TEXT);
-CREATE INDEX archive_by_day ON archive (last_day);
 
 CREATE TABLE tags (id INTEGER, tag TEXT, folded TEXT, PRIMARY KEY (id, folded)) WITHOUT ROWID;
 CREATE INDEX tags_by_name ON tags (folded);
@@ -151,6 +143,10 @@ CREATE INDEX edits_by_time ON edits (time, id);
 -- Paths that differed from HEAD when last read. Undoing such an edit leaves no other trace of it.
 CREATE TABLE uncommitted (path TEXT PRIMARY KEY) WITHOUT ROWID;
 
+CREATE TRIGGER delete_details AFTER DELETE ON entries BEGIN
+    DELETE FROM links WHERE source = old.id;
+    {" ".join(f"DELETE FROM {table} WHERE id = old.id;" for table in _DETAIL_TABLES)}
+END;
 {_TRACK_TRIGGERS_VERSION}
 """
 
@@ -163,16 +159,14 @@ SCHEMA = Schema(
     busy_seconds=300,
 )
 
-
 # Their rows depend on the order in which changes were read.
-_NOT_COMPARED = {"meta", "retired", "archive", "signers", "policy_commits", "uncommitted", "sqlite_sequence"}
+_NOT_COMPARED = {"meta", "retired", "signers", "policy_commits", "uncommitted", "sqlite_sequence"}
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
 
 _MAX_CACHED_QUERIES = 32
 _GENERATION = "SELECT generation FROM meta"
-_DOCUMENTS = "SELECT number, fields FROM entries JOIN files USING (path)"
 
 
 def catalog_file(repository: Repository) -> SqliteFile:
@@ -210,7 +204,8 @@ class Catalog:
             indexed = database.execute("SELECT head, reviewed FROM meta").fetchone()
             current = (self._repository.head(), self._repository.resolve(REVIEWED_REF))
             if touched is not None or indexed != current or file_history.listing_times_are_stale(database):
-                self._read_changes(database, touched or (), progress)
+                with write_transaction(database):
+                    Intake(database, self._repository, progress).run(touched or ())
 
         self._run(work, progress)
 
@@ -247,8 +242,7 @@ class Catalog:
         with self._file.lock:
             state = self.state()
             if state != self._cached_state or len(self._cache) > _MAX_CACHED_QUERIES:
-                self._cache = {}
-                self._cached_state = state
+                self._cache, self._cached_state = {}, state
             if (query, parameters) not in self._cache:
                 self._cache[query, parameters] = self.rows(query, *parameters)
             return self._cache[query, parameters]
@@ -295,19 +289,18 @@ class Catalog:
         return Version(*self.rows(query)[0])
 
     def documents_after(self, number: int, limit: int) -> list[Document]:
-        return _to_documents(
-            self.rows(f"{_DOCUMENTS} WHERE number > ? ORDER BY number LIMIT ?", number, limit)
-        )
+        return self._documents("number > ? ORDER BY number LIMIT ?", number, limit)
 
     def documents(self, numbers: Sequence[int]) -> list[Document]:
-        numbers_json = json.dumps([int(number) for number in numbers])
-        return _to_documents(
-            self.rows(f"{_DOCUMENTS} WHERE number IN (SELECT value FROM json_each(?))", numbers_json)
-        )
+        return self._documents(f"number {IN_LIST}", listed([int(number) for number in numbers]))
 
     def retired_since(self, retirements: int) -> list[int]:
         rows = self.rows("SELECT number FROM retired WHERE position > ? ORDER BY position", retirements)
         return [number for (number,) in rows]
+
+    def _documents(self, where: str, *values: Any) -> list[Document]:
+        rows = self.rows(f"SELECT number, fields FROM entries JOIN files USING (path) WHERE {where}", *values)
+        return [document_of(number, json.loads(fields)) for number, fields in rows]
 
     def _run(self, work: Callable[[sqlite3.Connection], T], progress: Progress = no_progress) -> T:
         """Runs `work` on a filled catalog, and once more on a new one if the file proves damaged."""
@@ -334,15 +327,11 @@ class Catalog:
             database.execute("PRAGMA cache_size = -200000")
             try:
                 # Every file is read anyway, and in a new clone `git status` would read each one too.
-                self._read_changes(database, self._repository.worktree.all_paths(), progress)
+                paths = self._repository.worktree.all_paths()
+                with write_transaction(database):
+                    Intake(database, self._repository, progress).run(paths)
             finally:
                 database.execute(SMALL_CACHE)
-
-    def _read_changes(
-        self, database: sqlite3.Connection, touched: Collection[str], progress: Progress
-    ) -> None:
-        with write_transaction(database):
-            Intake(database, self._repository, progress).run(touched)
 
 
 class MemoryCatalog(Catalog):
@@ -371,14 +360,6 @@ class MemoryCatalog(Catalog):
             return work(self.memory)
 
 
-def _to_documents(rows: list[Row]) -> list[Document]:
-    loaded = ((number, json.loads(fields)) for number, fields in rows)
-    return [
-        Document(number, fields["content"], tuple(fields.get("tags", ())), details_of(fields))
-        for number, fields in loaded
-    ]
-
-
 class CatalogHealth(NamedTuple):
     entries: int
     skipped_paths: set[str]
@@ -398,10 +379,10 @@ def differs_from_journal(repository: Repository) -> bool:
                 database.backup(copy)
             Intake(copy, repository, no_progress).run(edited)
         except Exception as error:  # noqa: BLE001 - the same code has just worked on a new catalog
-            return not is_environment_error(error)
+            return not sqlite_file.is_environment_error(error)
         return any(
             _comparable_rows(fresh, table) != _comparable_rows(copy, table)
-            for table in table_names(fresh) - _NOT_COMPARED
+            for table in sqlite_file.table_names(fresh) - _NOT_COMPARED
         )
 
 

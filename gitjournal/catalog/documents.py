@@ -35,21 +35,22 @@ class Document(NamedTuple):
         return (self.content, *self.tags, *(detail.text for detail in self.details))
 
 
+def document_of(number: int, fields: Mapping[str, Any]) -> Document:
+    return Document(number, fields["content"], tuple(fields.get("tags", ())), details_of(fields))
+
+
 def details_of(fields: Mapping[str, Any]) -> tuple[Detail, ...]:
     """The details of a record, from what `Record.to_fields` gives."""
     details = [Detail("resolution", item["note"]) for item in fields.get("resolutions", ()) if "note" in item]
-    details += (
-        Detail("title", title) for title in _imported_titles(fields) if title not in fields["content"]
-    )
+    details += (Detail("title", title) for title in _imported_titles(fields))
     if "issue_number" in fields:
         details.append(Detail("issue", f"#{fields['issue_number']}"))
     if "pr_number" in fields:
         details.append(Detail("pull_request", f"#{fields['pr_number']}"))
     for citation in fields.get("citations", ()):
         if "path" in citation:
-            details.append(
-                Detail("citation", "#".join(filter(None, (citation["path"], citation.get("symbol")))))
-            )
+            place = filter(None, (citation["path"], citation.get("symbol")))
+            details.append(Detail("citation", "#".join(place)))
     for name in ("when_running", "when_error", "when_editing", "when_adding"):
         # A value that could not be read is kept as it was written.
         if isinstance(texts := fields.get(name), list):
@@ -58,14 +59,14 @@ def details_of(fields: Mapping[str, Any]) -> tuple[Detail, ...]:
 
 
 def _imported_titles(fields: Mapping[str, Any]) -> list[str]:
-    """An imported note's file name, and the names in its front matter. A file may hold anything there."""
+    """An imported note's file name, and the names in its front matter, unless its text has them."""
     file, front_matter = fields.get("source_file"), fields.get("front_matter")
     titles = [PurePosixPath(file).stem] if isinstance(file, str) else []
     if isinstance(front_matter, Mapping):
         for key, value in front_matter.items():
             if str(key).lower() in ("title", "aliases", "alias", "name", "id", "description"):
                 titles += value if isinstance(value, list | tuple) else [value]
-    return [title for title in titles if isinstance(title, str)]
+    return [title for title in titles if isinstance(title, str) and title not in fields["content"]]
 
 
 class Version(NamedTuple):

@@ -1,24 +1,14 @@
 """Lists, filters and counts of entries, from the catalog."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from gitjournal.catalog import filters
 from gitjournal.catalog.database import Catalog, Row
-from gitjournal.catalog.filters import (
-    ARCHIVED,
-    EVERYTHING,
-    IN_LIST,
-    LOCAL_DAY,
-    OWNER,
-    RESOLUTIONS,
-    UNRESTRICTED,
-    Filter,
-    Visibility,
-    listed,
-)
+from gitjournal.catalog.filters import EVERYTHING, IN_LIST, UNRESTRICTED, Filter, Visibility, listed
 from gitjournal.catalog.ratings import COUNTS, RATED_WRONG, RATING_COLUMNS
 from gitjournal.git.objects import TreeFile
 from gitjournal.records import times, vocabulary
@@ -46,6 +36,8 @@ _NEWEST_FIRST = "entries.timestamp DESC, number DESC"
 _UNFINISHED = f"status IN {vocabulary.UNFINISHED!r}"
 _MOST_URGENT_FIRST = f"""{_UNFINISHED} DESC, CASE WHEN {_UNFINISHED} THEN coalesce(due, '~') END,
     status = 'in_progress' DESC, status = 'blocked', {_NEWEST_FIRST}"""
+_IS_ACTIVE = f"(status IS NULL OR {_UNFINISHED}) AND json_type(fields, '$.resolutions') IS NULL"
+_IS_BLOCK = f"json_extract(fields, '$.enforce') IS '{vocabulary.BLOCK}'"
 _TEXT_CONTEXT = f"""json_array(
     status IS NULL, assignee, due, target_user, issue_number, pr_number, project_number, project,
     json_extract(
@@ -59,9 +51,9 @@ _EDITED_SINCE = "SELECT id FROM edits WHERE time >= CAST(strftime('%s', ?1) AS I
 _CONCERNS = f"""SELECT reason, name, json_group_array(json_array(id, other)) FROM (
     SELECT 'task' AS reason, target_user AS name, id, 0 AS other FROM entries INDEXED BY open_flags WHERE is_open
     UNION ALL SELECT 'task', target_user, id, 0 FROM entries WHERE target_user IS NOT NULL AND flag_type IS NULL
-        AND {RESOLUTIONS} IS NULL
+        AND {filters.RESOLUTIONS} IS NULL
     UNION ALL SELECT 'task', assignee, id, 0 FROM entries
-        WHERE status IS NOT NULL AND status IN {vocabulary.UNFINISHED!r}
+        WHERE status IS NOT NULL AND {_UNFINISHED}
     UNION ALL SELECT 'mention', name, id, 0 FROM mentions CROSS JOIN entries USING (id)
         WHERE timestamp >= ?1 OR id IN ({_EDITED_SINCE})
     UNION ALL SELECT 'reply', finish.author, source, target FROM links
@@ -71,11 +63,10 @@ _CONCERNS = f"""SELECT reason, name, json_group_array(json_array(id, other)) FRO
     UNION ALL SELECT 'wrong', author, id, 0 FROM entries WHERE id IN ({RATED_WRONG})
 ) WHERE name IS NOT NULL GROUP BY 1, 2"""
 
-
 Grouping = Literal[
     "author", "entry_type", "label", "flag_type", "target_user", "assignee", "owner", "day", "project"
 ]
-_COMPUTED_COLUMNS = {"owner": OWNER, "day": LOCAL_DAY}
+_COMPUTED_COLUMNS = {"owner": filters.OWNER, "day": filters.LOCAL_DAY}
 
 
 @dataclass(frozen=True)
@@ -142,8 +133,7 @@ class Concern(NamedTuple):
     @property
     def ids(self) -> list[list[int]]:
         """Each entry's id, with that of the entry that it replies to, or else 0."""
-        id_pairs: list[list[int]] = json.loads(self.as_json)
-        return id_pairs
+        return list(json.loads(self.as_json))
 
 
 class ActiveText(NamedTuple):
@@ -163,15 +153,15 @@ class HandoffPlace(NamedTuple):
 
 
 class Entries:
-    """Queries over the catalog, limited to what one reader may see."""
+    """Queries over the catalog, limited to what one reader may see.
+
+    A query that is run by `_rows` or `_cached` has the table `selected`: the visible entries that pass a filter.
+    """
 
     def __init__(self, catalog: Catalog, visibility: Visibility = UNRESTRICTED) -> None:
         self._catalog = catalog
         self.visibility = visibility
-
-    @property
-    def hides_unverified(self) -> bool:
-        return self.visibility.verified_only
+        self.hides_unverified = visibility.verified_only
 
     def is_version_verified(self, path: str, blob: str) -> bool:
         """Whether this version of a file has a permitted signature."""
@@ -185,79 +175,67 @@ class Entries:
 
     def get(self, entry_id: int) -> Entry | None:
         """The entry or tombstone with this id."""
-        entries = self._entries_from_files("id = ? AND problem IS NULL", entry_id)
-        return entries[0] if entries else None
+        rows = self._file_rows(_FILE_COLUMNS, "id = ? AND problem IS NULL", entry_id)
+        return self._entry_from_row(rows[0]) if rows else None
 
     def paths_of(self, entry_id: int) -> list[str]:
         """Every file that has this id, readable or not."""
-        return [path for (path,) in self._catalog.rows("SELECT path FROM files WHERE id = ?", entry_id)]
+        return _column(self._catalog.rows("SELECT path FROM files WHERE id = ?", entry_id))
 
     def known_ids(self) -> set[int]:
         """Every id that a file has or ever had, visible or not."""
-        query = "SELECT id FROM files UNION SELECT id FROM touches"
-        return {entry_id for (entry_id,) in self._catalog.rows(query)}
+        return set(_column(self._catalog.rows("SELECT id FROM files UNION SELECT id FROM touches")))
 
     def ids_between(self, lowest: int, highest: int, limit: int) -> list[int]:
         """The ids in this range: those of live entries first, then those of tombstones."""
         visible, values = self.visibility.sql("files")
         query = f"""SELECT DISTINCT id FROM files WHERE id BETWEEN ? AND ? AND problem IS NULL AND {visible}
             ORDER BY id NOT IN (SELECT id FROM entries WHERE entries.id = files.id), id LIMIT ?"""
-        return [entry_id for (entry_id,) in self._catalog.rows(query, lowest, highest, *values, limit)]
+        return _column(self._catalog.rows(query, lowest, highest, *values, limit))
 
     def select(
         self, selection: Filter, limit: int = -1, offset: int = 0, *, by_importance: bool = False
     ) -> list[Entry]:
         """The entries that pass the filter, newest first or by importance."""
         order = f"{_IMPORTANCE} DESC, {_NEWEST_FIRST}" if by_importance else _NEWEST_FIRST
-        return self._load_entries(lambda: self._ordered_numbers(selection, order, limit, offset))
+        return self._load([selection], order, limit, offset)
 
     def by_urgency(self, todos: Filter, limit: int = -1, offset: int = 0) -> list[Entry]:
         """Unfinished to-dos by due date (in progress first, blocked last), then finished ones."""
-        return self._load_entries(lambda: self._ordered_numbers(todos, _MOST_URGENT_FIRST, limit, offset))
+        return self._load([todos], _MOST_URGENT_FIRST, limit, offset)
 
     def newest_by_group(self, groups: Sequence[Filter], limit: int) -> list[Entry]:
         """The entries of the first group, newest first, then those of the next, up to `limit` in all."""
-
-        def numbers() -> list[int]:
-            in_group_order = (
-                number for group in groups for number in self._ordered_numbers(group, _NEWEST_FIRST, limit, 0)
-            )
-            return list(dict.fromkeys(in_group_order))[:limit]
-
-        return self._load_entries(numbers)
+        return self._load(groups, _NEWEST_FIRST, limit, 0)
 
     def by_number(self, numbers: Sequence[int]) -> dict[int, Entry]:
         """The entries with these document numbers, in the order given. Retired numbers are left out."""
-        if not numbers:
-            return {}
-        where, values = self._where(Filter(numbers=numbers))
-        query = f"SELECT number, {_FILE_COLUMNS} FROM entries JOIN files USING (path) WHERE {where}"
-        entries = {row[0]: self._entry_from_row(row[1:]) for row in self._catalog.rows(query, *values)}
+        query = f"SELECT number, {_FILE_COLUMNS} FROM selected JOIN files USING (path)"
+        rows = self._rows(Filter(numbers=numbers), query) if numbers else []
+        entries = {row[0]: self._entry_from_row(row[1:]) for row in rows}
         return {number: entries[number] for number in numbers if number in entries}
 
     def numbers(self, selection: Filter) -> list[int] | None:
         """The document numbers of the entries that pass, or None when every entry does."""
-        return None if self._passes_all(selection) else self._column_values("number", selection)
+        return None if self._passes_all(selection) else self._integers("number", selection)
 
     def ids(self, selection: Filter) -> set[int]:
-        return set(self._column_values("id", selection))
+        return set(self._integers("id", selection))
 
     def count(self, selection: Filter = EVERYTHING) -> int:
-        where, values = self._where(selection)
-        # Only without WHERE does SQLite count by whole pages.
-        query = "SELECT count(*) FROM entries" + ("" if self._passes_all(selection) else f" WHERE {where}")
-        return int(self._catalog.cached_rows(query, *values)[0][0])
+        # Only without a condition does SQLite count by whole pages.
+        table = "entries" if self._passes_all(selection) else "selected"
+        return int(self._cached(selection, f"SELECT count(*) FROM {table}")[0][0])
 
     def counts_by(self, grouping: Grouping, selection: Filter = EVERYTHING) -> dict[str, int]:
         """How many entries have each value, largest first."""
-        where, values = self._where(selection)
         column = _COMPUTED_COLUMNS.get(grouping, grouping)
         if selection.is_flag or selection.is_open is not None:
             # Flags are few. The `+` keeps SQLite from walking all entries in the order of this column.
             column = f"+{column}"
-        query = f"""SELECT {column} AS value, count(*) FROM entries WHERE {where} AND value IS NOT NULL
+        query = f"""SELECT {column} AS value, count(*) FROM selected AS entries WHERE value IS NOT NULL
             GROUP BY 1 ORDER BY 2 DESC, 1"""
-        return dict(self._catalog.cached_rows(query, *values))
+        return dict(self._cached(selection, query))
 
     def spellings_of(
         self, person: Person, grouping: Grouping, selection: Filter = EVERYTHING
@@ -266,24 +244,20 @@ class Entries:
         return tuple(filter(person.is_called, self.counts_by(grouping, selection)))
 
     def tag_counts(self, selection: Filter = EVERYTHING) -> dict[str, int]:
-        where, values = self._where(selection)
-        restriction = (
-            "" if self._passes_all(selection) else f"WHERE id IN (SELECT id FROM entries WHERE {where})"
-        )
-        query = f"SELECT tag, count(*) FROM tags {restriction} GROUP BY 1 ORDER BY 2 DESC, 1"
-        return dict(self._catalog.cached_rows(query, *values))
+        where = "" if self._passes_all(selection) else "WHERE id IN (SELECT id FROM selected)"
+        query = f"SELECT tag, count(*) FROM tags {where} GROUP BY 1 ORDER BY 2 DESC, 1"
+        return dict(self._cached(selection, query))
 
     def linking_to(self, entry_id: int, link_type: str) -> set[int]:
         """The ids of the entries that have a link of this type to this one."""
-        query = "SELECT source FROM links WHERE target = ? AND type = ?"
-        return self._visible_ids({source for (source,) in self._catalog.rows(query, entry_id, link_type)})
+        query = "SELECT source FROM links CROSS JOIN selected ON id = source WHERE target = ? AND type = ?"
+        return set(_column(self._rows(EVERYTHING, query, entry_id, link_type)))
 
     def successions(self, selection: Filter) -> list[tuple[int, int]]:
         """The document numbers of each superseded entry and of its successor, if the successor passes the filter."""
-        where, values = self._where(selection)
-        query = f"""SELECT finish.number, start.number FROM {_LIVE_LINKS} WHERE links.type = 'supersedes'
-            AND EXISTS (SELECT 1 FROM entries WHERE entries.id = source AND {where})"""
-        return self._catalog.cached_rows(query, *values)
+        query = f"""SELECT finish.number, start.number FROM {_LIVE_LINKS}
+            WHERE links.type = 'supersedes' AND EXISTS (SELECT 1 FROM selected WHERE id = source)"""
+        return self._cached(selection, query)
 
     def linked_pairs(self, link_type: str) -> list[tuple[int, int]]:
         """The ids at both ends of each link of this type. Hidden entries are included."""
@@ -292,51 +266,48 @@ class Entries:
 
     def active_texts(self, selection: Filter) -> list[ActiveText]:
         """The texts of the entries that are not flags, finished or superseded, oldest first."""
-        where, values = self._where(replace(selection, is_flag=False))
         query = f"""SELECT entries.id, json_extract(fields, '$.content'), {_TEXT_CONTEXT}
-            FROM entries JOIN files USING (path) WHERE {where} AND (status IS NULL OR {_UNFINISHED})
-            AND json_type(fields, '$.resolutions') IS NULL
+            FROM selected AS entries JOIN files USING (path) WHERE {_IS_ACTIVE}
             AND entries.id NOT IN (SELECT target FROM links WHERE type = 'supersedes' AND source != target)
             ORDER BY entries.timestamp, entries.id"""
-        return list(map(ActiveText._make, self._catalog.rows(query, *values)))
+        return list(map(ActiveText._make, self._rows(replace(selection, is_flag=False), query)))
 
     def holding_ids(self, selection: Filter) -> list[int]:
         """The unfinished entries with a trigger that holds an action, unless superseded. Blocks first, then newest."""
-        where, values = self._where(selection)
         has_trigger = " OR ".join(f"json_type(fields, '$.{name}') = 'array'" for name in HOLDING_TRIGGERS)
-        visible, visible_values = self.visibility.sql("start")
-        query = f"""SELECT entries.id FROM entries JOIN files USING (path)
-            WHERE entries.id IN (SELECT id FROM triggers) AND ({has_trigger}) AND {where}
-            AND (status IS NULL OR {_UNFINISHED}) AND json_type(fields, '$.resolutions') IS NULL
+        visible, values = self.visibility.sql("start")
+        query = f"""SELECT entries.id FROM selected AS entries JOIN files USING (path)
+            WHERE entries.id IN (SELECT id FROM triggers) AND ({has_trigger}) AND {_IS_ACTIVE}
             AND NOT EXISTS (SELECT 1 FROM links JOIN entries AS start ON start.id = source
                 WHERE target = entries.id AND type = 'supersedes' AND source != target AND {visible})
-            ORDER BY json_extract(fields, '$.enforce') IS '{vocabulary.BLOCK}' DESC, {_NEWEST_FIRST}"""
-        return [entry_id for (entry_id,) in self._catalog.cached_rows(query, *values, *visible_values)]
+            ORDER BY {_IS_BLOCK} DESC, {_NEWEST_FIRST}"""
+        return _column(self._cached(selection, query, *values))
 
     def dismissals(self) -> set[str]:
         """The keys of all dismissed findings."""
         query = """SELECT value FROM files, json_each(fields, '$.dismissed')
             WHERE instr(fields, '"dismissed"') AND json_each.type = 'text' """
-        return {key for (key,) in self._catalog.cached_rows(query)}
+        return set(_column(self._catalog.cached_rows(query)))
 
     def ratings_by_day(self) -> list[tuple[str, str, int]]:
         """The UTC day, kind and number of the ratings that are each person's latest."""
-        where, values = self._where(EVERYTHING)
-        query = f"""SELECT substr(rated_at, 1, 10), rating, count(*) FROM ratings CROSS JOIN entries USING (id)
-            WHERE rating != '{WITHDRAWN}' AND {COUNTS} AND {where} GROUP BY 1, 2"""
-        return self._catalog.cached_rows(query, *values)
+        query = f"""SELECT substr(rated_at, 1, 10), rating, count(*) FROM ratings CROSS JOIN selected USING (id)
+            WHERE rating != '{WITHDRAWN}' AND {COUNTS} GROUP BY 1, 2"""
+        return self._cached(EVERYTHING, query)
 
     def rated_wrong_ids(self) -> list[int]:
         """The ids of the entries that have objections. Hidden entries are included."""
-        return sorted({entry_id for (entry_id,) in self._catalog.cached_rows(RATED_WRONG)})
+        return sorted(set(_column(self._catalog.cached_rows(RATED_WRONG))))
 
     def without_stopped(self, selection: Filter) -> Filter:
         """The selection without the entries that an objection keeps out of automatic delivery."""
-        query = f"""SELECT id FROM entries JOIN files USING (id, path) WHERE id IN ({RATED_WRONG})
-            AND json_extract(fields, '$.enforce') IS NOT '{vocabulary.BLOCK}'"""
-        if stopped := [entry_id for (entry_id,) in self._catalog.cached_rows(query)]:
-            return replace(selection, without_ids=[*(selection.without_ids or ()), *stopped])
-        return selection
+        query = f"SELECT id FROM entries JOIN files USING (id, path) WHERE id IN ({RATED_WRONG}) AND NOT {_IS_BLOCK}"
+        stopped = _column(self._catalog.cached_rows(query))
+        return (
+            replace(selection, without_ids=[*(selection.without_ids or ()), *stopped])
+            if stopped
+            else selection
+        )
 
     def latest_rating(self, entry_id: int, person: str) -> Rating | None:
         """This person's latest rating of an entry, which may be a withdrawal."""
@@ -355,25 +326,19 @@ class Entries:
 
     def cited_paths(self, selection: Filter | None = None) -> list[str]:
         """The paths that the selected entries cite. Without a selection, hidden entries are included."""
-        query = "SELECT DISTINCT path FROM citations"
-        values: list[Any] = []
-        if selection:
-            where, values = self._where(selection)
-            query += f" WHERE EXISTS (SELECT 1 FROM entries WHERE entries.id = citations.id AND {where})"
-        return [path for (path,) in self._catalog.cached_rows(query, *values)]
+        where = "WHERE EXISTS (SELECT 1 FROM selected WHERE selected.id = citations.id)" if selection else ""
+        return _column(self._cached(selection or EVERYTHING, f"SELECT DISTINCT path FROM citations {where}"))
 
     def committed_by(self, day: str, selection: Filter) -> list[int]:
         """The ids of the entries that were in the journal by the end of a UTC day, oldest first."""
-        where, values = self._where(selection)
-        query = f"""SELECT id FROM entries WHERE {where} AND EXISTS (SELECT 1 FROM origins
-            WHERE origins.path = entries.path AND date(time, 'unixepoch') <= ?) ORDER BY timestamp, id"""
-        return [entry_id for (entry_id,) in self._catalog.rows(query, *values, day)]
+        query = """SELECT id FROM selected WHERE EXISTS (SELECT 1 FROM origins
+            WHERE origins.path = selected.path AND date(time, 'unixepoch') <= ?) ORDER BY timestamp, id"""
+        return _column(self._rows(selection, query, day))
 
     def last_change_days(self) -> dict[int, str]:
         """For each entry that was changed after it was added, the UTC day of the last such commit."""
-        return dict(
-            self._catalog.cached_rows("SELECT id, date(max(time), 'unixepoch') FROM edits GROUP BY id")
-        )
+        query = "SELECT id, date(max(time), 'unixepoch') FROM edits GROUP BY id"
+        return dict(self._catalog.cached_rows(query))
 
     def repositories_by_id(self) -> dict[int, list[str]]:
         """The names of the repositories to which entries are limited. One that applies everywhere is left out."""
@@ -390,7 +355,7 @@ class Entries:
         """The commits at which the entries of one such repository were written."""
         query = """SELECT DISTINCT commit_name FROM scopes
             WHERE repository = ? AND first_commit IS ? AND commit_name IS NOT NULL"""
-        return [commit for (commit,) in self._catalog.cached_rows(query, repository, first_commit)]
+        return _column(self._catalog.cached_rows(query, repository, first_commit))
 
     def ids_limited_to_others(
         self, repositories: Collection[tuple[str, str | None]], commits: Collection[str]
@@ -401,8 +366,7 @@ class Entries:
                 SELECT json_extract(value, '$[0]'), coalesce(json_extract(value, '$[1]'), '') FROM json_each(?))
             OR coalesce(commit_name, '') {IN_LIST}))"""
         rows = self._catalog.cached_rows(query, listed(repositories), listed(sorted(commits)))
-        ids: list[int] = json.loads(rows[0][0])
-        return ids
+        return list(json.loads(rows[0][0]))
 
     def cited_symbols(self) -> list[tuple[str, str]]:
         """The path and name of each cited symbol, as they were when cited."""
@@ -410,27 +374,24 @@ class Entries:
 
     def project_activity(self, selection: Filter) -> list[tuple[int, str, int, str, str]]:
         """For each GitHub project and entry type: the count, and the first and last time."""
-        where, values = self._where(selection)
-        query = f"""SELECT project_number, entry_type, count(*), min(timestamp), max(timestamp) FROM entries
-            WHERE project_number IS NOT NULL AND {where} GROUP BY 1, 2 ORDER BY 3 DESC, 2"""
-        return self._catalog.cached_rows(query, *values)
+        query = """SELECT project_number, entry_type, count(*), min(timestamp), max(timestamp) FROM selected
+            WHERE project_number IS NOT NULL GROUP BY 1, 2 ORDER BY 3 DESC, 2"""
+        return self._cached(selection, query)
 
     def links_between_authors(self, selection: Filter) -> list[tuple[str, str, int]]:
         """How often one author's selected entries link to another's, most first."""
-        where, values = self._where(selection)
-        visible, visible_values = self.visibility.sql("finish")
+        visible, values = self.visibility.sql("finish")
         query = f"""SELECT start.author, finish.author, count(*) FROM {_LIVE_LINKS}
-            WHERE start.author != finish.author AND source IN (SELECT id FROM entries WHERE {where}) AND {visible}
+            WHERE start.author != finish.author AND source IN (SELECT id FROM selected) AND {visible}
             GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2"""
-        return self._catalog.cached_rows(query, *values, *visible_values)
+        return self._cached(selection, query, *values)
 
     def linked_ids(self, selection: Filter, limit: int) -> list[int]:
         """The newest selected entries that link to another, or that another links to."""
-        where, values = self._where(selection)
-        query = f"""SELECT id FROM entries WHERE {where} AND EXISTS (SELECT 1 FROM {_LIVE_LINKS}
+        query = f"""SELECT id FROM selected AS entries WHERE EXISTS (SELECT 1 FROM {_LIVE_LINKS}
             WHERE (source = entries.id OR target = entries.id) AND source != target)
             ORDER BY {_NEWEST_FIRST} LIMIT ?"""
-        return [entry_id for (entry_id,) in self._catalog.cached_rows(query, *values, limit)]
+        return _column(self._cached(selection, query, limit))
 
     def importance(self, ids: Collection[int]) -> dict[int, float]:
         query = f"SELECT id, {_IMPORTANCE} FROM entries WHERE id {IN_LIST}"
@@ -438,12 +399,10 @@ class Entries:
 
     def relationships(self, ids: Collection[int]) -> list[Relationship]:
         """The links from and to these entries, where both ends are live."""
-        query = (
-            f"SELECT links.* FROM {_LIVE_LINKS} WHERE source {IN_LIST} OR target {IN_LIST} ORDER BY 1, 2, 3"
-        )
-        links = [Relationship(*row) for row in self._catalog.rows(query, listed(ids), listed(ids))]
-        visible = self._visible_ids({end for link in links for end in link[:2]})
-        return [link for link in links if visible.issuperset(link[:2])]
+        query = f"SELECT links.* FROM {_LIVE_LINKS} WHERE source {IN_LIST} OR target {IN_LIST}"
+        rows = self._catalog.rows(f"{query} ORDER BY 1, 2, 3", listed(ids), listed(ids))
+        visible = self._visible_ids({end for row in rows for end in row[:2]})
+        return [Relationship(*row) for row in rows if visible.issuperset(row[:2])]
 
     def touches(self, entry_id: int | None, limit: int = -1, offset: int = 0) -> list[tuple[str, str]]:
         """The path and commit of each change to this record, or to any, newest first.
@@ -466,17 +425,15 @@ class Entries:
 
     def latest_handoffs(self, selection: Filter) -> list[HandoffPlace]:
         """Each author's last hand-off on each branch of each repository, newest first."""
-        where, values = self._where(
-            replace(selection, tags=(vocabulary.HANDOFF_TAG,), is_flag=False, is_todo=False)
-        )
+        handoffs = replace(selection, tags=(vocabulary.HANDOFF_TAG,), is_flag=False, is_todo=False)
         columns = ", ".join(
             f"iif(json_type(fields, '$.{key}') = 'text', json_extract(fields, '$.{key}'), NULL)"
             for key in HandoffPlace._fields[2:]
         )
         # SQLite takes the other columns from the row that has the maximum.
-        query = f"""SELECT entries.id, entries.author, {columns}, max(entries.timestamp || printf('%016d', number))
-            FROM entries JOIN files USING (path) WHERE {where} GROUP BY 2, 3, 4, 5 ORDER BY 6 DESC"""
-        return [HandoffPlace(*row[:-1]) for row in self._catalog.cached_rows(query, *values)]
+        query = f"""SELECT selected.id, selected.author, {columns}, max(selected.timestamp || printf('%016d', number))
+            FROM selected JOIN files USING (path) GROUP BY 2, 3, 4, 5 ORDER BY 6 DESC"""
+        return [HandoffPlace(*row[:-1]) for row in self._cached(handoffs, query)]
 
     def edits(self, ids: Collection[int]) -> list[tuple[int, str, str]]:
         """The id, path and commit of each change to these records after they were added, oldest first."""
@@ -485,20 +442,18 @@ class Entries:
 
     def latest_changes(self, selection: Filter) -> list[tuple[int, str, str | None]]:
         """The id, path and commit of each change to the selected entries, newest first. A creation has no commit."""
-        where, values = self._where(selection)
-        query = f"""WITH selection AS MATERIALIZED (SELECT id, path, timestamp FROM entries WHERE {where})
-            SELECT id, path, commit_name FROM (
-                SELECT id, edits.path, commit_name, time, edits.rowid AS turn FROM selection CROSS JOIN edits USING (id)
-                UNION ALL SELECT id, path, NULL, CAST(strftime('%s', timestamp) AS INTEGER), 0 FROM selection
-            ) ORDER BY time DESC, turn DESC, id"""
-        return self._catalog.cached_rows(query, *values)
+        query = """SELECT id, path, commit_name FROM (
+            SELECT id, edits.path, commit_name, time, edits.rowid AS turn FROM selected CROSS JOIN edits USING (id)
+            UNION ALL SELECT id, path, NULL, CAST(strftime('%s', timestamp) AS INTEGER), 0 FROM selected
+        ) ORDER BY time DESC, turn DESC, id"""
+        return self._cached(selection, query)
 
     def in_conflict(self) -> list[Entry]:
         """The entries and tombstones that have an open conflict."""
-        return self._entries_from_files("has_conflicts")
+        return list(map(self._entry_from_row, self._file_rows(_FILE_COLUMNS, "has_conflicts")))
 
     def conflicted_ids(self) -> list[int]:
-        return [entry_id for (entry_id,) in self._file_rows("id", "has_conflicts")]
+        return _column(self._file_rows("id", "has_conflicts"))
 
     def count_deleted_by_hand(self) -> int:
         """How many record files differ from HEAD, and hold no live entry."""
@@ -513,17 +468,26 @@ class Entries:
             path: problem or "another file has the same id; rename this one" for path, problem in sorted(rows)
         }
 
-    def _where(self, selection: Filter) -> tuple[str, list[Any]]:
+    def _rows(self, selection: Filter, query: str, *values: Any) -> list[Row]:
+        return self._catalog.rows(*self._with_selected(selection, query), *values)
+
+    def _cached(self, selection: Filter, query: str, *values: Any) -> list[Row]:
+        return self._catalog.cached_rows(*self._with_selected(selection, query), *values)
+
+    def _with_selected(self, selection: Filter, query: str) -> tuple[Any, ...]:
+        """The query with the definition of `selected`, then the values of that definition."""
         condition, values = self._simplify(selection).sql()
         visible, visible_values = self.visibility.sql("entries")
-        return f"{condition} AND {visible}", [*values, *visible_values]
+        selected = f"SELECT * FROM entries WHERE {condition} AND {visible}"
+        return f"WITH selected AS NOT MATERIALIZED ({selected}) {query}", *values, *visible_values
 
     def _passes_all(self, selection: Filter) -> bool:
         return self._simplify(selection) == EVERYTHING and self.visibility == UNRESTRICTED
 
     def _simplify(self, selection: Filter) -> Filter:
         """Drops the condition on archiving if nothing is archived, which speeds up the query."""
-        if selection.is_archived is False and not self._catalog.rows(f"{ARCHIVED} LIMIT 1", times.today()):
+        query = f"{filters.ARCHIVED} LIMIT 1"
+        if selection.is_archived is False and not self._catalog.rows(query, times.today()):
             return replace(selection, is_archived=None)
         return selection
 
@@ -533,22 +497,21 @@ class Entries:
     def _parse_visible_ids(self, joined_ids: str | None) -> tuple[int, ...]:
         return tuple(sorted(self._visible_ids(set(map(int, joined_ids.split(",")))))) if joined_ids else ()
 
-    def _column_values(self, column: str, selection: Filter) -> list[int]:
-        where, values = self._where(selection)
-        query = f"SELECT json_group_array({column}) FROM entries WHERE {where}"
-        column_values: list[int] = json.loads(self._catalog.cached_rows(query, *values)[0][0])
-        return column_values
+    def _integers(self, column: str, selection: Filter) -> list[int]:
+        return list(
+            json.loads(self._cached(selection, f"SELECT json_group_array({column}) FROM selected")[0][0])
+        )
 
-    def _load_entries(self, numbers: Callable[[], list[int]]) -> list[Entry]:
-        return list(self._catalog.in_one_generation(lambda: self.by_number(numbers())).values())
+    def _load(self, groups: Sequence[Filter], order: str, limit: int, offset: int) -> list[Entry]:
+        query = f"SELECT number FROM selected AS entries ORDER BY {order} LIMIT ? OFFSET ?"
 
-    def _ordered_numbers(self, selection: Filter, order: str, limit: int, offset: int) -> list[int]:
-        where, values = self._where(selection)
-        query = f"SELECT number FROM entries WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?"
-        return [number for (number,) in self._catalog.rows(query, *values, limit, offset)]
+        def read() -> dict[int, Entry]:
+            numbers = dict.fromkeys(
+                row[0] for group in groups for row in self._rows(group, query, limit, offset)
+            )
+            return self.by_number(list(numbers)[: None if limit < 0 else limit])
 
-    def _entries_from_files(self, where: str, *values: Any) -> list[Entry]:
-        return list(map(self._entry_from_row, self._file_rows(_FILE_COLUMNS, where, *values)))
+        return list(self._catalog.in_one_generation(read).values())
 
     def _file_rows(self, columns: str, where: str, *values: Any) -> list[Row]:
         visible, visible_values = self.visibility.sql("files")
@@ -575,6 +538,10 @@ class Entries:
             edits=tuple(map(tuple, json.loads(edits))) if edits else (),
             ratings=tuple(Rating(*row) for row in sorted(json.loads(ratings), key=lambda row: row[1])),
         )
+
+
+def _column(rows: list[Row]) -> list[Any]:
+    return [row[0] for row in rows]
 
 
 # The inbox and the briefing read the same records again after every write.

@@ -15,7 +15,7 @@ _IS_REVIEWED, _IS_VERIFIED = (
 RESOLUTIONS = "(SELECT json_type(fields, '$.resolutions') FROM files WHERE path = entries.path)"
 OWNER = "coalesce(assignee, author)"
 IN_LIST = "IN (SELECT value FROM json_each(?))"
-ARCHIVED = "SELECT number FROM archive WHERE last_day < ?"
+ARCHIVED = "SELECT number FROM entries WHERE last_day < ?"
 _IS_DAY_ONLY = f"substr(entries.timestamp, 11) = '{times.DAY_ONLY}'"
 # A hand-written date can lie at the edge of what SQLite converts.
 LOCAL_DAY = f"""max('0001-01-01', coalesce(
@@ -35,9 +35,8 @@ class Filter:
     first_day: str | None = None
     last_day: str | None = None
     """Inclusive bounds, as days in the user's zone."""
-    earliest: str | None = None
     latest: str | None = None
-    """Inclusive bounds, as stamps."""
+    """An inclusive bound, as a stamp."""
     by_field: tuple[tuple[str, object], ...] = ()
     """Names of fields, each with the value that it must have or the item that it must hold. None means any."""
     flag_type: str | None = None
@@ -79,7 +78,6 @@ class Filter:
             f"entries.author {IN_LIST}": listed(self.authors),
             **(_day_clauses(">=", self.first_day) if self.first_day else {}),
             **(_day_clauses("<=", self.last_day) if self.last_day else {}),
-            "? <= entries.timestamp": self.earliest,
             "? >= entries.timestamp": self.latest,
             **{_field_clause(name): value for name, value in self.by_field},
             "flag_type = ?": self.flag_type,
@@ -106,11 +104,8 @@ class Filter:
             (self.has_project, "project IS NOT NULL", "project IS NULL"),
             (self.is_reflection, _IS_REFLECTION, f"NOT {_IS_REFLECTION}"),
         ]
-        clauses = [
-            *active_clauses,
-            *(yes if wanted else no for wanted, yes, no in boolean_filters if wanted is not None),
-        ]
-        return " AND ".join(clauses) or "1", list(active_clauses.values())
+        tests = [yes if wanted else no for wanted, yes, no in boolean_filters if wanted is not None]
+        return " AND ".join([*active_clauses, *tests]) or "1", list(active_clauses.values())
 
 
 EVERYTHING = Filter()
@@ -127,9 +122,9 @@ def _field_clause(name: str) -> str:
     elif row.input and row.input.default:
         value_sql = f"coalesce({value_sql}, '{row.input.default}')"
     condition = (
-        f"? IN (SELECT value FROM json_each(fields, '$.{name}'))" if row.type is list else f"? = {value_sql}"
+        f"IN (SELECT value FROM json_each(fields, '$.{name}'))" if row.type is list else f"= {value_sql}"
     )
-    return f"EXISTS (SELECT 1 FROM files WHERE files.path = entries.path AND {condition})"
+    return f"EXISTS (SELECT 1 FROM files WHERE files.path = entries.path AND ? {condition})"
 
 
 def _day_clauses(comparison: str, day: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Reads committed ratings into the catalog, and has the SQL that says which of them count."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from gitjournal.git import history
 from gitjournal.git.objects import TreeFile
@@ -29,18 +29,6 @@ def rater_name(members: Sequence[Member], name: str, mapped_name: str, email: st
     spellings = filter(None, (name, mapped_name, email))
     known = (member.name for spelling in spellings for member in members if member.is_named(spelling))
     return next(known, mapped_name)
-
-
-def store_rating_commits(database: sqlite3.Connection, touches: Iterable[history.Touch]) -> None:
-    """Stores who first committed each version of a rating's file."""
-    database.executemany(
-        "INSERT OR IGNORE INTO rating_commits VALUES (?, ?, ?, ?, ?)",
-        (
-            (touch.path, touch.change.new.blob, touch.name, touch.email, touch.time)
-            for touch in touches
-            if touch.change.new and is_rating_path(touch.path)
-        ),
-    )
 
 
 def update_ratings(

@@ -5,10 +5,10 @@ changes that a manager signed, starting with the change that first required sign
 """
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from gitjournal.catalog.filters import IN_LIST, listed
 from gitjournal.git import committing, history
-from gitjournal.git.objects import Change, TreeFile
 from gitjournal.git.repository import Repository
 from gitjournal.progress import Progress
 from gitjournal.records import permissions, trailers
@@ -49,9 +49,8 @@ class SignatureTrust:
             checked_heads: list[str] = []
             # A revoked key stays valid for the commits before its revocation.
             for period_end, earlier_policy in [*periods, (new, policy)]:
-                self._check_commits(
-                    history.all_commits(self._repository, period_end, checked_heads), [earlier_policy, policy]
-                )
+                commits = history.all_commits(self._repository, period_end, checked_heads)
+                self._check_commits(commits, [earlier_policy, policy])
                 checked_heads.append(period_end)
 
     def _policy_periods(self) -> tuple[list[tuple[str, Manifest]], bytes | None]:
@@ -76,65 +75,40 @@ class SignatureTrust:
         for start in range(0, len(commits), _BATCH_SIZE):
             self._progress("Checking signatures", start, len(commits))
             for commit, key in self._signers(commits[start : start + _BATCH_SIZE]).items():
-                signers_by_policy = [
+                signers = [
                     (policy, actor) for policy in policies if (actor := permissions.signer(policy, key))
                 ]
-                self._check_commit(commit, signers_by_policy)
+                self._check_commit(commit, signers)
 
-    def _check_commit(self, commit: str, signers_by_policy: list[tuple[Manifest, Actor]]) -> None:
-        data = self._objects.commit(commit)
-        changes_from_other_parents = [self._objects.changes(parent, commit) for parent in data.parents[1:]]
+    def _check_commit(self, commit: str, signers: list[tuple[Manifest, Actor]]) -> None:
+        execute, data = self._database.execute, self._objects.commit(commit)
+        other_sides = [self._objects.changes(parent, commit) for parent in data.parents[1:]]
         for path, change in history.changes_of(self._repository, commit).items():
             is_checked = is_rating_path(path) or (is_record_path(path) and path.isprintable())
-            if not (
-                change.new and is_checked and all(path in changes for changes in changes_from_other_parents)
-            ):
+            if not (change.new and is_checked and all(path in changes for changes in other_sides)):
                 continue
+            is_permitted = any(
+                not permissions.refusal(policy, actor, path, *map(self._objects.content, change))
+                for policy, actor in signers
+            )
             # Merges are automatic, so a merge's signature counts only if both sides were verified.
-            parent_versions = (
-                [change.old, *(changes[path].old for changes in changes_from_other_parents)]
-                if changes_from_other_parents
-                else []
-            )
-            is_permitted = self._permits(signers_by_policy, path, change) and self._are_verified(
-                path, parent_versions
-            )
-            query = (
-                "REPLACE INTO vouched VALUES (?, ?)"
-                if is_permitted
-                else "DELETE FROM vouched WHERE path = ? AND blob = ?"
-            )
-            self._database.execute(query, (path, change.new.blob))
-        if any(actor.is_manager for _, actor in signers_by_policy):
-            approved_versions = (
-                line.partition(" ") for line in trailers.values(data.message, trailers.VOUCHES)
-            )
-            self._database.executemany(
-                "REPLACE INTO vouched VALUES (?, ?)", ((path, blob) for blob, _, path in approved_versions)
-            )
-
-    def _permits(self, signers_by_policy: list[tuple[Manifest, Actor]], path: str, change: Change) -> bool:
-        return any(
-            not permissions.refusal(policy, actor, path, *map(self._objects.content, change))
-            for policy, actor in signers_by_policy
-        )
-
-    def _are_verified(self, path: str, versions: Iterable[TreeFile | None]) -> bool:
-        query = "SELECT 1 FROM vouched WHERE path = ? AND blob = ?"
-        return all(self._database.execute(query, (path, file.blob)).fetchone() for file in versions if file)
+            merged = [change.old, *(changes[path].old for changes in other_sides)] if other_sides else []
+            query = "SELECT 1 FROM vouched WHERE path = ? AND blob = ?"
+            if is_permitted and all(execute(query, (path, file.blob)).fetchone() for file in merged if file):
+                execute("REPLACE INTO vouched VALUES (?, ?)", (path, change.new.blob))
+            else:
+                execute("DELETE FROM vouched WHERE path = ? AND blob = ?", (path, change.new.blob))
+        if any(actor.is_manager for _, actor in signers):
+            for approval in trailers.values(data.message, trailers.VOUCHES):
+                blob, _, path = approval.partition(" ")
+                execute("REPLACE INTO vouched VALUES (?, ?)", (path, blob))
 
     def _signers(self, commits: list[str]) -> dict[str, str | None]:
-        query = "SELECT fingerprint FROM signers WHERE commit_name = ?"
-        cached = {
-            commit: row[0]
-            for commit in commits
-            if (row := self._database.execute(query, (commit,)).fetchone())
-        }
-        newly_checked = committing.signers(
-            self._objects, (commit for commit in commits if commit not in cached)
-        )
-        self._database.executemany("INSERT INTO signers VALUES (?, ?)", newly_checked.items())
-        return {commit: cached.get(commit) or newly_checked.get(commit) for commit in commits}
+        query = f"SELECT commit_name, fingerprint FROM signers WHERE commit_name {IN_LIST}"
+        known = dict(self._database.execute(query, (listed(commits),)))
+        checked = committing.signers(self._objects, (commit for commit in commits if commit not in known))
+        self._database.executemany("INSERT INTO signers VALUES (?, ?)", checked.items())
+        return {commit: known.get(commit) or checked.get(commit) for commit in commits}
 
 
 def _apply_manager_change(trusted: bytes | None, old: bytes | None, new: bytes | None) -> bytes | None:

@@ -6,7 +6,7 @@ from functools import cache
 
 from gitjournal.catalog import file_history
 from gitjournal.catalog.database import SCHEMA, Catalog, MemoryCatalog
-from gitjournal.catalog.intake import Intake, storable_path
+from gitjournal.catalog.intake import Intake, is_storable_record
 from gitjournal.git import history
 from gitjournal.git.history import Touch, read_blobs
 from gitjournal.git.objects import EXECUTABLE, REGULAR, TreeFile
@@ -16,7 +16,7 @@ from gitjournal.git.skipped_files import SkippedFiles
 from gitjournal.progress import no_progress
 from gitjournal.records import times
 from gitjournal.records.manifest import try_parse_manifest
-from gitjournal.records.paths import ENTRIES, FLAGS, MANIFEST, id_of_path, is_record_path
+from gitjournal.records.paths import ENTRIES, FLAGS, MANIFEST, id_of_path
 from gitjournal.records.record import try_parse_record
 from gitjournal.records.trailers import ImportSubject
 
@@ -35,7 +35,6 @@ _MAYBE_CHANGED = """SELECT path, mode, blob FROM (
     SELECT path FROM edits WHERE id NOT IN (SELECT id FROM purged) GROUP BY id, path HAVING max(time) > ?1
         OR count(*) + 1 < (SELECT count(*) FROM touches WHERE touches.id = edits.id AND touches.path = edits.path)
 ) LEFT JOIN origins USING (path) WHERE coalesce(time, 0) <= ?1"""
-
 
 _PREVIEW_COMMITS = 5_000
 _PREVIEW_FILES_PER_KIND = 150
@@ -59,7 +58,6 @@ class _Rollback(Intake):
     """Undoes the changes after a cutoff time, in a copy of the catalog."""
 
     def roll_back_to(self, cutoff: int) -> None:
-        execute = self._database.execute
         objects = self._repository.objects
         tree = objects.tree_of(self._column("SELECT head FROM meta")[0])
         versions = {
@@ -68,11 +66,8 @@ class _Rollback(Intake):
         self._backdate_imports(cutoff)
         versions |= self._earlier_versions(cutoff)
         self._remove_later_files(cutoff)
-        execute(
-            "DELETE FROM ratings WHERE path IN (SELECT path FROM rating_commits WHERE time > ?)", (cutoff,)
-        )
-        added_later = {path for (path,) in execute("SELECT path FROM later")}
-        purged = {record_id for (record_id,) in execute("SELECT id FROM purged")}
+        added_later = set(self._column("SELECT path FROM later"))
+        purged = {record_id for (record_id,) in self._execute("SELECT id FROM purged")}
         versions = {
             path: file if file and file.mode in (REGULAR, EXECUTABLE) else None
             for path, file in versions.items()
@@ -80,9 +75,10 @@ class _Rollback(Intake):
         }
         contents = read_blobs(self._repository, {file.blob for file in versions.values() if file})
         for path, file in versions.items():
-            self.put_version(path, file, file and try_parse_record(contents[file.blob], path))
+            record = file and try_parse_record(contents[file.blob], path)
+            self._put_file(path, file.blob if file and record else None, record, file)
         file_history.update_listing_times(self._database, self._repository)
-        execute("UPDATE meta SET changes = changes + 1")
+        self._execute("UPDATE meta SET changes = changes + 1")
 
     def _backdate_imports(self, cutoff: int) -> None:
         """Makes each imported file count from its own date. Its commit has the date of the newest file in it."""
@@ -93,58 +89,49 @@ class _Rollback(Intake):
             subject = ImportSubject.parse(objects.commit(commit).message)
             return subject is not None and not subject.is_update
 
-        rows = [row for row in self._database.execute(_MAYBE_BACKDATED, (cutoff,)) if is_import(row[3])]
+        rows = [row for row in self._execute(_MAYBE_BACKDATED, (cutoff,)) if is_import(row[3])]
         first_versions = read_blobs(self._repository, {blob for _, blob, stamp, _ in rows if not stamp})
         for path, blob, stamp, _ in rows:
             if not stamp and (record := try_parse_record(first_versions[blob], path)):
                 stamp = record.timestamp
             if stamp:
                 written = int(times.local_time(stamp).timestamp())
-                self._database.execute("UPDATE origins SET time = ? WHERE path = ?", (written, path))
+                self._execute("UPDATE origins SET time = ? WHERE path = ?", (written, path))
 
     def _remove_later_files(self, cutoff: int) -> None:
         """Bulk-deletes the files added after the cutoff, and lists them in the table `later`."""
-        execute = self._database.execute
-        execute("CREATE TEMP TABLE later (path TEXT, id INTEGER)")
-        execute(f"INSERT INTO later {_ADDED_LATER}", (cutoff,))
-        ids = "IN (SELECT id FROM later)"
+        execute = self._execute
+        execute(f"CREATE TEMP TABLE later AS {_ADDED_LATER}", (cutoff,))
         execute("DELETE FROM files WHERE path IN (SELECT path FROM later)")
-        execute(f"INSERT INTO retired (number) SELECT number FROM entries WHERE id {ids}")
-        execute("DELETE FROM archive WHERE number IN (SELECT number FROM retired)")
-        execute(f"DELETE FROM links WHERE source {ids}")
-        for table in ("entries", "tags", "mentions", "citations", "scopes", "triggers"):
-            execute(f"DELETE FROM {table} WHERE id {ids}")
+        execute(
+            "DELETE FROM ratings WHERE path IN (SELECT path FROM rating_commits WHERE time > ?)", (cutoff,)
+        )
+        is_later = "id IN (SELECT id FROM later)"
+        execute(f"INSERT INTO retired (number) SELECT number FROM entries WHERE {is_later}")
+        execute(f"DELETE FROM entries WHERE {is_later}")
         # An earlier file may have the same id.
-        for (record_id,) in execute(f"SELECT id FROM files WHERE id {ids}").fetchall():
-            self._update_entry_rows(record_id, {})
+        for (record_id,) in execute(f"SELECT id FROM files WHERE {is_later}").fetchall():
+            self._update_entry(record_id, {})
 
     def _earlier_versions(self, cutoff: int) -> dict[str, TreeFile | None]:
         """The version at the cutoff of each file that has changed since. Also deletes later rewordings."""
-        execute = self._database.execute
-        first_versions = {
-            path: TreeFile(mode, blob) if blob else None
-            for path, mode, blob in execute(_MAYBE_CHANGED, (cutoff,))
-        }
+        first_versions: dict[str, TreeFile | None] = {}
         rows: list[tuple[int, str]] = []
-        for path, first in first_versions.items():
+        for path, mode, blob in self._execute(_MAYBE_CHANGED, (cutoff,)):
+            first_versions[path] = TreeFile(mode, blob) if blob else None
             query = "SELECT rowid, commit_name FROM touches WHERE id = ? AND path = ? ORDER BY rowid"
-            changes = execute(query, (id_of_path(path), path)).fetchall()
-            rows += changes[1:] if first else changes
+            rows += self._execute(query, (id_of_path(path), path)).fetchall()[1 if blob else 0 :]
         touches: dict[str, list[Touch]] = defaultdict(list)
-        for touch in history.touches_of(
-            self._repository, dict.fromkeys(commit for _, commit in sorted(rows))
-        ):
+        commits = dict.fromkeys(commit for _, commit in sorted(rows))
+        for touch in history.touches_of(self._repository, commits):
             touches[touch.path].append(touch)
         versions = {}
         for path, first in first_versions.items():
             file, later = _version_at(cutoff, first, touches[path])
-            if later:
-                versions[path] = file
             for touch in later:
-                execute(
-                    "DELETE FROM rewordings WHERE path = ? AND time = ? AND email = ?",
-                    (path, touch.time, touch.email),
-                )
+                versions[path] = file
+                query = "DELETE FROM rewordings WHERE path = ? AND time = ? AND email = ?"
+                self._execute(query, (path, touch.time, touch.email))
         return versions
 
     def _modified_time(self, path: str) -> float:
@@ -184,10 +171,6 @@ def preview_catalog(repository: Repository, head: str) -> MemoryCatalog | None:
     None if the journal ever required signatures, since only the whole history tells which records are verified.
     """
     objects, tree = repository.objects, repository.objects.tree_of(head)
-    newest = [path for kind in (ENTRIES, FLAGS) for path in _newest_paths(repository, tree, kind)]
-    months = {"/".join(path.split("/")[:3]) for path in newest}
-    commits = history.latest_commits(repository, head, _PREVIEW_COMMITS)
-    touches = list(history.touches_of(repository, commits, within=[MANIFEST, *months]))
     policy_commits = history.all_commits_changing(repository, MANIFEST, head)
     policy_changes = list(history.touches_of(repository, policy_commits, within=[MANIFEST]))
     versions = {objects.file_at(tree, MANIFEST), *(file for touch in policy_changes for file in touch.change)}
@@ -197,10 +180,7 @@ def preview_catalog(repository: Repository, head: str) -> MemoryCatalog | None:
     catalog = MemoryCatalog(repository)
     SCHEMA.create(catalog.memory)
     with catalog.memory:
-        intake = _PreviewIntake(catalog.memory, repository, no_progress)
-        intake.fill(
-            head, set(newest), touches, purges_of(repository, [touch.commit for touch in policy_changes])
-        )
+        _PreviewIntake(catalog.memory, repository, no_progress).fill(head, policy_changes)
     return catalog
 
 
@@ -215,25 +195,29 @@ def _newest_paths(repository: Repository, tree: str | None, kind: str) -> list[s
             # Dates are pushed last, so they are popped first.
             names = sorted(objects.names_in(folder), key=lambda child: (child.isdigit(), child))
             pending += ((folder, f"{prefix}{name}/", child) for child in names)
-        elif is_record_path(path := prefix + name) and storable_path(path) == path:
+        elif is_storable_record(path := prefix + name):
             paths.append(path)
     return paths
 
 
 class _PreviewIntake(Intake):
-    def fill(self, head: str, paths: set[str], touches: list[Touch], purges: Purges) -> None:
+    def fill(self, head: str, policy_changes: list[Touch]) -> None:
         repository, objects = self._repository, self._repository.objects
+        tree = objects.tree_of(head)
+        paths = {path for kind in (ENTRIES, FLAGS) for path in _newest_paths(repository, tree, kind)}
+        months = {"/".join(path.split("/")[:3]) for path in paths}
+        commits = history.latest_commits(repository, head, _PREVIEW_COMMITS)
+        touches = list(history.touches_of(repository, commits, within=[MANIFEST, *months]))
+        purges = purges_of(repository, [touch.commit for touch in policy_changes])
         self._store_purges(purges | Purges(Ledger.read(repository).ids))
-        relevant = [touch for touch in touches if touch.path in paths]
-        added_paths = {touch.path for touch in relevant if touch.is_addition}
-        self._store_touches([touch for touch in relevant if touch.path in added_paths])
-        self._names = history.mapped_names(repository, self._all_people())
+        added_paths = paths.intersection(touch.path for touch in touches if touch.is_addition)
+        self._store_touches([touch for touch in touches if touch.path in added_paths])
+        self._map_all_names()
         reviewed = objects.tree_of(repository.resolve(REVIEWED_REF))
         skipped = SkippedFiles(repository, head)
         for path in sorted(added_paths):
             if approved := objects.file_at(reviewed, path):
-                self._database.execute("INSERT INTO reviewed VALUES (?, ?)", (path, approved.blob))
-            file = objects.file_at(objects.tree_of(head), path)
-            if not skipped.reason(path, file):
+                self._insert("reviewed", path, approved.blob)
+            if not skipped.reason(path, file := objects.file_at(tree, path)):
                 self._read_file(path, file, skip_unchanged=False)
         file_history.update_listing_times(self._database, repository)

@@ -152,14 +152,11 @@ class SqliteFile:
             if not self.inode():
                 # A log left by a removed file would be replayed into the new one.
                 self.discard()
+            timeout = self._schema.busy_seconds
             database = sqlite3.connect(
-                self.path,
-                timeout=self._schema.busy_seconds,
-                isolation_level=None,
-                check_same_thread=False,
+                self.path, timeout=timeout, isolation_level=None, check_same_thread=False
             )
-            self._database = database
-            self._opened_inode = self.inode()
+            self._database, self._opened_inode = database, self.inode()
             database.execute("PRAGMA journal_mode = WAL")
             database.execute(SMALL_CACHE)
             # A large write may still hold 2 MB of changed pages, SQLite's default.
