@@ -234,5 +234,6 @@ def _convert(transformer: Path, table_name: str, target: Path) -> None:
         block = slice(first, first + _BLOCK_SIZE)
         vectors[block] = table[block] @ axes * weights[block, None]
     vectors[[number for number, token in tokenizer.get_added_tokens_decoder().items() if token.special]] = 0
-    config = {"normalize": True, "max_length": None}
-    save_pretrained(target, vectors, tokenizer, config, create_model_card=False)
+    save_pretrained(
+        target, vectors, tokenizer, {"normalize": True, "max_length": None}, create_model_card=False
+    )
