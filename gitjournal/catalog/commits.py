@@ -1,10 +1,11 @@
 """A SQLite index of a code repository's commits, shared by all of its processes and worktrees."""
 
+import hashlib
 import json
 import sqlite3
 import uuid
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 from gitjournal.catalog.documents import Document, Version
 from gitjournal.catalog.sqlite_file import Schema, SqliteFile, write_transaction
+from gitjournal.git.checkout import valid_text
 
 # Raise the number when the tables, or the parsing of messages, change.
 _FILE_NAME = "commits-3.sqlite"
@@ -37,11 +39,9 @@ CREATE TABLE remembered (subject TEXT, key TEXT, value BLOB, UNIQUE (subject, ke
 _SCHEMA = Schema(
     _TABLES, meta_row="''", json_columns={"commits.paths"}, synchronous="NORMAL", busy_seconds=30
 )
-_COLUMNS = (
-    "number, hash, time, author, kind, file_count, pr_number, is_pull_request, subject_key, paths, text"
-)
 _JSON_LIST = "(SELECT value FROM json_each(?))"
 _MAX_STORED_PATHS = 20
+_MAX_CACHED_ANSWERS = 2_000
 
 
 class Kind(IntEnum):
@@ -86,7 +86,6 @@ class Touch(NamedTuple):
     """One commit's change to one file."""
 
     number: int
-    path: str
     time: int
     kind: Kind
     file_count: int
@@ -132,37 +131,28 @@ class CommitStore:
                 )
                 if inserted.rowcount:
                     number = inserted.lastrowid
-                    touches = [(path, number, path in added) for path in commit.paths]
-                    database.executemany("INSERT OR IGNORE INTO touches VALUES (?, ?, ?)", touches)
-                    database.executemany(
-                        "INSERT OR IGNORE INTO reverts VALUES (?, ?)", [(number, name) for name in reverts]
-                    )
-                    database.executemany(
-                        "INSERT OR IGNORE INTO identifiers VALUES (?, ?)",
-                        [(name, number) for name in identifiers],
-                    )
+                    _insert(database, "touches", [(path, number, path in added) for path in commit.paths])
+                    _insert(database, "reverts", [(number, name) for name in reverts])
+                    _insert(database, "identifiers", [(name, number) for name in identifiers])
 
-    def add_reverts(
-        self, links: Collection[tuple[int, str]], fingerprints: Mapping[int, str] | None = None
-    ) -> None:
-        """Stores each revert's number with the hash that it reverts, and the fingerprints of patches by number."""
-        if links or fingerprints:
+    def add_reverts(self, links: Sequence[tuple[int, str]], patches: Sequence[tuple[int, str]] = ()) -> None:
+        """Stores reverts by number, with the hash that each reverts, and patches' fingerprints by number."""
+        if links or patches:
             with self._writing() as database:
-                database.executemany("INSERT OR IGNORE INTO reverts VALUES (?, ?)", links)
-                database.executemany(
-                    "INSERT OR IGNORE INTO patches VALUES (?, ?)", (fingerprints or {}).items()
-                )
+                _insert(database, "reverts", links)
+                _insert(database, "patches", patches)
 
     def numbers_of(self, hashes: Collection[str]) -> dict[str, int]:
-        return dict(
-            self._rows(f"SELECT hash, number FROM commits WHERE hash IN {_JSON_LIST}", json.dumps([*hashes]))
-        )
+        query = f"SELECT hash, number FROM commits WHERE hash IN {_JSON_LIST}"
+        return dict(self._rows(query, json.dumps([*hashes])))
+
+    def by_hash(self, hashes: Iterable[str]) -> dict[str, Commit]:
+        commits = self._commits(f"hash IN {_JSON_LIST}", json.dumps([*hashes]))
+        return {commit.hash: commit for commit in commits}
 
     def by_number(self, numbers: Iterable[int]) -> dict[int, Commit]:
-        return {
-            commit.number: commit
-            for commit in self._commits(f"number IN {_JSON_LIST}", json.dumps([*numbers]))
-        }
+        commits = self._commits(f"number IN {_JSON_LIST}", json.dumps([*numbers]))
+        return {commit.number: commit for commit in commits}
 
     def named(self, name: str) -> list[Commit]:
         """The commits that match a revert's reference: a subject key, `#` and a number, or a hash prefix."""
@@ -173,18 +163,16 @@ class CommitStore:
         return self._commits("hash BETWEEN ? AND ?", name, f"{name}g")
 
     def reverted_names(self, number: int) -> list[str]:
-        return [name for (name,) in self._rows("SELECT named FROM reverts WHERE number = ?", number)]
+        return self._column("SELECT named FROM reverts WHERE number = ?", number)
 
     def reverts_of(self, commit: Commit) -> list[Commit]:
         """The commits that may revert this one."""
-        reverts_query = """SELECT number FROM reverts WHERE named IN (?1, ?2) UNION
-            SELECT number FROM reverts WHERE named BETWEEN substr(?3, 1, 7) AND ?3 AND instr(?3, named) = 1"""
-        return self._commits(
-            f"number IN ({reverts_query})", commit.subject_key, f"#{commit.pr_number}", commit.hash
-        )
+        condition = """number IN (SELECT number FROM reverts WHERE named IN (?1, ?2) UNION
+            SELECT number FROM reverts WHERE named BETWEEN substr(?3, 1, 7) AND ?3 AND instr(?3, named) = 1)"""
+        return self._commits(condition, commit.subject_key, f"#{commit.pr_number}", commit.hash)
 
     def revert_numbers(self) -> set[int]:
-        return {number for (number,) in self._rows("SELECT number FROM reverts")}
+        return set(self._column("SELECT number FROM reverts"))
 
     def unlinked_merges(self) -> list[tuple[int, str]]:
         """Each revert that names a merge only by its pull request or its title, with the hash of that merge."""
@@ -199,38 +187,40 @@ class CommitStore:
                 (SELECT 1 FROM reverts link WHERE link.number = revert.number AND link.named = merged.hash)"""
         )
 
-    def with_same_files(self, commit: Commit) -> list[Commit]:
-        """The commits that changed exactly the files that this one did, including itself."""
+    def changing_only(self, paths: Sequence[str]) -> list[Commit]:
+        """The commits that changed exactly these files."""
         condition = "number IN (SELECT number FROM touches WHERE path = ?) AND file_count = ? AND paths = ?"
-        return self._commits(condition, commit.paths[0], commit.file_count, json.dumps(commit.paths))
+        return self._commits(condition, paths[0], len(paths), json.dumps(paths))
 
     def fingerprinted(self, hashes: Collection[str]) -> set[str]:
         query = f"SELECT hash FROM commits JOIN patches USING (number) WHERE hash IN {_JSON_LIST}"
-        return {commit for (commit,) in self._rows(query, json.dumps([*hashes]))}
+        return set(self._column(query, json.dumps([*hashes])))
 
     def with_patch(self, fingerprint: str) -> list[Commit]:
         return self._commits("number IN (SELECT number FROM patches WHERE fingerprint = ?)", fingerprint)
 
     def mentioning(self, identifier: str) -> list[int]:
         """The numbers of the commits whose messages have this identifier."""
-        return [
-            number for (number,) in self._rows("SELECT number FROM identifiers WHERE name = ?", identifier)
-        ]
+        return self._column("SELECT number FROM identifiers WHERE name = ?", identifier)
 
     def touches(self, path: str) -> list[Touch]:
         """The changes to a file, or to those in a folder if the path ends with a slash."""
-        start = path.removeprefix("./")
-        query = """SELECT number, path, time, kind, file_count, may_be_renamed FROM touches JOIN commits USING (number)
+        start = valid_text(path).removeprefix("./")
+        query = """SELECT number, time, kind, file_count, may_be_renamed FROM touches JOIN commits USING (number)
             WHERE path BETWEEN ? AND ?"""
         end = start + "\U0010ffff" if path.endswith("/") else start
         return list(map(Touch._make, self._rows(query, start, end)))
 
-    def arrivals(self, path: str) -> list[tuple[int, int | None]]:
-        """The numbers of a file's changes, each with its time if it may be a rename. Far cheaper than `touches`."""
-        time = "SELECT time FROM commits WHERE commits.number = touches.number"
-        return self._rows(
-            f"SELECT number, CASE WHEN may_be_renamed THEN ({time}) END FROM touches WHERE path = ?", path
-        )
+    def cached(
+        self, subject: str, key: object, compute: Callable[[], Any], keep: int = _MAX_CACHED_ANSWERS
+    ) -> Any:
+        """The result of `compute`, which is stored as JSON unless it is None."""
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()
+        if stored := self.get_cached(subject, digest):
+            return json.loads(stored[1])
+        if (value := compute()) is not None:
+            self.put_cached(subject, digest, json.dumps(value).encode(), keep=keep)
+        return value
 
     def get_cached(self, subject: str, key: str | None = None) -> tuple[str, bytes] | None:
         """The cached key and value, unless missing or corrupt. Without a key, the subject's latest."""
@@ -243,19 +233,17 @@ class CommitStore:
 
     def put_cached(self, subject: str, key: str, value: bytes, *, keep: int) -> None:
         """Caches a value, and evicts all but the latest `keep` of its subject."""
-        latest = "SELECT rowid FROM remembered WHERE subject = ?1 ORDER BY rowid DESC LIMIT ?2"
+        evict = """DELETE FROM remembered WHERE rowid IN
+            (SELECT rowid FROM remembered WHERE subject = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)"""
         with self._writing() as database:
             database.execute(
                 "REPLACE INTO remembered VALUES (?, ?, ?)", (subject, key, _checksum(value) + value)
             )
-            database.execute(
-                f"DELETE FROM remembered WHERE subject = ?1 AND rowid NOT IN ({latest})", (subject, keep)
-            )
+            database.execute(evict, (subject, keep))
 
     def version(self) -> Version:
-        return Version(
-            *self._rows("SELECT generation, (SELECT coalesce(max(number), 0) FROM commits), 0 FROM meta")[0]
-        )
+        query = "SELECT generation, (SELECT coalesce(max(number), 0) FROM commits), 0 FROM meta"
+        return Version(*self._rows(query)[0])
 
     def documents_after(self, number: int, limit: int) -> list[Document]:
         return self._documents("number > ? ORDER BY number LIMIT ?", number, limit)
@@ -271,7 +259,7 @@ class CommitStore:
         return [Document(number, text, ()) for number, text in self._rows(query, *parameters)]
 
     def _commits(self, condition: str, *parameters: Any) -> list[Commit]:
-        rows = self._rows(f"SELECT {_COLUMNS} FROM commits WHERE {condition}", *parameters)
+        rows = self._rows(f"SELECT * FROM commits WHERE {condition}", *parameters)
         # Invalid JSON means a corrupt file, which `connection` handles.
         with self._file.connection():
             return [Commit._make((*row[:-2], json.loads(row[-2]), row[-1])) for row in rows]
@@ -280,10 +268,18 @@ class CommitStore:
         with self._file.connection() as database:
             return database.execute(query, parameters).fetchall()
 
+    def _column(self, query: str, *parameters: Any) -> list[Any]:
+        return [value for (value,) in self._rows(query, *parameters)]
+
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
         with self._file.connection() as database, write_transaction(database):
             yield database
+
+
+def _insert(database: sqlite3.Connection, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+    if rows:
+        database.executemany(f"INSERT OR IGNORE INTO {table} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
 
 
 def _checksum(value: bytes) -> bytes:

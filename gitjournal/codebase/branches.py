@@ -18,8 +18,8 @@ from typing import NamedTuple
 from gitjournal.codebase.citations.project import Project
 from gitjournal.codebase.position import is_here
 from gitjournal.errors import JournalError
-from gitjournal.git.checkout import Checkout
-from gitjournal.git.code_log import shallow_commits
+from gitjournal.git.checkout import COMMIT, Checkout, as_lines, valid_text
+from gitjournal.git.code_log import PATCH_OPTIONS, changed_lines
 from gitjournal.git.disk import StateFile
 from gitjournal.records.record import Record
 
@@ -29,11 +29,8 @@ _GIT_TIMEOUT_SECONDS = 2.0
 # The share of a branch's changed lines that HEAD's history must have too.
 _MIN_MERGED_SHARE = 0.9
 _HAS_WORD = re.compile(rb"[\w\x80-\xff]")
-_PATCH = ("diff-tree", "-r", "-p", "-U0", "--full-index", "--no-renames", "--no-commit-id")
-_DELETED = b"deleted file"
 
 MAIN_LINES = ("main", "master")
-_COMMIT = re.compile("[0-9a-f]{40,64}")
 _MAX_CACHED_ANSWERS = 1_000
 _SECONDS_FOR_NEW_ANSWERS = 2.0
 
@@ -82,37 +79,25 @@ def _has_lines(checkout: Checkout, head: str, base: str, tip: str) -> bool | Non
     names = _git(checkout, "diff-tree", "-r", "-z", "--name-only", base, tip).split(b"\0")[:-1]
     if not (paths := [os.fsdecode(name) for name in names[:_MAX_PATHS]]):
         return None
-    commits = _git(
-        checkout, "rev-list", "--full-history", "--no-merges", f"{base}..{head}", "--", *paths
-    ).split()
+    options = ("--full-history", "--no-merges")
+    commits = _git(checkout, "rev-list", *options, f"{base}..{head}", "--", *paths).decode().split()
     if not commits:
         return False
-    branch_changes = _changed_lines(_git(checkout, *_PATCH, base, tip, "--", *paths))
-    oldest = b"".join(commit + b"\n" for commit in commits[-_MAX_COMMITS:])
-    head_changes = _changed_lines(_git(checkout, *_PATCH, "--stdin", "--", *paths, stdin=oldest))
-    shared = len(branch_changes & head_changes)
-    return True if shared and shared / len(branch_changes) >= _MIN_MERGED_SHARE else None
+    on_branch = _patch_lines(checkout, base, tip, "--", *paths)
+    in_head = _patch_lines(checkout, "--stdin", "--", *paths, stdin=as_lines(commits[-_MAX_COMMITS:]))
+    shared = len(on_branch & in_head)
+    return True if shared and shared / len(on_branch) >= _MIN_MERGED_SHARE else None
 
 
-def _changed_lines(patch: bytes) -> set[tuple[bytes, bytes]]:
-    """The added and removed lines that contain a word, each with its file. A binary file counts as one line."""
-    changes = set()
-    file, blob, in_header = b"", b"", False
-    for line in patch.split(b"\n"):
-        if line.startswith(b"diff --git "):
-            file, in_header = line, True
-        elif line.startswith(b"@@"):
-            in_header = False
-        elif not in_header:
-            if line.startswith((b"+", b"-")) and _HAS_WORD.search(line):
-                changes.add((file, b"".join(line.split())))
-        elif line.startswith(b"index "):
-            blob = line.partition(b"..")[2]
-        elif line.startswith(b"Binary files "):
-            changes.add((file, blob))
-        elif line.startswith(_DELETED):
-            changes.add((file, _DELETED))
-    return changes
+def _patch_lines(checkout: Checkout, *arguments: str, stdin: bytes = b"") -> set[tuple[bytes, ...]]:
+    """The removed and added lines that contain a word, each with its file and sign."""
+    patch = _git(checkout, "diff-tree", *PATCH_OPTIONS, "--no-commit-id", *arguments, stdin=stdin)
+    return {
+        (file, sign, b"".join(line.split()))
+        for file, removed, added in changed_lines(patch)
+        for sign, lines in ((b"-", removed), (b"+", added))
+        for line in filter(_HAS_WORD.search, lines)
+    }
 
 
 def _merge_base(checkout: Checkout, first: str, second: str) -> str:
@@ -120,10 +105,7 @@ def _merge_base(checkout: Checkout, first: str, second: str) -> str:
 
 
 def _git(checkout: Checkout, *arguments: str, stdin: bytes = b"") -> bytes:
-    finished = checkout.run(*arguments, stdin=stdin, seconds=_GIT_TIMEOUT_SECONDS)
-    if finished.status:
-        raise JournalError("git could not compare the branches.", "Fetch them, and ask again.")
-    return finished.output
+    return checkout.checked(checkout.run(*arguments, stdin=stdin, seconds=_GIT_TIMEOUT_SECONDS))
 
 
 class _Refs(NamedTuple):
@@ -157,11 +139,11 @@ class Branches:
         """
         commit, head = record.commit or "", self._project.head
         tips = sorted(self._refs.tips.get(record.branch or "", ()))
-        if not (head and tips and _COMMIT.fullmatch(commit) and is_here(self._project, record)):
+        if not (head and tips and COMMIT.fullmatch(commit) and is_here(self._project, record)):
             return None
         key = hashlib.sha256(json.dumps([head, commit, tips]).encode()).hexdigest()[:20]
         is_new = key not in self._cached and key not in self._failed
-        if is_new and self._seconds_left > 0 and not self._is_shallow:
+        if is_new and self._seconds_left > 0 and not self._checkout.shallow_commits():
             started = time.monotonic()
             try:
                 self._cached[key] = _is_work_merged(self._checkout, head, commit, tips)
@@ -178,17 +160,11 @@ class Branches:
         return self._checkout.branch()
 
     @cached_property
-    def _is_shallow(self) -> bool:
-        return bool(shallow_commits(self._checkout))
-
-    @cached_property
     def _refs(self) -> _Refs:
         refs = _Refs(defaultdict(set), set())
-        if self._checkout.common_dir is None:
-            return refs
         columns = "--format=%(objectname) %(refname) %(symref:lstrip=3)"
-        listed = self._checkout.run("for-each-ref", columns, "refs/heads", "refs/remotes").output
-        for line in listed.decode("utf-8", "replace").split("\n")[:-1]:
+        listed = valid_text(self._checkout.lookup("for-each-ref", columns, "refs/heads", "refs/remotes"))
+        for line in filter(None, listed.split("\n")):
             tip, name, default = line.split(" ")
             if default:
                 refs.defaults.add(default)

@@ -42,10 +42,7 @@ def is_here(project: Project, place: Record | HandoffPlace) -> bool:
 
 def unpushed_commits(checkout: Checkout) -> int:
     """How many commits of HEAD no remote had at the last push or fetch."""
-    if checkout.common_dir is None:
-        return 0
-    finished = checkout.run("rev-list", "--count", "HEAD", "--not", "--remotes", "--")
-    return 0 if finished.status else int(finished.output)
+    return int(checkout.lookup("rev-list", "--count", "HEAD", "--not", "--remotes", "--") or 0)
 
 
 @dataclass(frozen=True)
@@ -73,7 +70,8 @@ class Moment:
         """The commit that was current at that time. None if there was no commit yet."""
         if self.named_commit or not self.is_over:
             return self.named_commit or checkout.head()
-        return checkout.head_at(self.second)
+        commits = checkout.rev_list("--first-parent", "--max-count=1", f"--min-age={self.second}", "HEAD")
+        return commits[0] if commits else None
 
 
 def parse_moment(typed: str, checkout: Checkout) -> Moment:

@@ -1,4 +1,4 @@
-"""Identifies a code repository: its names, its first commit, its cache folder and its private notes."""
+"""Identifies a code repository: its names, its cache folder and its private notes."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gitjournal.git.checkout import Checkout
-from gitjournal.git.disk import StateFile, remove_tree
+from gitjournal.git.disk import remove_tree
 from gitjournal.git.repository import is_local, normalize_remote_url
 from gitjournal.records.fields import without_empty
 
@@ -65,25 +65,6 @@ def _remote_name(url: str) -> str:
 def name_segments(name: str) -> list[str]:
     """The parts of a name, in the form in which they are compared."""
     return [part for part in name.casefold().split("/") if part != _AZURE_SEGMENT]
-
-
-def first_commit(checkout: Checkout, head: str, folder: Path) -> str | None:
-    """`Checkout.first_commit`, cached in `folder`. After the first lookup, only new commits are walked."""
-    file = StateFile(folder, "first-commit")
-    cached = file.read()
-    cached_head, root_commit = cached.get("head"), cached.get("first")
-    if root_commit and cached_head == head:
-        return str(root_commit)
-    if not (root_commit and cached_head) or _may_have_new_root(checkout, cached_head, head):
-        root_commit = checkout.first_commit
-    if root_commit:
-        file.write({"head": head, "first": root_commit})
-    return root_commit
-
-
-def _may_have_new_root(checkout: Checkout, old_head: str, head: str) -> bool:
-    roots = checkout.run("rev-list", "--first-parent", "--max-parents=0", head, f"^{old_head}", "--")
-    return bool(roots.status or roots.output)
 
 
 def derived_folder(home: Path, checkout: Checkout) -> Path:

@@ -2,35 +2,31 @@
 
 import io
 import os
-import posixpath
 import re
 import stat
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
-from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import NamedTuple
-from unicodedata import normalize
 
 from gitjournal.errors import JournalError
 from gitjournal.git.command import GitResult, try_git, without_credentials
 from gitjournal.git.disk import stamp_of
 from gitjournal.git.objects import path_bytes
 from gitjournal.git.roots import enclosing_checkout, project_root
-from gitjournal.git.worktree import NotAFile, Worktree, folders_of, is_safe_path
+from gitjournal.git.worktree import NotAFile, Worktree, is_safe_path
 from gitjournal.records.text import excerpt
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
+COMMIT = re.compile("[0-9a-f]{40,64}")
 _TIMEOUT_SECONDS = 600.0
-_COMMIT = re.compile("[0-9a-f]{40,64}")
 _CONTROL = re.compile(r"[\0-\x1f]")
 _BLOB_HEADER = re.compile(rb"([0-9a-f]{40,64}) blob (\d+)")
-# Keeps a command line within the limit of Windows.
-_MAX_PATHS_PER_COMMAND = 100
+_PLAIN_FILE = re.compile(r"(?<![^\0])100\d+ blob (\w+)\t([^\0]*)")
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
-
 _MAX_BRANCH_FILE_BYTES = 64 * 1024
+_IGNORED = "git ignores it"
 
 
 class Checkout:
@@ -40,347 +36,13 @@ class Checkout:
         self.root = root
         self.has_failed = False
         """Whether a lookup has failed and given an empty answer, which must not be cached."""
-        self._first_commit: str | None = None
-        self._cached_head: tuple[Hashable, str | None] = (None, None)
-        self._cached_branch: tuple[Hashable, str | None] = (None, None)
+        self._answers: dict[tuple[str, ...], tuple[Hashable, str]] = {}
+        self._tracked: tuple[Hashable, frozenset[str]] = (None, frozenset())
 
     @classmethod
     def around(cls, folder: Path) -> "Checkout":
         """The checkout that holds this folder, or else the folder itself."""
         return cls(project_root(folder))
-
-    @property
-    def common_dir(self) -> Path | None:
-        """The `.git` that all of its worktrees share."""
-        # A missing `.git` is not cached, since `git init` may come after a server has started.
-        return self._git_folders[1] if (self.root / ".git").exists() and self._git_folders else None
-
-    @cached_property
-    def has_dubious_owner(self) -> bool:
-        """Whether git refuses to read it, because another user owns it and `safe.directory` does not list it."""
-        if self.common_dir or not (self.root / ".git").exists():
-            return False
-        return "safe.directory" in self.run("rev-parse", "--git-dir").errors
-
-    @cached_property
-    def _git_folders(self) -> list[Path]:
-        """This worktree's git folder, then the shared one."""
-        output = self._text("rev-parse", "--git-dir", "--git-common-dir")
-        return [(self.root / folder).resolve() for folder in output.split("\n") if folder]
-
-    @cached_property
-    def remote_urls(self) -> dict[str, str]:
-        """Each remote's address, by its name."""
-        urls = {}
-        for setting in self._split_output("config", "-z", "--get-regexp", r"^remote\..*\.url$"):
-            key, _, url = setting.partition("\n")
-            if url:
-                urls[key.removeprefix("remote.").removesuffix(".url")] = without_credentials(url)
-        return urls
-
-    @property
-    def remote_url(self) -> str | None:
-        return self.remote_urls.get("origin")
-
-    @property
-    def upstream_url(self) -> str | None:
-        """Where its pull requests are, which for a fork is not its own remote."""
-        return self.remote_urls.get("upstream") or self.remote_url
-
-    @cached_property
-    def partial_filter(self) -> str:
-        """What a partial clone left out, such as `blob:none`. Empty for a full clone."""
-        return self._text("config", "--get-regexp", r"^remote\..*\.partialclonefilter$").rpartition(" ")[2]
-
-    @property
-    def first_commit(self) -> str | None:
-        """The root of HEAD's first-parent line. None in a shallow clone, or if git fails, which is not cached."""
-        if self._first_commit is None and self.common_dir and not (self.common_dir / "shallow").exists():
-            self._first_commit = (
-                self._text("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--") or None
-            )
-        return self._first_commit
-
-    def head(self) -> str | None:
-        """The commit that is checked out. Cached until HEAD changes, since every recall needs it."""
-        state = self._head_state()
-        cached_state, commit = self._cached_head
-        # A missing commit may come from a temporary failure, so git is asked again.
-        if state is None or state != cached_state or commit is None:
-            commit = self._text("rev-parse", "--verify", "--quiet", "HEAD") or None
-            self._cached_head = (state, commit)
-        return commit
-
-    def branch(self) -> str | None:
-        """The current branch, cached like `head`. None with no repository, or on a detached HEAD."""
-        state = self._head_state()
-        cached_state, name = self._cached_branch
-        if state is None or state != cached_state or name is None:
-            name = self._output("branch", "--show-current").decode("utf-8", "replace").strip() or None
-            self._cached_branch = (state, name)
-        return name
-
-    def _head_state(self) -> Hashable:
-        """A value that changes whenever HEAD does, or None if that cannot be detected."""
-        if not (common_dir := self.common_dir):
-            return None
-        try:
-            head = (self._git_folders[0] / "HEAD").read_bytes()
-            branch = common_dir / os.fsdecode(head.removeprefix(b"ref:").strip())
-            loose_ref = branch.read_bytes() if head.startswith(b"ref:") and branch.is_file() else b""
-        except (OSError, ValueError):
-            return None
-        # A reftable repository names no real branch here.
-        if b"/.invalid" in head or loose_ref.startswith(b"ref:"):
-            return None
-        return head, loose_ref, stamp_of(common_dir / "packed-refs")
-
-    def head_at(self, second: int) -> str | None:
-        """The last commit on HEAD's first-parent line that was made by this Unix time."""
-        commit = self._text(
-            "rev-list", "--first-parent", "--max-count=1", f"--min-age={second}", "HEAD", "--"
-        )
-        return commit or None
-
-    def commit_and_time(self, name: str) -> tuple[str, int] | None:
-        """The commit that a tag, a prefix or any other name means, and when it was made."""
-        if _CONTROL.search(name):
-            return None
-        commit = self._text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-        if not _COMMIT.fullmatch(commit):
-            return None
-        time = self._text("rev-list", "--timestamp", "--max-count=1", commit, "--").partition(" ")[0]
-        return commit, int(time or 0)
-
-    def has_ancestor(self, commit: str) -> bool:
-        """Whether HEAD's history holds this commit, given by its full name."""
-        return self._has_commit(commit) and self._text("merge-base", "HEAD", commit) == commit
-
-    def _has_commit(self, commit: str) -> bool:
-        return bool(_COMMIT.fullmatch(commit)) and self._exists(f"{commit}^{{commit}}")
-
-    def _exists(self, name: str) -> bool:
-        """Whether git knows this name. Other commands fail on an unknown one as they do on a real error."""
-        return bool(self._text("rev-parse", "--verify", "--quiet", name))
-
-    def ancestors_among(self, commits: Collection[str]) -> set[str]:
-        """Those of these commits for which `has_ancestor` is true, in two runs of git."""
-        names = "".join(f"{commit}\n" for commit in commits if _COMMIT.fullmatch(commit)).encode()
-        command = ("rev-list", "--ignore-missing", "--stdin")
-        present = set(self._output(*command, "--no-walk", stdin=names).decode().split()) if names else set()
-        elsewhere = self._output(*command, "^HEAD", stdin=names).decode().split() if present else []
-        return present.difference(elsewhere)
-
-    def read(self, path: str) -> bytes | None:
-        """A plain file inside the checkout, of at most `MAX_FILE_BYTES`. No link is followed."""
-        try:
-            data = Worktree(self.root).read(path, MAX_FILE_BYTES + 1) if _is_inside(path) else None
-        except (NotAFile, OSError):
-            return None
-        return data if data is None or len(data) <= MAX_FILE_BYTES else None
-
-    def unreadable(self, path: str) -> list[str]:
-        """The files at or under a path that exist, but that `read` cannot return.
-
-        They are too large, lack permission, or lie outside a sparse checkout.
-        """
-        if path != "./" and not _is_inside(path.removesuffix("/")):
-            return []
-        listed = self._split_output("ls-files", "-z", "-t", "--", path)
-        sparse = {line[2:] for line in listed if line.startswith("S")}
-        files = self.files_under(path) if path.endswith("/") else [path]
-        return [file for file in files if _is_unreadable(self.root / file, is_sparse=file in sparse)]
-
-    def read_at(self, commit: str, paths: Sequence[str]) -> list[bytes | None]:
-        """The content of each path at a commit, as `read_versions` returns it."""
-        return list(self.read_versions([(commit, path) for path in paths]))
-
-    def read_versions(self, versions: Sequence[tuple[str, str]]) -> Iterator[bytes | None]:
-        """The content of each (commit, path). None where it is no file, or is larger than `MAX_FILE_BYTES`.
-
-        They are read as they are needed, no more than that many bytes at a time.
-        """
-        names = (
-            f"{commit}:{path}" if _COMMIT.fullmatch(commit) and _is_inside(path) else "?"
-            for commit, path in versions
-        )
-        request = path_bytes("".join(f"{name}\n" for name in names))
-        headers = io.BytesIO(self._output("cat-file", "--batch-check", stdin=request))
-        batch: list[bytes | None] = []
-        total = 0
-        for _ in versions:
-            blob = _BLOB_HEADER.fullmatch(headers.readline().rstrip())
-            if not blob or (size := int(blob[2])) > MAX_FILE_BYTES:
-                batch.append(None)
-                continue
-            if total + size > MAX_FILE_BYTES:
-                yield from self._read_blobs(batch)
-                batch, total = [], 0
-            batch.append(blob[1])
-            total += size
-        yield from self._read_blobs(batch)
-
-    def _read_blobs(self, ids: Sequence[bytes | None]) -> Iterator[bytes | None]:
-        request = b"".join(blob + b"\n" for blob in ids if blob)
-        output = io.BytesIO(self._output("cat-file", "--batch", stdin=request) if request else b"")
-        for blob in ids:
-            header = _BLOB_HEADER.fullmatch(output.readline().rstrip()) if blob else None
-            yield output.read(int(header[2]) + 1)[:-1] if header else None
-
-    def files_under(self, folder: str, commit: str | None = None) -> list[str]:
-        """The files in a folder, at a commit or now, without those that git ignores."""
-        if folder != "./" and not _is_inside(folder.removesuffix("/")):
-            return []
-        if commit:
-            return self._split_output("ls-tree", "-r", "-z", "--name-only", commit, "--", folder)
-        return sorted(
-            set(
-                self._split_output(
-                    "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", folder
-                )
-            )
-        )
-
-    def plain_files_at(self, commit: str) -> list[str]:
-        """A commit's files, without links and submodules."""
-        listed = self._split_output("ls-tree", "-r", "-z", commit)
-        return [line.partition("\t")[2] for line in listed if line.startswith("100")]
-
-    def files_with(self, word: str) -> list[str]:
-        """The working text files that hold this word, without those that git ignores."""
-        options = ("-l", "-z", "-I", "-F", "--untracked", "--no-color", "--no-recurse-submodules")
-        # The word may be too long for a command line. An empty word needs -e, and matches every line.
-        pattern_options = ("-f", "-") if word else ("-e", "")
-        return self._split_output("grep", *options, *pattern_options, stdin=word.encode())
-
-    def changed_since(self, commit: str) -> list[str] | None:
-        """The paths that differ between a commit and HEAD. None if the checkout lacks that commit."""
-        if not self._has_commit(commit):
-            return None
-        return self._split_output("diff-tree", "-r", "-z", "--name-only", commit, "HEAD")
-
-    def commits_since(self, commit: str) -> list[str]:
-        """The commits in HEAD's history that are not in this commit's."""
-        return self._text("rev-list", f"{commit}..HEAD", "--").split() if _COMMIT.fullmatch(commit) else []
-
-    def commits_between(self, first: str, second: str, limit: int) -> list[str]:
-        """The newest commits that are in the history of only one of these two."""
-        return self._text("rev-list", f"--max-count={limit}", f"{first}...{second}", "--").split()
-
-    def paths_touched_by(self, commits: Sequence[str]) -> list[str]:
-        """The paths that these commits changed. A rename gives both names."""
-        options = ("--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id")
-        return self._split_output(
-            "diff-tree", *options, stdin="".join(f"{commit}\n" for commit in commits).encode()
-        )
-
-    def ignores(self, path: str) -> bool:
-        return bool(self.ignored([path]))
-
-    def ignored(self, paths: Collection[str]) -> set[str]:
-        """The given paths that git ignores, here or in a repository nested in this one.
-
-        Raises `JournalError` if git cannot tell, since a wrong answer would expose a private file.
-        """
-        if not (self.root / ".git").exists():
-            return set()
-        ignored_paths: set[str] = set()
-        by_folder: defaultdict[str, list[str]] = defaultdict(list)
-        for path in paths:
-            by_folder[posixpath.dirname(path)].append(path)
-        pathspecs: list[str] = []
-        for folder, files in by_folder.items():
-            nested = next(
-                (name for name in folders_of(files[0]) if (self.root / name / ".git").exists()), None
-            )
-            if nested is None:
-                pathspecs += [folder] if folder and len(files) > 1 else files
-            elif self._list_ignored([nested]):
-                ignored_paths.update(files)
-            else:
-                ignored_in_nested = Checkout(self.root / nested).ignored(
-                    [file[len(nested) + 1 :] for file in files]
-                )
-                ignored_paths.update(f"{nested}/{file}" for file in ignored_in_nested)
-        for start in range(0, len(pathspecs), _MAX_PATHS_PER_COMMAND):
-            listed = self._list_ignored(pathspecs[start : start + _MAX_PATHS_PER_COMMAND])
-            ignored_paths.update(path for path in paths if normalize("NFC", path) in listed)
-        return ignored_paths
-
-    def _list_ignored(self, paths: Sequence[str]) -> set[str]:
-        result = self.run("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *paths)
-        if result.status:
-            raise JournalError(
-                f"git cannot tell which files it ignores in {self.root}: {excerpt(result.errors, 200)}.",
-                "Check that `git status` works there.",
-            )
-        # On macOS git composes accents, whatever form the name has on disk.
-        return set(normalize("NFC", os.fsdecode(result.output)).split("\0")[:-1])
-
-    def tracked_files(self) -> set[str]:
-        return set(self._split_output("ls-files", "-z"))
-
-    def index_stamp(self) -> Hashable:
-        """A value that changes whenever `tracked_files` may."""
-        return stamp_of(self._git_folders[0] / "index") if self.common_dir else None
-
-    def tracks(self, path: str) -> bool:
-        """Whether git tracks this file, or a file in this folder."""
-        return bool(self._split_output("ls-files", "-z", "--", path))
-
-    def versions_of(self, path: str, limit: int) -> list[str]:
-        """The commits that changed this path, newest first."""
-        if not _is_inside(path.rstrip("/")):
-            return []
-        return self._text("rev-list", f"--max-count={limit}", "HEAD", "--", path).split()
-
-    def latest_commits(self, head: str, limit: int) -> list[str]:
-        """The newest commits up to `head`, oldest first."""
-        # git's own --topo-order would walk the whole history first.
-        listed = self._text("rev-list", "--parents", f"--max-count={limit}", head, "--").splitlines()
-        parents = {commit: commit_parents for commit, *commit_parents in map(str.split, reversed(listed))}
-        return [commit for commit in TopologicalSorter(parents).static_order() if commit in parents]
-
-    def renames_by_commit(self, commits: Sequence[str]) -> dict[str, list[tuple[str, str]]] | None:
-        """The (old path, new path) pairs of each of these commits that has any. None if git cannot tell."""
-        options = ("--stdin", "-r", "-z", "-M30%", "--diff-filter=R", "--name-status")
-        result = self.run("diff-tree", *options, stdin="".join(f"{commit}\n" for commit in commits).encode())
-        parts = iter(result.output.decode("utf-8", "replace").split("\0")[:-1])
-        renames: dict[str, list[tuple[str, str]]] = {}
-        pairs: list[tuple[str, str]] = []
-        for part in parts:
-            if _COMMIT.fullmatch(part):
-                pairs = renames.setdefault(part, [])
-            else:
-                pairs.append((next(parts, ""), next(parts, "")))
-        return None if result.status else renames
-
-    def uncommitted(self) -> list[tuple[str, str]]:
-        """(path at HEAD, path now) of what is edited, added, renamed or untracked."""
-        return [(old, new) for _, old, new in self._status("--untracked-files=all")]
-
-    def changed_and_untracked(self) -> tuple[list[tuple[str, str]], list[str]]:
-        """The uncommitted changes to tracked files, and the untracked paths that `git status` shows this user."""
-        status = list(self._status())
-        return (
-            [(old, new) for state, old, new in status if state != "??"],
-            [new for state, _, new in status if state == "??"],
-        )
-
-    def _status(self, *options: str) -> Iterator[tuple[str, str, str]]:
-        """Each change's two letters, its path at HEAD and its path now. Unlike `git diff`, this writes no index."""
-        parts = iter(self._split_output("status", "--porcelain", "-z", *options))
-        for line in parts:
-            state, path = line[:2], line[3:]
-            old_path = next(parts) if "R" in state or "C" in state else path
-            yield state, old_path, path
-
-    def committed_on_branch(self) -> list[str]:
-        """The paths changed since this branch diverged from the main branch."""
-        for main_branch in filter(self._exists, _MAIN_BRANCHES):
-            if base := self._text("merge-base", "HEAD", main_branch):
-                return self.changed_since(base) or []
-        return []
 
     def run(
         self,
@@ -403,20 +65,292 @@ class Checkout:
             is_journal=False,
         )
 
-    def _text(self, *arguments: str) -> str:
-        return os.fsdecode(self._output(*arguments)).rstrip("\n")
+    def checked(self, result: GitResult) -> bytes:
+        """The output of a command that must succeed."""
+        if result.status:
+            raise JournalError(
+                f"git cannot read {self.root}: {excerpt(result.errors, 200)}.",
+                "Check that `git status` and `git log` work there.",
+            )
+        return result.output
 
-    def _split_output(self, *arguments: str, stdin: bytes = b"") -> list[str]:
+    def lookup(self, *arguments: str, stdin: Iterable[str] = ()) -> str:
+        """A command's output for these input lines. Empty if it fails, which sets `has_failed`."""
+        return self._output(*arguments, stdin=stdin).decode("utf-8", "surrogateescape").rstrip("\n")
+
+    def lookup_paths(self, *arguments: str, stdin: Iterable[str] = ()) -> list[str]:
+        """Like `lookup`, for a command with `-z`. The fields are `valid_text`."""
         return self._output(*arguments, stdin=stdin).decode("utf-8", "replace").split("\0")[:-1]
 
-    def _output(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def _output(self, *arguments: str, stdin: Iterable[str] = ()) -> bytes:
         if not (self.root / ".git").exists():
             return b""
-        result = self.run(*arguments, stdin=stdin)
+        result = self.run(*arguments, stdin=as_lines(stdin))
         # A silent exit with 1 means "none".
         if result.status and (result.status != 1 or result.errors):
             self.has_failed = True
         return result.output if result.status == 0 else b""
+
+    def _cached_lookup(self, state: Hashable, *arguments: str) -> str | None:
+        """A lookup that is repeated only if `state` is None or has changed."""
+        cached_state, answer = self._answers.get(arguments, (None, ""))
+        # An empty answer may come from a temporary failure.
+        if state is None or state != cached_state or not answer:
+            answer = valid_text(self.lookup(*arguments))
+            self._answers[arguments] = state, answer
+        return answer or None
+
+    @property
+    def common_dir(self) -> Path | None:
+        """The `.git` that all of its worktrees share."""
+        # A missing `.git` is not cached, since `git init` may come after a server has started.
+        return self._git_folders[1] if (self.root / ".git").exists() and self._git_folders else None
+
+    @cached_property
+    def _git_folders(self) -> list[Path]:
+        """This worktree's git folder, then the shared one."""
+        output = os.fsdecode(self._output("rev-parse", "--git-dir", "--git-common-dir"))
+        return [(self.root / folder).resolve() for folder in output.split("\n") if folder]
+
+    @cached_property
+    def has_dubious_owner(self) -> bool:
+        """Whether git refuses to read it, because another user owns it and `safe.directory` does not list it."""
+        if self.common_dir or not (self.root / ".git").exists():
+            return False
+        return "safe.directory" in self.run("rev-parse", "--git-dir").errors
+
+    @cached_property
+    def remote_urls(self) -> dict[str, str]:
+        """Each remote's address, by its name."""
+        settings = self.lookup_paths("config", "-z", "--get-regexp", r"^remote\..*\.url$")
+        return {
+            key.removeprefix("remote.").removesuffix(".url"): without_credentials(url)
+            for key, _, url in (setting.partition("\n") for setting in settings)
+            if url
+        }
+
+    @property
+    def remote_url(self) -> str | None:
+        return self.remote_urls.get("origin")
+
+    @cached_property
+    def partial_filter(self) -> str:
+        """What a partial clone left out, such as `blob:none`. Empty for a full clone."""
+        return self.lookup("config", "--get-regexp", r"^remote\..*\.partialclonefilter$").rpartition(" ")[2]
+
+    def shallow_commits(self) -> frozenset[str]:
+        """The oldest commits of a shallow clone, which seem to add every file and line."""
+        try:
+            return frozenset(((self.common_dir or self.root) / "shallow").read_text("ascii").split())
+        except (OSError, ValueError):
+            return frozenset()
+
+    @property
+    def first_commit(self) -> str | None:
+        """The root of HEAD's first-parent line. None in a shallow clone, or if git fails."""
+        if self.shallow_commits():
+            return None
+        return self._cached_lookup((), "rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
+
+    def head(self) -> str | None:
+        return self._cached_lookup(self._head_state(), "rev-parse", "--verify", "--quiet", "HEAD")
+
+    def branch(self) -> str | None:
+        """None with no repository, or on a detached HEAD."""
+        return self._cached_lookup(self._head_state(), "branch", "--show-current")
+
+    def _head_state(self) -> Hashable:
+        """A value that changes whenever HEAD does, or None if that cannot be detected."""
+        if not (common_dir := self.common_dir):
+            return None
+        try:
+            head = (self._git_folders[0] / "HEAD").read_bytes()
+            branch = common_dir / os.fsdecode(head.removeprefix(b"ref:").strip())
+            loose_ref = branch.read_bytes() if head.startswith(b"ref:") and branch.is_file() else b""
+        except (OSError, ValueError):
+            return None
+        # A reftable repository names no real branch here.
+        if b"/.invalid" in head or loose_ref.startswith(b"ref:"):
+            return None
+        return head, loose_ref, stamp_of(common_dir / "packed-refs")
+
+    def rev_list(self, *arguments: str) -> list[str]:
+        """The commits that `git rev-list` gives, newest first."""
+        return self.lookup("rev-list", *arguments, "--").split()
+
+    def versions_of(self, path: str, limit: int, *options: str, head: str = "HEAD") -> list[str]:
+        """The commits that changed this path, newest first."""
+        if not _is_inside(path.rstrip("/")):
+            return []
+        return self.lookup("rev-list", f"--max-count={limit}", *options, head, "--", path).split()
+
+    def commits_since(self, commit: str) -> list[str]:
+        """The commits in HEAD's history that are not in this commit's."""
+        return self.rev_list(f"{commit}..HEAD") if COMMIT.fullmatch(commit) else []
+
+    def commit_and_time(self, name: str) -> tuple[str, int] | None:
+        """The commit that a tag, a prefix or any other name means, and when it was made."""
+        if not (commit := self._commit_named(name)):
+            return None
+        listed = self.rev_list("--timestamp", "--max-count=1", commit)
+        return commit, int(listed[0]) if listed else 0
+
+    def _commit_named(self, name: str) -> str | None:
+        """Other commands fail on an unknown name as they do on a real error, so this is asked first."""
+        if _CONTROL.search(name):
+            return None
+        commit = self.lookup("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+        return commit if COMMIT.fullmatch(commit) else None
+
+    def ancestors_among(self, commits: Collection[str]) -> set[str]:
+        """Those of these full hashes that are in HEAD's history."""
+        names = list(filter(COMMIT.fullmatch, commits))
+        command = ("rev-list", "--ignore-missing", "--stdin")
+        present = set(self.lookup(*command, "--no-walk", stdin=names).split()) if names else set()
+        return present.difference(self.lookup(*command, "^HEAD", stdin=names).split() if present else ())
+
+    def has_ancestor(self, commit: str) -> bool:
+        """Whether this full hash is in HEAD's history."""
+        return self._commit_named(commit) == commit and self.lookup("merge-base", "HEAD", commit) == commit
+
+    def changed_since(self, commit: str) -> list[str] | None:
+        """The paths that differ between a commit and HEAD. None if the checkout lacks that commit."""
+        if self._commit_named(commit) != commit:
+            return None
+        return self.lookup_paths("diff-tree", "-r", "-z", "--name-only", commit, "HEAD")
+
+    def committed_on_branch(self) -> list[str]:
+        """The paths changed since this branch diverged from the main branch."""
+        for branch in _MAIN_BRANCHES:
+            exists = self.lookup("rev-parse", "--verify", "--quiet", branch)
+            if exists and (base := self.lookup("merge-base", "HEAD", branch)):
+                return self.changed_since(base) or []
+        return []
+
+    def read(self, path: str) -> bytes | None:
+        """A plain file inside the checkout, of at most `MAX_FILE_BYTES`. No link is followed."""
+        try:
+            data = Worktree(self.root).read(path, MAX_FILE_BYTES + 1) if _is_inside(path) else None
+        except (NotAFile, OSError):
+            return None
+        return data if data is None or len(data) <= MAX_FILE_BYTES else None
+
+    def unreadable(self, path: str) -> list[str]:
+        """The files at or under a path that are too large, lack permission, or lie outside a sparse checkout."""
+        if not _is_folder_inside(path) or self.read(path) is not None:
+            return []
+        listed = self.lookup_paths("ls-files", "-z", "-t", "--", path)
+        sparse = {line[2:] for line in listed if line.startswith("S")}
+        files = self.files_under(path) if path.endswith("/") else [path]
+        return [file for file in files if _is_unreadable(self.root / file, is_sparse=file in sparse)]
+
+    def read_at(self, commit: str, paths: Sequence[str]) -> list[bytes | None]:
+        """The content of each path at a commit, as `read_versions` returns it."""
+        return list(self.read_versions([(commit, path) for path in paths]))
+
+    def read_versions(self, versions: Sequence[tuple[str, str]]) -> Iterator[bytes | None]:
+        """The content of each (commit, path). None where it is no file, or is larger than `MAX_FILE_BYTES`.
+
+        They are read as they are needed, no more than that many bytes at a time.
+        """
+        names = [
+            f"{commit}:{path}" if COMMIT.fullmatch(commit) and _is_inside(path) else "?"
+            for commit, path in versions
+        ]
+        headers = io.BytesIO(self._output("cat-file", "--batch-check", stdin=names) if names else b"")
+        batch: list[str | None] = []
+        total = 0
+        for _ in names:
+            blob = _BLOB_HEADER.fullmatch(headers.readline().rstrip())
+            if not blob or (size := int(blob[2])) > MAX_FILE_BYTES:
+                batch.append(None)
+                continue
+            if total + size > MAX_FILE_BYTES:
+                yield from self._read_blobs(batch)
+                batch, total = [], 0
+            batch.append(blob[1].decode())
+            total += size
+        yield from self._read_blobs(batch)
+
+    def _read_blobs(self, ids: Sequence[str | None]) -> Iterator[bytes | None]:
+        output = io.BytesIO(self._output("cat-file", "--batch", stdin=filter(None, ids)) if any(ids) else b"")
+        for blob in ids:
+            header = _BLOB_HEADER.fullmatch(output.readline().rstrip()) if blob else None
+            yield output.read(int(header[2]) + 1)[:-1] if header else None
+
+    def files_under(self, folder: str, commit: str | None = None) -> list[str]:
+        """The files in a folder, at a commit or now, without those that git ignores."""
+        if not _is_folder_inside(folder):
+            return []
+        if commit:
+            return self.lookup_paths("ls-tree", "-r", "-z", "--name-only", commit, "--", folder)
+        options = ("-z", "--cached", "--others", "--exclude-standard")
+        return sorted(set(self.lookup_paths("ls-files", *options, "--", folder)))
+
+    def blobs_at(self, commit: str) -> dict[str, str]:
+        """The blob id of each of a commit's files, without links and submodules."""
+        return {path: blob for blob, path in _PLAIN_FILE.findall(self.lookup("ls-tree", "-r", "-z", commit))}
+
+    def files_with(self, word: str) -> list[str]:
+        """The working text files that hold this word, without those that git ignores."""
+        options = ("-l", "-z", "-I", "-F", "--untracked", "--no-color", "--no-recurse-submodules")
+        # The word may be too long for a command line. An empty word needs -e, and matches every line.
+        return self.lookup_paths("grep", *options, *(("-f", "-") if word else ("-e", "")), stdin=[word])
+
+    def tracks(self, path: str) -> bool:
+        """Whether git tracks this file, or a file in this folder."""
+        tracked = self._tracked_files()
+        return any(file.startswith(path) for file in tracked) if path.endswith("/") else path in tracked
+
+    def _tracked_files(self) -> frozenset[str]:
+        stamp = stamp_of(self._git_folders[0] / "index") if self.common_dir else ()
+        if stamp != self._tracked[0] or not self._tracked[1]:
+            self._tracked = stamp, frozenset(self.lookup_paths("ls-files", "-z"))
+        return self._tracked[1]
+
+    def ignores(self, path: str) -> bool:
+        return bool(self.ignored([path]))
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        """The given paths that git ignores, here or in a repository nested in this one.
+
+        Raises `JournalError` if git cannot tell, since a wrong answer would expose a private file.
+        """
+        if not (paths and (self.root / ".git").exists()):
+            return set()
+        untracked = {self.root / path: path for path in set(paths) - self._tracked_files()}
+        reasons = why_ignored(untracked, self.root)
+        if failure := next((reason for reason in reasons.values() if reason != _IGNORED), None):
+            raise JournalError(f"A file was left out: {failure}.", "Check that `git status` works there.")
+        return {untracked[file] for file in reasons}
+
+    def uncommitted(self) -> list[tuple[str, str]]:
+        """(path at HEAD, path now) of what is edited, added, renamed or untracked."""
+        changed, untracked = self.changed_and_untracked("--untracked-files=all")
+        return changed + [(path, path) for path in untracked]
+
+    def changed_and_untracked(self, *options: str) -> tuple[list[tuple[str, str]], list[str]]:
+        """The uncommitted changes to tracked files, and the untracked paths that `git status` shows this user."""
+        changed, untracked = [], []
+        # Unlike `git diff`, this writes no index.
+        parts = iter(self.lookup_paths("status", "--porcelain", "-z", *options))
+        for line in parts:
+            state, path = line[:2], line[3:]
+            if state == "??":
+                untracked.append(path)
+            else:
+                changed.append((next(parts) if "R" in state or "C" in state else path, path))
+        return changed, untracked
+
+
+def as_lines(lines: Iterable[str]) -> bytes:
+    """The input for a git command with `--stdin`."""
+    return path_bytes("".join(f"{line}\n" for line in lines))
+
+
+def valid_text(name: str) -> str:
+    """A name as it can be stored and shown, with each byte that is not UTF-8 replaced."""
+    return path_bytes(name).decode("utf-8", "replace")
 
 
 def _is_unreadable(file: Path, *, is_sparse: bool) -> bool:
@@ -435,73 +369,8 @@ def _is_inside(path: str) -> bool:
     return is_safe_path(path) and not _CONTROL.search(path)
 
 
-def owning_folder(checkout: Path) -> Path | None:
-    """The superproject's folder that holds a submodule, or the main checkout of a linked worktree.
-
-    None for any other checkout. git is run only if the checkout looks like one of the two.
-    """
-    outer = enclosing_checkout(checkout.parent)
-    may_be_submodule = outer is not None and outer != checkout and (outer / ".gitmodules").is_file()
-    if may_be_submodule and _git_answer(checkout, "rev-parse", "--show-superproject-working-tree"):
-        return checkout.parent
-    if not (checkout / ".git").is_file() or not (
-        common_dir := _git_answer(checkout, "rev-parse", "--git-common-dir")
-    ):
-        return None
-    common = (checkout / common_dir).resolve()
-    # A submodule's repository lies inside the superproject's, and names the folder of its files.
-    if worktree_folder := _git_answer(checkout, "config", "--file", str(common / "config"), "core.worktree"):
-        return (common / worktree_folder).resolve()
-    return common.parent if common.name == ".git" else None
-
-
-def _git_answer(checkout: Path, *arguments: str) -> str:
-    answer = try_git(checkout, *arguments)
-    return answer.text.removesuffix("\n") if answer.status == 0 else ""
-
-
-class Version(NamedTuple):
-    branch: str
-    path: str
-    data: bytes
-
-
-def versions_on_other_branches(checkout: Checkout, paths: tuple[str, ...]) -> list[Version]:
-    """Each distinct version of these files on a local or remote branch, unless HEAD has since deleted it."""
-    if checkout.common_dir is None:
-        return []
-    return _cached_versions(checkout, paths, _refs_state(checkout.common_dir))
-
-
-@lru_cache(maxsize=32)
-def _cached_versions(checkout: Checkout, paths: tuple[str, ...], refs_state: Hashable) -> list[Version]:
-    listed = checkout.run("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes")
-    places = [(branch, path) for branch in os.fsdecode(listed.output).split() for path in paths]
-    names = "".join(f"{branch}:{path}\n" for branch, path in places)
-    answers = checkout.run("cat-file", "--batch-check", stdin=os.fsencode(names)).output.splitlines()
-    places_by_blob: dict[bytes, tuple[str, str]] = {}
-    for place, answer in zip(places, answers, strict=False):
-        match answer.split():
-            case [blob, b"blob", size] if size.isdigit() and int(size) <= _MAX_BRANCH_FILE_BYTES:
-                places_by_blob.setdefault(blob, place)
-    return [
-        Version(branch, path, checkout.run("cat-file", "blob", blob.decode()).output)
-        for blob, (branch, path) in places_by_blob.items()
-        if not _was_deleted_since(checkout, branch, path)
-    ]
-
-
-def _was_deleted_since(checkout: Checkout, branch: str, path: str) -> bool:
-    log = checkout.run("log", "-1", "--format=%H", "--diff-filter=D", f"{branch}..HEAD", "--", path)
-    return bool(log.output)
-
-
-def _refs_state(git_dir: Path) -> Hashable:
-    """A value that changes when a branch moves. git replaces a ref's file, which changes its folder."""
-    folders = [
-        Path(folder) for kind in ("heads", "remotes") for folder, _, _ in os.walk(git_dir / "refs" / kind)
-    ]
-    return tuple(map(stamp_of, [git_dir / "HEAD", git_dir / "packed-refs", git_dir / "reftable", *folders]))
+def _is_folder_inside(path: str) -> bool:
+    return path == "./" or _is_inside(path.removesuffix("/"))
 
 
 def why_ignored(files: Iterable[Path], folder: Path) -> dict[Path, str]:
@@ -523,8 +392,60 @@ def why_ignored(files: Iterable[Path], folder: Path) -> dict[Path, str]:
     for root, names in by_root.items():
         result = try_git(root, "check-ignore", "-z", "--stdin", stdin=b"\0".join(names), is_journal=False)
         if result.status in (0, 1):
-            ignored, reason = result.output.split(b"\0")[:-1], "git ignores it"
+            ignored, reason = result.output.split(b"\0")[:-1], _IGNORED
         else:
             ignored, reason = list(names), f"git cannot read {root} to tell whether it is ignored"
         reasons |= {file: reason for name in ignored for file in names[name]}
     return reasons
+
+
+def owning_folder(root: Path) -> Path | None:
+    """The superproject's folder that holds a submodule, or the main checkout of a linked worktree.
+
+    None for any other checkout. git is run only if the checkout looks like one of the two.
+    """
+    checkout, outer = Checkout(root), enclosing_checkout(root.parent)
+    may_be_submodule = outer is not None and outer != root and (outer / ".gitmodules").is_file()
+    if may_be_submodule and checkout.lookup("rev-parse", "--show-superproject-working-tree"):
+        return root.parent
+    if not ((root / ".git").is_file() and (common := checkout.common_dir)):
+        return None
+    # A submodule's repository lies inside the superproject's, and names the folder of its files.
+    if worktree_folder := checkout.lookup("config", "--file", str(common / "config"), "core.worktree"):
+        return (common / worktree_folder).resolve()
+    return common.parent if common.name == ".git" else None
+
+
+class Version(NamedTuple):
+    branch: str
+    path: str
+    data: bytes
+
+
+def versions_on_other_branches(checkout: Checkout, paths: tuple[str, ...]) -> list[Version]:
+    """Each distinct version of these files on a local or remote branch, unless HEAD has since deleted it."""
+    if not (git_dir := checkout.common_dir):
+        return []
+    # When a branch moves, git replaces its file, which changes the folder.
+    folders = [
+        Path(folder) for kind in ("heads", "remotes") for folder, _, _ in os.walk(git_dir / "refs" / kind)
+    ]
+    state = map(stamp_of, [git_dir / "HEAD", git_dir / "packed-refs", git_dir / "reftable", *folders])
+    return _cached_versions(checkout, paths, tuple(state))
+
+
+@lru_cache(maxsize=32)
+def _cached_versions(checkout: Checkout, paths: tuple[str, ...], refs_state: Hashable) -> list[Version]:
+    branches = checkout.lookup("for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes")
+    places = [(branch, path) for branch in branches.split() for path in paths]
+    answers = checkout.lookup("cat-file", "--batch-check", stdin=map(":".join, places))
+    places_by_blob: dict[str, tuple[str, str]] = {}
+    for place, answer in zip(places, answers.splitlines(), strict=False):
+        match answer.split():
+            case [blob, "blob", size] if size.isdigit() and int(size) <= _MAX_BRANCH_FILE_BYTES:
+                places_by_blob.setdefault(blob, place)
+    return [
+        Version(branch, path, checkout.run("cat-file", "blob", blob).output)
+        for blob, (branch, path) in places_by_blob.items()
+        if not checkout.lookup("log", "-1", "--format=%H", "--diff-filter=D", f"{branch}..HEAD", "--", path)
+    ]

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gitjournal.errors import InvalidInput, JournalError
-from gitjournal.git.checkout import Checkout
+from gitjournal.errors import InvalidInput
+from gitjournal.git.checkout import Checkout, valid_text
 from gitjournal.records.text import excerpt
 
 
@@ -58,7 +58,7 @@ def _merge_base(checkout: Checkout, base: str) -> str:
             f"{excerpt(base)!r} is not a commit in this checkout.",
             "Give a branch, tag or commit, such as origin/main. Fetch it first if it is missing.",
         )
-    if not (commit := checkout.run("merge-base", "HEAD", found[0]).text.strip()):
+    if not (commit := checkout.lookup("merge-base", "HEAD", found[0])):
         raise InvalidInput(
             f"HEAD and {excerpt(base)!r} have no commit in common.",
             "If the clone is shallow, run `git fetch --unshallow`.",
@@ -67,7 +67,7 @@ def _merge_base(checkout: Checkout, base: str) -> str:
 
 
 def _since_head(checkout: Checkout, variables: Mapping[str, str], *options: str) -> Changes:
-    head = checkout.head() or _git(checkout, {}, "hash-object", "-t", "tree", "--stdin").decode().strip()
+    head = checkout.head() or checkout.lookup("hash-object", "-t", "tree", "--stdin")
     changes = _diff(checkout, variables, "diff-index", *options, head)
     if not (merged := checkout.commit_and_time("MERGE_HEAD")):
         return changes
@@ -112,8 +112,8 @@ def _diff(checkout: Checkout, variables: Mapping[str, str], command: str, *argum
         # git also calls a file binary if it is large, or has the attribute `-diff`.
         if b"\nBinary files " in header and _is_text(checkout.root / new):
             section = _git(checkout, variables, command, *_OPTIONS, "--text", *arguments, "--", old, new)
-        changes.setdefault(_valid_text(old), AddedLines())
-        _read_lines(section, changes.setdefault(_valid_text(new), AddedLines()))
+        changes.setdefault(valid_text(old), AddedLines())
+        _read_lines(section, changes.setdefault(valid_text(new), AddedLines()))
     return changes
 
 
@@ -129,10 +129,6 @@ def _paths(header: bytes) -> tuple[str, str]:
 def _unquote(name: bytes) -> str:
     """Reads a path in git's C-style quoting, which is also a valid bytes literal."""
     return os.fsdecode(ast.literal_eval(f"b{name.decode()}") if name.startswith(b'"') else name)
-
-
-def _valid_text(path: str) -> str:
-    return os.fsencode(path).decode("utf-8", "replace")
 
 
 def _is_text(file: Path) -> bool:
@@ -165,10 +161,4 @@ def _read_lines(section: bytes, added: AddedLines) -> None:
 
 
 def _git(checkout: Checkout, variables: Mapping[str, str], *arguments: str) -> bytes:
-    result = checkout.run("-c", "core.quotePath=true", *arguments, variables=variables)
-    if result.status:
-        raise JournalError(
-            f"git cannot list the changes in {checkout.root}: {excerpt(result.errors, 200)}.",
-            "Check that `git diff HEAD` works there.",
-        )
-    return result.output
+    return checkout.checked(checkout.run("-c", "core.quotePath=true", *arguments, variables=variables))

@@ -1,4 +1,4 @@
-"""Reads the history of a code checkout: commits, renames, blame, and who first committed a file.
+"""Reads the history of a code checkout: commits, patches, renames, blame, and who first committed a file.
 
 It uses git's plumbing commands where it can, since a user's settings do not change their output.
 """
@@ -6,74 +6,100 @@ It uses git's plumbing commands where it can, since a user's settings do not cha
 import hashlib
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from gitjournal.errors import JournalError
-from gitjournal.git.checkout import Checkout
-from gitjournal.git.command import GitResult
-from gitjournal.git.objects import path_bytes
+from gitjournal.git.checkout import Checkout, as_lines, valid_text
 from gitjournal.records.citation import Lines
-from gitjournal.records.text import excerpt
 
-_FORMAT = ("--encoding=UTF-8", "--format=%H %at %P%x00%aN%x00%aE%x00%B")
-_HEADER = re.compile(r"([0-9a-f]{40,64}) (\d*) ([0-9a-f ]*)")
+PATCH_OPTIONS = ("-r", "-p", "--unified=0", "--no-renames", "--full-index")
+OLDER = "older"
+"""What `blame` gives for a line that was written before `since`."""
 
-_IGNORE_REVS_FILE = ".git-blame-ignore-revs"
+_FORMAT = ("-z", "--encoding=UTF-8", "--format=%H %at %ct %P%x00%aN%x00%aE%x00%B")
+_CHANGES = ("diff-tree", "--stdin", "--root", "-r", "--name-status", *_FORMAT)
+_COMMIT_OR_CHANGE = re.compile(
+    r"\n?(?:(?P<hash>[0-9a-f]{40,64}) (\d*) (\d*) ([0-9a-f ]*)\0([^\0]*)\0([^\0]*)\0([^\0]*)"
+    r"|(?:R\d+\0(?P<old_path>[^\0]*)|(?P<status>[A-Z]))\0(?P<path>[^\0]*))\0"
+)
+_MAX_MOVES = 10
+
 _BLAME_SECONDS = 20.0
 _IGNORED_HASH = re.compile(r"^[ \t]*([0-9a-fA-F]{7,64})\b", re.MULTILINE)
 _BLAMED_LINE = re.compile(rb"^([0-9a-f]{40,64}) \d+ (\d+).*\n((?:[^\t\n].*\n)*)\t(.*)", re.MULTILINE)
 _HAS_A_WORD = re.compile(rb"[\w\x80-\xff]")
 _FULL_HASH_LENGTH = 40
 
-OLDER = "older"
-"""What `blame` gives for a line that was written before `since`."""
 
-_MAX_MOVES = 10
+class CommitStamp(NamedTuple):
+    commit: str
+    author: str
+    authored: int
+    committed: int
 
 
 class Change(NamedTuple):
     status: str
-    """git's letter, such as A for added and D for deleted."""
+    """git's letter, such as A for added, D for deleted and R for renamed."""
     path: str
+    old_path: str | None
 
 
 class LoggedCommit(NamedTuple):
-    hash: str
-    time: int
+    stamp: CommitStamp
     is_merge: bool
-    author: str
     email: str
     message: str
-    changes: Sequence[Change] = ()
+    changes: list[Change]
 
 
-def newest_commits(checkout: Checkout, revisions: str, limit: int) -> list[str]:
-    """The hashes in a commit's history or in a range, newest first."""
-    return _output(checkout, "rev-list", f"--max-count={limit}", revisions, "--").split()
+def _parse_commits(output: bytes) -> list[LoggedCommit]:
+    commits: list[LoggedCommit] = []
+    for match in _COMMIT_OR_CHANGE.finditer(output.decode("utf-8", "replace")):
+        if match["hash"]:
+            commit, authored, committed, parents, author, email, message = match.groups()[:7]
+            stamp = CommitStamp(commit, author, int(authored or 0), int(committed or 0))
+            commits.append(LoggedCommit(stamp, " " in parents, email, message, []))
+        else:
+            commits[-1].changes.append(Change(match["status"] or "R", match["path"], match["old_path"]))
+    return commits
 
 
-def changes_since(checkout: Checkout, head: str, path: str, since: int, limit: int) -> list[str]:
-    """The commits that changed a file since a Unix time, newest first. Empty if the clone cannot tell."""
-    options = ("--no-merges", f"--max-count={limit}", f"--max-age={max(since, 0)}")
-    return _output_or_empty(checkout, "rev-list", *options, head, "--", path).split()
-
-
-def linear_history(checkout: Checkout, head: str, since: int) -> list[str]:
-    """The commits since a Unix time, newest first. Empty if one of them is a merge."""
-    options = (f"--max-age={max(since, 0)}", head, "--")
-    if _output_or_empty(checkout, "rev-list", "--merges", "--max-count=1", *options):
+def read_commits(checkout: Checkout, hashes: Collection[str]) -> list[LoggedCommit]:
+    """These commits, with the files that each changed where the clone can tell. A merge has none."""
+    if not hashes:
         return []
-    return _output_or_empty(checkout, "rev-list", *options).split()
+    result = checkout.run(*_CHANGES, "--always", "--no-renames", stdin=as_lines(hashes))
+    if result.status and checkout.partial_filter:
+        # A clone made with --filter=tree:0 has only the messages.
+        options = ("--stdin", "--no-walk=unsorted", "--no-show-signature", "--no-notes")
+        result = checkout.run("log", *options, *_FORMAT, stdin=as_lines(hashes))
+    shallow = checkout.shallow_commits()
+    commits = _parse_commits(checkout.checked(result))
+    return [commit._replace(changes=[]) if commit.stamp.commit in shallow else commit for commit in commits]
 
 
-def merged_commits(checkout: Checkout, merge: str, limit: int) -> list[str]:
-    """The commits that a merge brought in. Empty for any other commit."""
-    return _output_or_empty(
-        checkout, "rev-list", f"--max-count={limit}", f"{merge}^..{merge}^2", "--"
-    ).split()
+def renames_in(
+    checkout: Checkout, hashes: Collection[str], similarity: str = "-M"
+) -> dict[str, list[tuple[str, str]]] | None:
+    """The (old path, new path) pairs of each of these commits that has any. None if git cannot tell."""
+    result = checkout.run(*_CHANGES, similarity, "--diff-filter=R", stdin=as_lines(hashes))
+    if result.status:
+        return None
+    return {
+        commit.stamp.commit: [(change.old_path or "", change.path) for change in commit.changes]
+        for commit in _parse_commits(result.output)
+    }
+
+
+def diverged_commits(checkout: Checkout, old: str, new: str, limit: int) -> tuple[set[str], list[str]] | None:
+    """The commits that only `old` has, and those that only `new` has. None if there are more, or `old` is gone."""
+    marked = checkout.rev_list("--left-right", f"--max-count={limit + 1}", f"{old}...{new}")
+    if not 0 < len(marked) <= limit:
+        return None
+    return {line[1:] for line in marked if line[0] == "<"}, [line[1:] for line in marked if line[0] == ">"]
 
 
 def is_ancestor(checkout: Checkout, older: str, newer: str) -> bool:
@@ -82,7 +108,7 @@ def is_ancestor(checkout: Checkout, older: str, newer: str) -> bool:
 
 def landed_together(checkout: Checkout, head: str, older: str, newer: str) -> bool:
     """Whether one merge brought a commit and its descendant into the first-parent line of `head`."""
-    listed = _output_or_empty(checkout, "rev-list", "--parents", "--ancestry-path", f"{older}..{head}", "--")
+    listed = checkout.lookup("rev-list", "--parents", "--ancestry-path", f"{older}..{head}", "--")
     first_parents = {line.split()[0]: line.split()[1] for line in listed.splitlines()}
     landing = head
     while first_parents.get(landing) in first_parents:
@@ -92,196 +118,91 @@ def landed_together(checkout: Checkout, head: str, older: str, newer: str) -> bo
 
 def author_name(checkout: Checkout) -> str:
     """The name that a commit made here now would have in `read_commits`."""
-    identity = _output_or_empty(checkout, "var", "GIT_AUTHOR_IDENT").rpartition(">")[0]
-    return _output_or_empty(checkout, "check-mailmap", "--stdin", stdin=f"{identity}>\n").rpartition(" <")[0]
-
-
-def tag_names(checkout: Checkout) -> list[str]:
-    return _output_or_empty(checkout, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags").split()
+    identity = checkout.lookup("var", "GIT_AUTHOR_IDENT").rpartition(">")[0]
+    return checkout.lookup("check-mailmap", "--stdin", stdin=[f"{identity}>"]).rpartition(" <")[0]
 
 
 def last_tag(checkout: Checkout, revision: str) -> str | None:
     """The ref of the nearest tag in a commit's history, other than a release candidate."""
     options = ("--tags", "--abbrev=0", "--candidates=1", "--exclude=*[0-9.-]rc*", "--exclude=rc*")
-    name = _output_or_empty(checkout, "describe", *options, revision).strip()
+    name = checkout.lookup("describe", *options, revision)
     return f"refs/tags/{name}" if name else None
+
+
+def changed_lines(patch: bytes) -> Iterator[tuple[bytes, list[bytes], list[bytes]]]:
+    """Each file's name, and its removed and added lines, sorted. A binary file has its blob ids instead."""
+    for section in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
+        header, _, hunks = section.partition(b"\n@@")
+        name, lines = header.partition(b"\n")[0], hunks.split(b"\n")
+        if not hunks and (blobs := re.search(rb"\nindex (\w+)\.\.(\w+)", header)):
+            lines = [b"-" + blobs[1], b"+" + blobs[2]]
+        removed, added = (sorted(line[1:] for line in lines if line[:1] == sign) for sign in (b"-", b"+"))
+        yield name, removed, added
 
 
 def patch_fingerprints(checkout: Checkout, hashes: Collection[str]) -> dict[str, tuple[str, str]]:
     """For each commit, hashes of its patch and of the inverse patch. Line numbers and context do not count."""
-    if not hashes:
-        return {}
-    options = (
-        "--stdin",
-        "--root",
-        "-r",
-        "-p",
-        "--unified=0",
-        "--no-renames",
-        "--full-index",
-        "--format=%x00%H",
-    )
-    result = checkout.run("diff-tree", *options, stdin="".join(f"{commit}\n" for commit in hashes).encode())
-    if result.status:
+    options = ("--stdin", "--root", *PATCH_OPTIONS, "--format=%x00%H")
+    if not hashes or (result := checkout.run("diff-tree", *options, stdin=as_lines(hashes))).status:
         return {}
     fingerprints = {}
     for patch in (b"\n" + result.output).split(b"\n\0")[1:]:
-        header, *files = patch.split(b"\ndiff --git ")
-        commit = header.strip().decode("ascii", "replace")
-        changes = [_changed_lines(file) for file in files]
-        inverse = [(name, added, removed) for name, removed, added in changes]
-        # A patch that only moves lines would be its own inverse.
-        if commit in hashes:
-            fingerprints[commit] = (
-                (_digest(changes), _digest(inverse)) if changes != inverse else (commit, "")
-            )
+        if (commit := patch.partition(b"\n")[0].decode("ascii", "replace")) in hashes:
+            changes = list(changed_lines(patch))
+            forward, inverse = digest(changes), digest([(name, new, old) for name, old, new in changes])
+            # A patch that only moves lines would be its own inverse.
+            fingerprints[commit] = (commit, "") if forward == inverse else (forward, inverse)
     return fingerprints
 
 
-def _changed_lines(file_patch: bytes) -> tuple[bytes, list[bytes], list[bytes]]:
-    """The file's name, and its removed and added lines. A binary file has its old and new blob ids instead."""
-    header, _, hunks = file_patch.partition(b"\n@@")
-    name, lines = header.partition(b"\n")[0], hunks.split(b"\n")
-    if not hunks and (blobs := re.search(rb"\nindex (\w+)\.\.(\w+)", header)):
-        return name, [blobs[1]], [blobs[2]]
-    removed, added = (sorted(line[1:] for line in lines if line[:1] == sign) for sign in (b"-", b"+"))
-    return name, removed, added
-
-
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
-
-
-def diverged_commits(
-    checkout: Checkout, old: str, new: str, limit: int
-) -> tuple[list[str], list[str]] | None:
-    """The commits that only `old` has, and those that only `new` has. None if there are more, or `old` is gone."""
-    result = checkout.run("rev-list", "--left-right", f"--max-count={limit + 1}", f"{old}...{new}", "--")
-    marked = result.text.split()
-    if result.status or len(marked) > limit:
-        return None
-    only_old = [line[1:] for line in marked if line.startswith("<")]
-    only_new = [line[1:] for line in marked if line.startswith(">")]
-    return only_old, only_new
-
-
-def shallow_commits(checkout: Checkout) -> frozenset[str]:
-    """The oldest commits of a shallow clone, to which blame attributes every older line."""
-    try:
-        return frozenset(((checkout.common_dir or checkout.root) / "shallow").read_text("ascii").split())
-    except (OSError, ValueError):
-        return frozenset()
-
-
-def read_commits(checkout: Checkout, hashes: Collection[str]) -> list[LoggedCommit]:
-    """These commits, with the files that each changed where the clone can tell. A merge has none."""
-    if not hashes:
-        return []
-    request = "".join(f"{commit}\n" for commit in hashes).encode()
-    options = ("--stdin", "--always", "--root", "-r", "-z", "--name-status", "--no-renames")
-    result = checkout.run("diff-tree", *options, *_FORMAT, stdin=request)
-    if result.status and checkout.partial_filter:
-        # A clone made with --filter=tree:0 has only the messages.
-        options_without_files = ("--stdin", "--no-walk=unsorted", "--no-show-signature", "--no-notes", "-z")
-        return list(_parse_commits(_output(checkout, "log", *options_without_files, *_FORMAT, stdin=request)))
-    shallow = shallow_commits(checkout)
-    commits = _parse_commits(_checked_output(checkout, result))
-    return [commit._replace(changes=()) if commit.hash in shallow else commit for commit in commits]
-
-
-def renames_in(checkout: Checkout, commit: str) -> tuple[dict[str, str], bool]:
-    """The previous name of each file that a commit renamed, and whether git could look for all renames."""
-    options = ("--no-commit-id", "-r", "-z", "--diff-filter=R", "--name-status")
-    result = checkout.run("diff-tree", "-M", *options, commit, "--")
-    if result.status and checkout.partial_filter:
-        # A partial clone lacks old contents, which an unchanged file does not need.
-        output = checkout.run("diff-tree", "-M100%", *options, commit, "--").output.decode("utf-8", "replace")
-    else:
-        output = _checked_output(checkout, result)
-    parts = output.split("\0")
-    return dict(zip(parts[2::3], parts[1::3], strict=False)), not result.status
-
-
-def _parse_commits(output: str) -> Iterator[LoggedCommit]:
-    parts = output.split("\0")
-    position = 0
-    while position + 3 < len(parts) and (header := _HEADER.fullmatch(parts[position].lstrip("\n"))):
-        author, email, message = parts[position + 1 : position + 4]
-        position += 4
-        changes = []
-        while position + 1 < len(parts) and len(status := parts[position].lstrip("\n")) == 1:
-            changes.append(Change(status, parts[position + 1]))
-            position += 2
-        yield LoggedCommit(header[1], int(header[2] or 0), " " in header[3], author, email, message, changes)
-
-
-def _output(checkout: Checkout, *arguments: str, stdin: bytes = b"") -> str:
-    return _checked_output(checkout, checkout.run(*arguments, stdin=stdin))
-
-
-def _checked_output(checkout: Checkout, result: GitResult) -> str:
-    if result.status:
-        raise JournalError(
-            f"git cannot read the history of {checkout.root}: {excerpt(result.errors, 200)}.",
-            "Check that `git log` works there.",
-        )
-    return result.output.decode("utf-8", "replace")
 
 
 def blame_ignored_commits(checkout: Checkout) -> set[str]:
     """The commits in `.git-blame-ignore-revs`. git itself refuses that file over a short hash or a stray line."""
-    text = (checkout.read(_IGNORE_REVS_FILE) or b"").decode("utf-8-sig", "replace")
+    text = (checkout.read(".git-blame-ignore-revs") or b"").decode("utf-8-sig", "replace")
     commits = {commit.lower() for commit in _IGNORED_HASH.findall(text)}
-    if short_hashes := {commit for commit in commits if len(commit) < _FULL_HASH_LENGTH}:
-        result = checkout.run(
-            "cat-file", "--batch-check=%(objectname)", stdin="\n".join(short_hashes).encode()
-        )
-        commits = commits - short_hashes | {line for line in result.text.splitlines() if " " not in line}
+    if short := {commit for commit in commits if len(commit) < _FULL_HASH_LENGTH}:
+        answers = checkout.lookup("cat-file", "--batch-check=%(objectname)", stdin=short)
+        commits = commits - short | {line for line in answers.splitlines() if " " not in line}
     return commits
 
 
 def blame(
     checkout: Checkout,
     path: str,
-    ranges: Sequence[Lines],
+    lines: Lines | None,
     ignored: Collection[str],
     at: str | None = None,
     since: int | None = None,
-) -> dict[int, str] | None:
-    """The commit that wrote each line, by its number, through renames, moves and changes of white space.
+) -> dict[str, list[int]] | None:
+    """The lines that each commit wrote, through renames, moves and changes of white space.
 
-    They are lines of the working file, or of its version `at` a commit, and all if there are no `ranges`.
+    They are lines of the working file, or of its version `at` a commit.
     With `since`, a Unix time, older commits are not read and moves are not followed, which is far quicker.
     Lines with no word, and those not yet committed, are left out. None if git cannot tell. Raises `GitTimeout`.
     """
     with tempfile.TemporaryDirectory(prefix="gitjournal-") as folder:
         listing = Path(folder, "ignored")
-        listing.write_bytes("".join(f"{commit}\n" for commit in ignored).encode())
-        revision = [at] if at else []
-        depth = "-C" if since is None else f"--max-age={max(since, 0)}"
-        result = checkout.run(
-            *("blame", "--porcelain", "--no-textconv", "--root", "-w", depth),
-            *(f"-L{first},{last}" for first, last in ranges),
-            # Disable the ignore file in the user's settings, since this branch may lack that file.
-            *("--no-ignore-revs-file", f"--ignore-revs-file={listing}", *revision, "--", path),
-            seconds=_BLAME_SECONDS,
-        )
+        listing.write_bytes(as_lines(ignored))
+        # The ignore file in the user's settings is disabled, since this branch may lack that file.
+        options = ["--porcelain", "--no-textconv", "--root", "-w", "--no-ignore-revs-file"]
+        options += [f"--ignore-revs-file={listing}", "-C" if since is None else f"--max-age={since}"]
+        if lines:
+            options.append(f"-L{lines[0]},{lines[1]}")
+        if at:
+            options.append(at)
+        result = checkout.run("blame", *options, "--", path, seconds=_BLAME_SECONDS)
     if result.status:
         return None
     blamed = _BLAMED_LINE.findall(result.output)
     older = {commit for commit, _, details, _ in blamed if b"\nboundary\n" in details}
-    return {
-        int(number): OLDER if commit in older else commit.decode()
-        for commit, number, _, text in blamed
-        if commit.strip(b"0") and _HAS_A_WORD.search(text)
-    }
-
-
-class CommitStamp(NamedTuple):
-    commit: str
-    author: str
-    authored: int
-    committed: int
+    by_commit: dict[str, list[int]] = {}
+    for commit, number, _, text in blamed:
+        if commit.strip(b"0") and _HAS_A_WORD.search(text):
+            by_commit.setdefault(OLDER if commit in older else commit.decode(), []).append(int(number))
+    return by_commit
 
 
 @dataclass
@@ -293,76 +214,44 @@ class FileOrigin:
     earlier_paths: list[str] = field(default_factory=list)
 
 
-class _PathChange(NamedTuple):
-    stamp: CommitStamp
-    has_parent: bool
-    status: str
-    old_path: str
-    path: str
-
-
 def file_origins(
     checkout: Checkout, within: str, paths: Collection[str], head: str = "HEAD"
 ) -> dict[str, FileOrigin]:
     """The origin of each of these paths that was committed up to `head`. `within` is a path that holds them all."""
-    is_shallow = bool(shallow_commits(checkout))
     searched = {within}
     for _ in range(_MAX_MOVES):
-        origins = _follow_renames(_path_changes(checkout, searched, head), paths, is_shallow=is_shallow)
+        origins = _follow_renames(checkout, searched, paths, head)
         earlier = {path for origin in origins.values() for path in origin.earlier_paths} - searched
         outside = {path for path in earlier if within != "." and not path.startswith(f"{within}/")}
         if not outside:
             break
         searched |= outside
-    for _, path in checkout.uncommitted() if origins else ():
-        if path in origins:
-            origins[path].last = None
+    uncommitted = {path for _, path in checkout.uncommitted()} if origins else ()
+    for path, origin in origins.items():
+        if valid_text(path) in uncommitted:
+            origin.last = None
     return origins
 
 
 def _follow_renames(
-    changes: Iterator[_PathChange], paths: Collection[str], *, is_shallow: bool
+    checkout: Checkout, searched: Collection[str], paths: Collection[str], head: str
 ) -> dict[str, FileOrigin]:
-    origins: dict[str, FileOrigin] = {}
-    current_names = {path: path for path in paths}
-    for change in changes:
-        if change.status == "D" or (current := current_names.get(change.path)) is None:
-            continue
-        origin = origins.setdefault(current, FileOrigin(change.stamp))
-        if change.status == "A":
-            del current_names[change.path]
-            # The oldest commit of a shallow clone seems to add every file.
-            origin.first = change.stamp if change.has_parent or not is_shallow else None
-        elif change.old_path != change.path:
-            current_names[change.old_path] = current_names.pop(change.path)
-            origin.earlier_paths.append(change.old_path)
-    return origins
-
-
-def _path_changes(checkout: Checkout, paths: Collection[str], head: str) -> Iterator[_PathChange]:
-    """All changes of the commits that touch these paths, newest first."""
-    listed = "".join(f"{path}\n" for path in paths if "\n" not in path)
-    commits = _output_or_empty(checkout, "rev-list", "--topo-order", "--stdin", stdin=f"{head}\n--\n{listed}")
+    request = [head, "--", *(path for path in searched if "\n" not in path)]
+    hashes = checkout.lookup("rev-list", "--topo-order", "--stdin", stdin=request).split()
     # Detecting a rename with edits needs the old text, which a partial clone would have to fetch.
-    is_partial = _output_or_empty(checkout, "config", "--get-regexp", r"^remote\..*\.promisor$")
-    options = ("--stdin", "--root", "-r", "-z", "--name-status", "-M100%" if is_partial else "-M")
-    header = "--format=%x01%H%x01%P%x01%at%x01%ct%x01%aN"
-    parts = iter(
-        _output_or_empty(checkout, "diff-tree", *options, "--encoding=UTF-8", header, stdin=commits).split(
-            "\0"
-        )
-    )
-    for part in parts:
-        if part.startswith("\x01"):
-            _, commit, parents, authored, committed, author = part.split("\x01", 5)
-            stamp = CommitStamp(commit, author, int(authored or 0), int(committed or 0))
-        elif status := part.strip()[:1]:
-            old_path = next(parts)
-            yield _PathChange(
-                stamp, bool(parents), status, old_path, next(parts) if status == "R" else old_path
-            )
-
-
-def _output_or_empty(checkout: Checkout, *arguments: str, stdin: str = "") -> str:
-    result = checkout.run(*arguments, stdin=path_bytes(stdin))
-    return result.text if result.status == 0 else ""
+    result = checkout.run(*_CHANGES, "-M100%" if checkout.partial_filter else "-M", stdin=as_lines(hashes))
+    shallow = checkout.shallow_commits()
+    origins: dict[str, FileOrigin] = {}
+    current_names = {valid_text(path): path for path in paths}
+    for commit in _parse_commits(b"" if result.status else result.output):
+        for status, path, old_path in commit.changes:
+            if status == "D" or path not in current_names:
+                continue
+            origin = origins.setdefault(current_names[path], FileOrigin(commit.stamp))
+            if status == "A":
+                del current_names[path]
+                origin.first = None if commit.stamp.commit in shallow else commit.stamp
+            elif old_path:
+                current_names[old_path] = current_names.pop(path)
+                origin.earlier_paths.append(old_path)
+    return origins

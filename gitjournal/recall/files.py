@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from gitjournal.calls.call import Call
@@ -12,11 +12,10 @@ from gitjournal.calls.context import CallContext
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.codebase.citations.citing import parse_citation
-from gitjournal.codebase.citations.project import earlier_names
 from gitjournal.codebase.paths_in_text import files_in_text
 from gitjournal.codebase.symbols import outline_of, own_name
 from gitjournal.codebase.tested_files import tested_file, tested_names
-from gitjournal.errors import InvalidInput, JournalError, disk_errors
+from gitjournal.errors import InvalidInput
 from gitjournal.git.worktree import folders_of
 from gitjournal.records.citation import Citation
 from gitjournal.records.paths import MANIFEST
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 MAX_MENTIONED_PATHS = 50
 MAX_PATHS = 500
 _MAX_PATHS_IN_PROMPT = 20
-_MAX_PATHS_IN_HISTORY = 20
 
 
 def parse_places(call: Call, typed: Collection[str]) -> list[Citation]:
@@ -68,14 +66,11 @@ def citing(
     moved = [] if stale_only else _citing_symbols_moved_in(call, paths, scope, count)
     entries = {entry.id: entry for entry in moved}
     for cited in cited_paths_for(call, names):
-        offset = 0
-        while len(entries) < count and (
-            batch := call.entries.select(replace(scope, citing=cited), count, offset)
-        ):
-            offset += count
-            entries |= {
-                entry.id: entry for entry in batch if _cites_asked_path(call, entry, cited, names, stale_only)
-            }
+        for entry in _select_all(call, replace(scope, citing=cited), count):
+            if len(entries) >= count:
+                break
+            if _cites_asked_path(call, entry, cited, names, stale_only):
+                entries[entry.id] = entry
     return sorted(entries.values(), key=lambda entry: bool(entry.successors))
 
 
@@ -127,94 +122,61 @@ def _cites_asked_path(call: Call, entry: Entry, cited: set[str], asked: set[str]
 
 
 def with_earlier_names(call: Call, paths: Iterable[str]) -> set[str]:
-    names = call.citations.earlier_names
-    paths = list(paths)
-    asked = set(paths) - names.keys()
-    from_history = (
-        _names_in_history(call, asked)
-        if call.context.long_running and 0 < len(asked) <= _MAX_PATHS_IN_HISTORY
-        else {}
+    return {name for path in paths for name in call.citations.earlier_names(path)}
+
+
+def is_among(path: str, places: Iterable[str]) -> bool:
+    """Whether a path is one of these files or folders, or lies inside one."""
+    return any(
+        path.startswith(place.removeprefix("./")) if place.endswith("/") else path == place
+        for place in places
     )
-    names |= {path: from_history.get(path) or earlier_names(path, call.citations.renames) for path in asked}
-    return {name for path in paths for name in names[path]}
-
-
-def _names_in_history(call: Call, paths: Collection[str]) -> dict[str, list[str] | None]:
-    """What a server's index of commits knows, which avoids a `git status` and a search for renames."""
-    # NumPy and Whoosh take long to import.
-    from gitjournal.codebase.history.ranking import committed_names
-
-    with suppress(JournalError), disk_errors():
-        if (index := commit_index(call.context)) and (reach := index.follow()):
-            return {
-                path: committed_names(index, reach, path) or _names_if_committed(call, path) for path in paths
-            }
-    return {}
-
-
-def _names_if_committed(call: Call, path: str) -> list[str] | None:
-    """A file that HEAD has was not renamed since, which spares a `git status`."""
-    project = call.citations.project
-    if path.endswith("/") or path not in project.checkout.files_under(path, project.head):
-        return None
-    return earlier_names(path, project.committed_renames)
 
 
 def mentioning(
     call: Call, paths: Sequence[str], scope: Filter, cited: list[Entry], count: int
 ) -> list[Entry]:
     """The entries that name one of these paths, or its file where no other folder is written before it."""
-    return call.clone.catalog.in_one_generation(lambda: _mentioning(call, paths, scope, cited, count))
-
-
-def _mentioning(
-    call: Call, paths: Sequence[str], scope: Filter, cited: list[Entry], count: int
-) -> list[Entry]:
+    root, search = call.context.checkout.root, call.clone.search
     # A bare word that names no file, such as "for", is not a path.
-    typed = [
-        path
-        for path in paths
-        if "/" in path or "." in path or os.path.lexists(call.context.checkout.root / path)
-    ]
-    names = sorted(with_earlier_names(call, typed[:MAX_MENTIONED_PATHS]) - {"./"})
-    if not names:
+    typed = [path for path in paths if "/" in path or "." in path or os.path.lexists(root / path)]
+    if not (names := with_earlier_names(call, typed[:MAX_MENTIONED_PATHS]) - {"./"}):
         return []
-    if not call.context.long_running:
-        call.clone.search.update(call.progress)
-    suffixes = {
-        suffix
-        for name in names
-        for suffix in _path_suffixes(name)
-        if "/" in suffix or "." in suffix or suffix == name
-    }
-    numbers = {number for name in set(map(_base_name, names)) for number in call.clone.search.naming(name)}
-    if not numbers:
-        return []
-    any_of = "|".join(
-        re.escape(suffix) + ("" if suffix.endswith("/") else r"(?![\w-]|\.\w)") for suffix in sorted(suffixes)
-    )
-    mention = re.compile(rf"(?:(?<![\w./-])|(?<=\./))(?:{any_of})")
     citing_ids = {entry.id for entry in cited}
-    entries: list[Entry] = []
+
+    def find() -> list[Entry]:
+        if not call.context.long_running:
+            search.update(call.progress)
+        base_names = {name.rstrip("/").rpartition("/")[2] for name in names}
+        if not (numbers := {number for name in base_names for number in search.naming(name)}):
+            return []
+        mention, entries = (
+            _mention_pattern(names),
+            _select_all(call, replace(scope, numbers=numbers), 2 * count),
+        )
+        others = (entry for entry in entries if entry.id not in citing_ids)
+        return list(islice((entry for entry in others if mention.search(entry.record.content)), count))
+
+    return call.clone.catalog.in_one_generation(find)
+
+
+def _mention_pattern(paths: Collection[str]) -> re.Pattern[str]:
+    ends = {
+        path[len(folder) + 1 :] for path in paths if not path.endswith("/") for folder in folders_of(path)
+    }
+    spellings = sorted({*paths, *(end for end in ends if "/" in end or "." in end)})
+    any_of = "|".join(
+        re.escape(path) + ("" if path.endswith("/") else r"(?![\w-]|\.\w)") for path in spellings
+    )
+    return re.compile(rf"(?:(?<![\w./-])|(?<=\./))(?:{any_of})")
+
+
+def _select_all(call: Call, selection: Filter, batch_size: int) -> Iterator[Entry]:
+    """The selected entries, read only as they are needed."""
     offset = 0
-    while len(entries) < count and (
-        batch := call.entries.select(replace(scope, numbers=numbers), 2 * count, offset)
-    ):
-        offset += 2 * count
-        entries += [
-            entry for entry in batch if entry.id not in citing_ids and mention.search(entry.record.content)
-        ]
-    return entries
-
-
-def _path_suffixes(path: str) -> list[str]:
-    if path.endswith("/"):
-        return [path]
-    return [path, *(path[len(folder) + 1 :] for folder in folders_of(path))]
-
-
-def _base_name(path: str) -> str:
-    return path.rstrip("/").rpartition("/")[2]
+    while batch := call.entries.select(selection, batch_size, offset):
+        yield from batch
+        offset += batch_size
 
 
 def commit_index(context: CallContext) -> "CommitIndex | None":

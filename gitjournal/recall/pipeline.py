@@ -1,6 +1,6 @@
 """Sends a question to the sources, and chooses among their matches.
 
-For a hook, slow sources run on threads. An answer that misses the deadline is dropped.
+For a hook, the commits are searched on a thread. An answer that misses the deadline is dropped.
 """
 
 import threading
@@ -8,13 +8,14 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from importlib import import_module
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
 from gitjournal.calls.searching import wait_for_search_model
-from gitjournal.recall.source import Delivery, Found, Match, Question, Source
-from gitjournal.recall.sources import SOURCES, load
+from gitjournal.recall.source import Delivery, Found, Match, Question
+from gitjournal.recall.sources import SOURCES
 
 _MAX_THREADS = 3
 _WARM_UP_SECONDS = 4.0
@@ -23,48 +24,50 @@ _MAX_NOTES_ON_A_FILE = 12
 
 def ask(call: Call, question: Question, sources: Sequence[str] = SOURCES) -> Found:
     """The best matches of these sources, at most `question.limit`."""
-    delivery = question.delivery
-    classes = [load(name) for name in sources]
-    has_journal = any(source.needs_journal for source in classes) and call.has_journal()
-    classes = [source for source in classes if has_journal or not source.needs_journal]
-    if question.text and not delivery:
+    if "journal" in sources and not call.has_journal():
+        sources = [name for name in sources if name != "journal"]
+    if question.delivery:
+        return _for_hook(call, question, question.delivery, sources)
+    if question.text:
         wait_for_search_model(call, _WARM_UP_SECONDS)
-    if not delivery:
-        found = _combine(source(call, question).search() for source in classes)
-        return replace(found, matches=_top_matches(found.matches, question.limit))
-
-    found = _for_hook(call, question, delivery, classes)
-    notes = found.matches
-    if has_journal:
-        notes = _merge_inbox_items(notes, load("inbox")(call, question).search().matches)
-    return replace(found, matches=notes[: question.limit])
+    found = _search(call, question, sources)
+    return replace(found, matches=_top_matches(found.matches, question.limit))
 
 
-def _for_hook(
-    call: Call, question: Question, delivery: Delivery, sources: Sequence[type[Source[Any]]]
-) -> Found:
-    """The matches that the agent has not seen."""
-    searches = call.context.cached(SlowSearches)
-    slow_answers: Iterable[Future[Found]] = (
-        searches.start(source(Call(call.context), question).search, delivery.deadline)
-        for source in sources
-        if source.is_slow
-    )
+def _search(call: Call, question: Question, sources: Sequence[str]) -> Found:
+    # A source is imported on first use, since some need NumPy and Whoosh, which take long to import.
+    return _combine(import_module(f"{__package__}.sources.{name}").search(call, question) for name in sources)
+
+
+def _for_hook(call: Call, question: Question, delivery: Delivery, sources: Sequence[str]) -> Found:
+    """The matches that the agent has not seen, and the user's inbox."""
+
+    def is_wanted(match: Match) -> bool:
+        return match.key not in delivery.shown and (match.is_urgent or not delivery.urgent_only)
+
+    search_commits = partial(_search, Call(call.context), question, ["commits"])
+    start_commits = partial(call.context.cached(SlowSearches).start, search_commits, delivery.deadline)
     # With no server they start last, since they may index for longer than the hook has.
-    if call.context.long_running:
-        slow_answers = list(slow_answers)
-    quick = [source for source in sources if not source.is_slow]
-    found = _combine(source(call, question).search() for source in quick)
-    if _has_more_on_files(found, question, delivery):
-        wider = replace(question, limit=_MAX_NOTES_ON_A_FILE)
-        found = _combine(source(call, wider).search() for source in quick)
-    needs_more = not question.text or len(found.matches) < question.limit
-    for answer in slow_answers if needs_more else ():
-        if wait([answer], _seconds_until(delivery.deadline)).done:
-            found = _combine([found, answer.result()])
-        else:
-            found.partial = True
-    return replace(found, matches=_new_notes(found, question, delivery))
+    commits = start_commits() if "commits" in sources and call.context.long_running else None
+    quick = [name for name in sources if name != "commits"]
+    found = _search(call, question, quick)
+    top = _top_matches(found.matches, question.limit)
+    if not question.text and len(top) == question.limit and not all(map(is_wanted, top)):
+        found = _search(call, replace(question, limit=_MAX_NOTES_ON_A_FILE), quick)
+    if "commits" in sources and (not question.text or len(top) < question.limit):
+        commits = commits or start_commits()
+        is_in_time = wait([commits], _seconds_until(delivery.deadline)).done
+        found = _combine([found, commits.result() if is_in_time else Found(partial=True)])
+
+    notes = _top_matches(found.matches, question.limit)
+    if not question.text:
+        # Only an urgent note takes the place of one that was shown before.
+        notes += [match for match in found.matches if match.is_urgent]
+    inbox = _search(call, question, ["inbox"]).matches if "journal" in sources else []
+    items = {item.content_key: item for item in inbox}
+    # Only the first inbox item goes before the notes: the others can come with any later hook.
+    ordered = [*inbox[:1], *(items.get(note.key, note) for note in notes if is_wanted(note)), *inbox]
+    return replace(found, matches=list({match.key: match for match in ordered}.values())[: question.limit])
 
 
 def _combine(answers: Iterable[Found]) -> Found:
@@ -85,42 +88,6 @@ def _top_matches(best_first: Iterable[Match], limit: int) -> list[Match]:
         if not top or len(top) + len(group) <= limit:
             top += group
     return top[:limit]
-
-
-def _is_wanted(match: Match, delivery: Delivery) -> bool:
-    return match.key not in delivery.shown and (match.is_urgent or not delivery.urgent_only)
-
-
-def _has_more_on_files(found: Found, question: Question, delivery: Delivery) -> bool:
-    """Whether some top notes on the files cannot be given, and others might take their place."""
-    top = _top_matches(found.matches, question.limit)
-    return (
-        not question.text
-        and len(top) == question.limit
-        and not all(_is_wanted(match, delivery) for match in top)
-    )
-
-
-def _new_notes(found: Found, question: Question, delivery: Delivery) -> list[Match]:
-    """The matches that the agent has not seen yet. Only an urgent note takes the place of one that was shown before."""
-    matches = [
-        *_top_matches(found.matches, question.limit),
-        *(match for match in found.matches if match.is_urgent and not question.text),
-    ]
-    return _unique(match for match in matches if _is_wanted(match, delivery))
-
-
-def _merge_inbox_items(notes: list[Match], inbox: list[Match]) -> list[Match]:
-    """Only the first inbox item goes before the notes: the others can come with any later hook."""
-    items = {item.content_key: item for item in inbox}
-    return _unique([*inbox[:1], *(items.get(note.key, note) for note in notes), *inbox])
-
-
-def _unique(matches: Iterable[Match]) -> list[Match]:
-    unique: dict[str, Match] = {}
-    for match in matches:
-        unique.setdefault(match.key, match)
-    return list(unique.values())
 
 
 def _seconds_until(deadline: float) -> float:

@@ -1,12 +1,11 @@
 """What a source is asked and what it returns, and the steps that all sources share."""
 
 import hashlib
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+import operator
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypedDict, TypeVar
 
-from gitjournal.calls.call import Call
 from gitjournal.calls.entry_status import StatusKeys
 from gitjournal.calls.entry_view import CitationView
 from gitjournal.catalog.filters import Filter
@@ -99,8 +98,6 @@ class Candidate(Generic[Item]):
     reasons: list[Reason] = field(default_factory=list)
     paths: list[str] = field(default_factory=list)
     """The asked paths that led to it."""
-    partner: "Candidate[Item] | None" = None
-    """What must be shown with it, such as a commit's revert."""
 
 
 def found_by(reason: Reason, item: Item, factor: float = 1.0, paths: Iterable[str] = ()) -> Candidate[Item]:
@@ -117,9 +114,14 @@ class Match:
     reasons: Sequence[Reason]
     key: str
     """For deduplication. It changes when the item does."""
-    content_key: str
-    """Differs from `key` for an inbox item, where it is the key of the item's entry."""
     partner: "Match | None" = None
+    """What must be shown with it, such as a commit's revert."""
+    entry_key: str | None = None
+    """Of an inbox item, the key of its entry."""
+
+    @property
+    def content_key(self) -> str:
+        return self.entry_key or self.key
 
     @property
     def is_urgent(self) -> bool:
@@ -137,86 +139,36 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]
 
 
-class Source(ABC, Generic[Item]):
-    """One source's work on one question. Only `find`, `id_of` and `describe` are required."""
-
-    needs_journal = False
-    is_slow = False
-    """A hook runs a slow source on a thread, and waits for it only until its deadline."""
-
-    def __init__(self, call: Call, question: Question) -> None:
-        self.call = call
-        self.question = question
-        self.keywords_only = self.partial = False
-
-    @abstractmethod
-    def find(self) -> Iterable[Candidate[Item]]:
-        """The candidates. An item may come several times, with different evidence."""
-
-    @abstractmethod
-    def id_of(self, item: Item) -> int | str: ...
-
-    @abstractmethod
-    def describe(self, candidate: Candidate[Item]) -> Result: ...
-
-    def add_scores(self, first: float, second: float) -> float:
-        """The score of an item that was found twice."""
-        return first + second
-
-    def current_versions(self, item: Item) -> Iterable[tuple[Item, ReasonKind | None]]:
-        """The items that currently replace this one, each with its relation to it. None means the item itself."""
-        return [(item, None)]
-
-    def rank(self, candidates: list[Candidate[Item]]) -> list[Candidate[Item]]:
-        """Adjusts the candidates, which come best first, and keeps as many as were asked for."""
-        return candidates[: self.question.limit]
-
-    def passes_gate(self, candidate: Candidate[Item]) -> bool:
-        """Whether a hook may show it automatically."""
-        return True
-
-    def keys(self, item: Item, result: Result) -> tuple[str, str]:
-        """The `key` and `content_key` of a match."""
-        key = key_of(result["id"], result["content"])
-        return key, key
-
-    def search(self) -> Found:
-        best = self.best()
-        if self.question.delivery:
-            best = [candidate for candidate in best if self.passes_gate(candidate)]
-        return Found([self._match(candidate) for candidate in best], self.keywords_only, self.partial)
-
-    def best(self) -> list[Candidate[Item]]:
-        return self.rank(self.follow_successors(self._merge(self.find())))
-
-    def follow_successors(self, candidates: Iterable[Candidate[Item]]) -> list[Candidate[Item]]:
-        """Replaces each superseded candidate with its current versions. Gives each item once, best first."""
-        current: dict[int | str, Candidate[Item]] = {}
-        for candidate in by_score(candidates):
-            name = excerpt(str(self.id_of(candidate.item)), 120)
-            for item, relation in self.current_versions(candidate.item):
-                reasons = candidate.reasons
-                if relation:
-                    reasons = [Reason(relation, {"id": name}, inherited=reasons)]
-                current.setdefault(self.id_of(item), replace(candidate, item=item, reasons=reasons))
-        return list(current.values())
-
-    def _merge(self, candidates: Iterable[Candidate[Item]]) -> Iterable[Candidate[Item]]:
-        """One candidate for each item, with all of its evidence."""
-        merged: dict[int | str, Candidate[Item]] = {}
-        for candidate in candidates:
-            first = merged.setdefault(self.id_of(candidate.item), candidate)
-            if first is not candidate:
-                first.score = self.add_scores(first.score, candidate.score)
-                first.reasons += candidate.reasons
-                first.paths += candidate.paths
-        return merged.values()
-
-    def _match(self, candidate: Candidate[Item]) -> Match:
-        result = self.describe(candidate)
-        partner = self._match(candidate.partner) if candidate.partner else None
-        return Match(result, candidate.score, candidate.reasons, *self.keys(candidate.item, result), partner)
+def merged(
+    candidates: Iterable[Candidate[Item]],
+    id_of: Callable[[Item], object],
+    add_scores: Callable[[float, float], float] = operator.add,
+) -> list[Candidate[Item]]:
+    """One candidate for each item, with all of its evidence."""
+    by_id: dict[object, Candidate[Item]] = {}
+    for candidate in candidates:
+        first = by_id.setdefault(id_of(candidate.item), candidate)
+        if first is not candidate:
+            first.score = add_scores(first.score, candidate.score)
+            first.reasons += candidate.reasons
+            first.paths += candidate.paths
+    return list(by_id.values())
 
 
-def by_score(candidates: Iterable[Candidate[Item]]) -> list[Candidate[Item]]:
-    return sorted(candidates, key=lambda candidate: -candidate.score)
+def with_successors(
+    candidates: Iterable[Candidate[Item]],
+    id_of: Callable[[Item], object],
+    current_versions: Callable[[Item], Iterable[tuple[Item, ReasonKind | None]]],
+) -> list[Candidate[Item]]:
+    """Replaces each candidate with its current versions. Gives each item once, best first.
+
+    `current_versions` gives each with its relation to the item, which is None for the item itself.
+    """
+    current: dict[object, Candidate[Item]] = {}
+    for candidate in sorted(candidates, key=lambda candidate: -candidate.score):
+        for item, relation in current_versions(candidate.item):
+            reasons = candidate.reasons
+            if relation:
+                reasons = [Reason(relation, {"id": excerpt(str(id_of(candidate.item)), 120)}, reasons)]
+            current.setdefault(id_of(item), replace(candidate, item=item, reasons=reasons))
+    return list(current.values())

@@ -1,5 +1,7 @@
 """Which commits a hook gives, for a file and for a prompt."""
 
+import os
+import sys
 import time
 from contextlib import nullcontext
 
@@ -52,6 +54,17 @@ def test_an_insertion_brings_the_commit_that_wrote_the_lines_around_it(client, c
     culprit = commit(RETRY, changed(10))
     assert client.edit("retry.py", "step_20 = 20\n", "step_20 = 20\ncheck()\n") == ""
     assert culprit in client.edit("retry.py", "step_11 = 11\n", "step_11 = 11\nverify()\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow only Unicode names.")
+@pytest.mark.parametrize("has_server", [True, False])
+def test_a_file_whose_name_is_not_utf_8_brings_its_commit_and_notes(client, code, commit, has_server):
+    name = os.fsdecode(b"src/caf\xe9.py")
+    culprit = commit(RETRY, {name: LINES})
+    code.cite("src/", content="Amounts here are in cents.")
+    with client.server() if has_server else nullcontext():
+        assert "in cents" in client.read(name)
+        assert culprit in client.edit(name, "step_9 = 9", "pass")
 
 
 def test_a_new_test_does_not_bring_the_commit_of_the_one_beside_it(client, commit):

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -287,6 +288,13 @@ def test_unreadable_files_are_reported_once(shop):
     assert f'"{KAFKA}": not UTF-8 text' in notices
     assert '".gitjournal.yaml" cannot be read: line 1' in notices
     assert (shop.notices(), shop.ids(ABOUT_QUEUE)) == ("", [QUEUE])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow only Unicode names.")
+def test_a_record_whose_name_is_not_utf_8_is_reported(shop):
+    shop.write(os.fsdecode(b"docs/adr/0004-caf\xe9.md"), queue())
+    assert "its name is not UTF-8" in shop.notices()
+    assert shop.ids(ABOUT_QUEUE) == [QUEUE]
 
 
 def test_records_past_the_limit_are_counted(shop, monkeypatch):

@@ -20,32 +20,23 @@ POOL = "Keep the connection pool at twenty: a larger pool exhausts the replica's
 ABOUT_POOL = "should we raise the connection pool size"
 RUNBOOKS = """
 from gitjournal.recall.reasons import ReasonKind, in_words
-from gitjournal.recall.source import Source, found_by
+from gitjournal.recall.source import Found, Match
 
 TITLED = ReasonKind("titled", "titled {word}", 5.0)
 
 
-class Runbooks(Source):
-    def find(self):
-        words = self.question.text.split()
-        return [found_by(TITLED(word=word), "pool.md") for word in ("connection", "pool") if word in words]
-
-    def id_of(self, item):
-        return item
-
-    def describe(self, candidate):
-        return {
-            "source": "runbook",
-            "id": candidate.item,
-            "content": "Drain the pool first.",
-            "author": "Ops",
-            "timestamp": "2026-01-01T00:00:00.000Z",
-            "paths": [],
-            "matched": in_words(candidate.reasons),
-        }
-
-
-SOURCE = Runbooks
+def search(call, question):
+    reasons = [TITLED(word=word) for word in ("connection", "pool") if word in question.text.split()]
+    result = {
+        "source": "runbook",
+        "id": "pool.md",
+        "content": "Drain the pool first.",
+        "author": "Ops",
+        "timestamp": "2026-01-01T00:00:00.000Z",
+        "paths": [],
+        "matched": in_words(reasons),
+    }
+    return Found([Match(result, TITLED.weight, reasons, "pool.md")])
 """
 
 

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from gitjournal.codebase.citations.project import Project, Text, text_of
 from gitjournal.codebase.symbols import outline_of, own_name
+from gitjournal.git.checkout import COMMIT
 from gitjournal.records.citation import Citation, Lines
 from gitjournal.records.diff import common_runs, edits
 from gitjournal.records.secret_scan import REDACTED, find_secrets
@@ -19,6 +20,7 @@ _LEADING_CHARACTERS = 30
 _MAX_SCANNED = 20_000
 _ELLIPSIS = "…"
 _WORD = re.compile(rb"[\w\x80-\xff]+")
+_COPY = re.compile(r"([1-9][0-9]{0,8})/([1-9][0-9]{0,8})")
 
 _FIRST_VERSIONS, _MAX_VERSIONS = 8, 200
 _MAX_FOLDER_VERSIONS = 20
@@ -159,79 +161,83 @@ class CitedVersion:
     """The next commit that touched the path, which no longer had it."""
 
 
-class HistorySearch:
-    """Searches history for one citation's text. A squash or a rebase often replaces the cited commit."""
+def last_version(project: Project, citation: Citation, names: list[str]) -> CitedVersion | None:
+    """The latest version with the cited text, under any of these names, which come oldest first.
 
-    def __init__(self, project: Project, citation: Citation) -> None:
-        self._project, self._checkout, self._citation = project, project.checkout, citation
-        self._parsed_bytes = 0
-
-    def last_version(self, names: list[str]) -> CitedVersion | None:
-        """The latest version with the cited text, under any of these names, which come oldest first."""
-        later = None
-        for name in reversed(names):
-            for commit, version in self._versions(name):
-                if version:
+    It goes by the text, since a squash or a rebase often replaces the cited commit.
+    """
+    later, parsed_bytes = None, 0
+    for name in reversed(names):
+        for commit, data, is_change in _versions(project, citation, name):
+            if version := _with_cited_text(project, citation, commit, name, data):
+                parsed_bytes += len(version.data) if citation.symbol else 0
+                if parsed_bytes > _MAX_PARSED_BYTES:
+                    return None
+                if _is_whole_symbol(citation, version):
                     return replace(version, changed_in=later)
-                later = commit
+            later = commit if is_change else later
+    return None
+
+
+def version_as_cited(project: Project, citation: Citation) -> CitedVersion | None:
+    """The version at the cited commit, which may lie further back than `last_version` goes."""
+    commit, path = citation.commit or "", citation.path or ""
+    return _with_cited_text(project, citation, commit, path, project.checkout.read_at(commit, [path])[0])
+
+
+def _versions(project: Project, citation: Citation, path: str) -> Iterator[tuple[str, bytes | None, bool]]:
+    """Commits back to the cited one, with the path's content in each, and whether that commit changed it."""
+    if project.head:
+        yield project.head, project.at_head(path), False
+    # Most of the time goes into walking the history, and a squash or a rebase may have removed the cited commit.
+    since = ("--ignore-missing", f"^{citation.commit}") if COMMIT.fullmatch(citation.commit or "") else ()
+    done = 0
+    # There are two batches, since the text is usually near HEAD.
+    for limit in (_FIRST_VERSIONS, _MAX_FOLDER_VERSIONS if path.endswith("/") else _MAX_VERSIONS):
+        listed = project.versions_of(path, limit, "--boundary", *since)
+        changes = [commit for commit in listed if not commit.startswith("-")]
+        # The last boundary is the state before the oldest change.
+        before = [commit[1:] for commit in listed[len(changes) :][-1:]] if len(changes) < limit else []
+        commits = changes[done:] + before
+        versions = project.checkout.read_versions([(commit, path) for commit in commits])
+        yield from (
+            (commit, data, commit not in before) for commit, data in zip(commits, versions, strict=True)
+        )
+        if (done := len(changes)) < limit:
+            return
+
+
+def _with_cited_text(
+    project: Project, citation: Citation, commit: str, path: str, data: bytes | None
+) -> CitedVersion | None:
+    if path.endswith("/"):
+        is_same = project.folder_fingerprint(path, commit) == citation.fingerprint
+        return CitedVersion(commit, path) if is_same else None
+    if data is None:
         return None
-
-    def as_cited(self) -> CitedVersion | None:
-        """The version at the cited commit, which may lie further back than the search goes."""
-        commit, path = self._citation.commit or "", self._citation.path or ""
-        self._parsed_bytes = 0
-        return self._cited_version(commit, path, self._checkout.read_at(commit, [path])[0])
-
-    def _versions(self, path: str) -> Iterator[tuple[str, CitedVersion | None]]:
-        """The file's versions, newest first. Read in batches, since the text is usually at or near HEAD."""
-        head = self._project.head
-        if head and not path.endswith("/"):
-            at_head = self._cited_version(head, path, self._project.at_head(path))
-            if at_head:
-                yield head, at_head
-        done = 0
-        for limit in (_FIRST_VERSIONS, _MAX_FOLDER_VERSIONS if path.endswith("/") else _MAX_VERSIONS):
-            commits = self._checkout.versions_of(path, limit)[done:]
-            versions = self._checkout.read_versions([(commit, path) for commit in commits])
-            for commit, data in zip(commits, versions, strict=True):
-                yield commit, self._cited_version(commit, path, data)
-            done += len(commits)
-            if done < limit:
-                return
-
-    def _cited_version(self, commit: str, path: str, data: bytes | None) -> CitedVersion | None:
-        cited, fingerprint = self._citation.lines, self._citation.fingerprint or ""
-        if path.endswith("/"):
-            is_same = self._project.folder_fingerprint(path, commit) == fingerprint
-            return CitedVersion(commit, path) if is_same else None
-        if data is None:
-            return None
-        if cited is None:
-            return CitedVersion(commit, path, data) if text_of(data).fingerprint() == fingerprint else None
-        occurrences = text_of(data).find_all(fingerprint, cited)
-        nth, copies = _parse_copy(self._citation)
-        if len(occurrences) < copies:
-            return None
-        if len(occurrences) == copies and 0 < nth <= copies:
-            place = occurrences[nth - 1]
-        else:
-            place = min(occurrences, key=lambda place: abs(place[0] - cited[0]))
-        return CitedVersion(commit, path, data, place) if self._is_whole_symbol(path, data, place) else None
-
-    def _is_whole_symbol(self, path: str, data: bytes, place: Lines) -> bool:
-        """Whether these lines are the whole symbol. A symbol that grew at its end still contains its old text."""
-        if not (name := self._citation.symbol):
-            return True
-        self._parsed_bytes += len(data)
-        if self._parsed_bytes > _MAX_PARSED_BYTES:
-            return False
-        outline = outline_of(path, data)
-        same_named = [symbol for symbol in outline.symbols if own_name(symbol.name) == own_name(name)]
-        return any(symbol.lines == place for symbol in same_named) or not (same_named or outline.is_complete)
+    text = text_of(data)
+    if citation.lines is None:
+        return CitedVersion(commit, path, data) if text.fingerprint() == citation.fingerprint else None
+    place = cited_occurrence(citation, text.find_all(citation.fingerprint or "", citation.lines))
+    return CitedVersion(commit, path, data, place) if place else None
 
 
-def _parse_copy(citation: Citation) -> tuple[int, int]:
-    """Which occurrence of the text is cited, and how many occurrences there were."""
-    nth, _, count = (citation.copy or "").partition("/")
-    are_numbers = all(part.isascii() and part.isdigit() and len(part) < 10 for part in (nth, count))
-    return (int(nth), max(1, int(count))) if are_numbers else (1, 1)
+def _is_whole_symbol(citation: Citation, version: CitedVersion) -> bool:
+    """A symbol that grew at its end still contains its old text."""
+    if not (citation.symbol and version.lines):
+        return True
+    outline, name = outline_of(version.path, version.data), own_name(citation.symbol)
+    places = [symbol.lines for symbol in outline.symbols if own_name(symbol.name) == name]
+    return version.lines in places or not (places or outline.is_complete)
+
+
+def cited_occurrence(citation: Citation, occurrences: list[Lines]) -> Lines | None:
+    """Which of the text's occurrences is cited: by its number, or else the nearest. None if there are fewer now."""
+    copy = _COPY.fullmatch(citation.copy or "")
+    number, count = (int(copy[1]), int(copy[2])) if copy else (1, 1)
+    if len(occurrences) < count:
+        return None
+    if number <= count == len(occurrences):
+        return occurrences[number - 1]
+    line = citation.lines[0] if citation.lines else 1
+    return min(occurrences, key=lambda place: abs(place[0] - line))

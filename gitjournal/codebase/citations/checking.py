@@ -4,22 +4,24 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from gitjournal.codebase.citations.changes import (
     CitedVersion,
-    HistorySearch,
+    cited_occurrence,
     folder_diff,
+    last_version,
     lines_now,
     masked_lines,
     short_diff,
+    version_as_cited,
 )
 from gitjournal.codebase.citations.impact import Excerpt, FolderChange, TextChange, folder_change, text_change
 from gitjournal.codebase.citations.project import Project, Text, later_names, text_of
-from gitjournal.codebase.citations.symbol_search import SymbolMatch, SymbolSearch
+from gitjournal.codebase.citations.symbol_search import SymbolSearch
 from gitjournal.codebase.symbols import MAX_PARSED_BYTES, Outline, outline_of
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.worktree import folders_of, is_safe_path
@@ -65,6 +67,9 @@ class CitationCheck:
         return self.status is Status.GONE
 
 
+_UNKNOWN = CitationCheck(Status.UNKNOWN)
+
+
 class _CachedCheck(NamedTuple):
     check: CitationCheck
     stamps: _Stamps
@@ -94,10 +99,11 @@ class CheckCache:
         checkout, old_head = self._project.checkout, self._project.head
         if not (self.known and old_head and head):
             return {}
-        commits = checkout.commits_between(old_head, head, _MAX_FOLLOWED_COMMITS)
+        commits = checkout.rev_list(f"--max-count={_MAX_FOLLOWED_COMMITS}", f"{old_head}...{head}")
         if len(commits) == _MAX_FOLLOWED_COMMITS:
             return {}
-        paths = checkout.paths_touched_by(commits)
+        options = ("--stdin", "-r", "-c", "-z", "--root", "--name-only", "--no-commit-id")
+        paths = checkout.lookup_paths("diff-tree", *options, stdin=commits)
         if checkout.has_failed or any(path.endswith(".gitignore") for path in paths):
             return {}
         touched = {_ANY_FILE, "./", *paths, *(f"{folder}/" for path in paths for folder in folders_of(path))}
@@ -116,13 +122,12 @@ class Checker:
     `was_cited_here` knows the uncommitted text that this user cited, which no history has.
     """
 
-    def __init__(self, cache: CheckCache, was_cited_here: Callable[[Citation], bool]) -> None:
-        self.project = cache.project()
+    def __init__(self, checks: CheckCache, was_cited_here: Callable[[Citation], bool]) -> None:
+        self.project = checks.project()
         self._checkout = self.project.checkout
-        self._known = cache.known
+        self._known = checks.known
         self._was_cited_here = was_cited_here
-        self.earlier_names: dict[str, list[str]] = {}
-        """The former names of the paths that this call has asked about."""
+        self.earlier_names = cache(self._find_earlier_names)
 
     @cached_property
     def uncommitted(self) -> list[tuple[str, str]]:
@@ -133,6 +138,12 @@ class Checker:
         """The committed renames and then the uncommitted ones, as (old path, new path)."""
         return [*self.project.committed_renames, *((old, new) for old, new in self.uncommitted if old != new)]
 
+    def _find_earlier_names(self, path: str) -> list[str]:
+        """The path, then what it was called before, latest first."""
+        # A file that HEAD has was not renamed since, which spares a `git status`.
+        renames = self.project.committed_renames if path in self.project.files else self.renames
+        return later_names(path, [(new, old) for old, new in reversed(renames)])
+
     @property
     def changed_on_branch(self) -> list[str]:
         """The paths changed on this branch, committed or not."""
@@ -141,7 +152,7 @@ class Checker:
     def check(self, citation: Citation) -> CitationCheck:
         """Whether the cited text is where it was, has moved, has changed or is gone."""
         if citation.path is None or citation.glob or not self.project.is_cited_by(citation):
-            return CitationCheck(Status.UNKNOWN)
+            return _UNKNOWN
         cached = self._known.get(key := repr(citation))
         if cached is None or any(self._stamp(path) != stamp for path, stamp in cached.stamps.items()):
             stamps: _Stamps = {}
@@ -163,39 +174,36 @@ class Checker:
         return change is None or change.could_affect(note)
 
     def _check_uncached(self, citation: Citation, path: str, stamps: _Stamps) -> CitationCheck:
-        existing_path = None
+        names, existing = [], []
         for name in self._path_and_later_names(path):
-            exists, result = self._check_path(citation, name, stamps)
-            if result:
-                return result
-            if exists and existing_path is None:
-                existing_path = name
-        names = list(self._path_and_later_names(path))
+            exists, unchanged = self._check_path(citation, name, stamps)
+            if unchanged:
+                return unchanged
+            names.append(name)
+            if exists:
+                existing.append(name)
         if any(self._cannot_read(citation, name) for name in names):
-            return CitationCheck(Status.UNKNOWN)
-        if citation.symbol and citation.lines and citation.fingerprint and not path.endswith("/"):
+            return _UNKNOWN
+        is_file = not path.endswith("/")
+        if is_file and citation.symbol and citation.lines and citation.fingerprint:
             return self._follow_symbol(citation, names, stamps)
-        if existing_path is None and not path.endswith("/"):
+        if is_file and not existing:
             # Moved with plain `mv`, which git sees only once it is added.
             for _, name in self.uncommitted[:_MAX_NEW_FILES]:
-                if result := self._check_path(citation, name, stamps)[1]:
-                    return result
+                if unchanged := self._check_path(citation, name, stamps)[1]:
+                    return unchanged
         if citation.fingerprint is None:
-            return CitationCheck(Status.UNKNOWN if existing_path else Status.GONE)
+            return _UNKNOWN if existing else CitationCheck(Status.GONE)
         was_here, version = self._last_version(citation, names)
         if not was_here:
-            return CitationCheck(Status.UNKNOWN)
+            return _UNKNOWN
         commit = version.changed_in if version else None
-        if existing_path is None:
+        if not existing:
             return CitationCheck(Status.GONE, commit=commit)
-        check = CitationCheck(Status.CHANGED, None if existing_path == path else existing_path, commit=commit)
+        check = CitationCheck(Status.CHANGED, None if existing[0] == path else existing[0], commit=commit)
         if version is None:
             return check
-        if path.endswith("/"):
-            return self._with_folder_change(check, version, existing_path)
-        now = text_of(self._checkout.read(existing_path) or b"")
-        lines = version.lines and lines_now(text_of(version.data), version.lines, now)
-        return self._with_text_change(replace(check, lines=lines), version, existing_path)
+        return (self._with_text_change if is_file else self._with_folder_change)(check, version, existing[0])
 
     def _cannot_read(self, citation: Citation, path: str) -> bool:
         """Whether the cited text may be in a file that is there, but is too large or cannot be opened."""
@@ -218,11 +226,13 @@ class Checker:
         return replace(check, diff=folder_diff(old, new), change=change)
 
     def _with_text_change(self, check: CitationCheck, version: CitedVersion, path: str) -> CitationCheck:
-        """Adds a short diff with secrets masked, and what the change touched."""
+        """Adds the new lines, a short diff with secrets masked, and what the change touched."""
+        data = self._checkout.read(path) or b""
+        if version.lines and not check.lines:
+            check = replace(check, lines=lines_now(text_of(version.data), version.lines, text_of(data)))
         # The text of a file that git now ignores is private.
         if self._checkout.ignores(path):
             return check
-        data = self._checkout.read(path) or b""
         is_removed = version.lines and not check.lines
         now = [] if is_removed else masked_lines(data, check.lines)
         diff = short_diff(masked_lines(version.data, version.lines), now)
@@ -230,15 +240,19 @@ class Checker:
 
     def _follow_symbol(self, citation: Citation, names: list[str], stamps: _Stamps) -> CitationCheck:
         was_here, version = self._last_version(citation, names)
-        match = self._search_symbol(citation, names, version, stamps)
+        search = SymbolSearch(self._checkout, citation, version, names)
+        if not (match := search.in_cited_files()):
+            stamps[_ANY_FILE] = self._stamp(_ANY_FILE)
+            if match := search.elsewhere([path for _, path in self.uncommitted]) or search.in_broken_files():
+                stamps.setdefault(match.path, self._stamp(match.path))
         new_name = match.symbol.name if match and match.symbol.name != citation.symbol else None
         if match and match.fingerprint == citation.fingerprint:
             return CitationCheck(Status.MOVED, match.path, match.symbol.lines, symbol=new_name)
         if match and match.path not in names:
             # It may have arrived there unchanged, and then a later commit is the one that changed it.
-            version = HistorySearch(self.project, citation).last_version([match.path]) or version
+            version = last_version(self.project, citation, [match.path]) or version
         if not was_here or (match is None and any(map(self._cannot_parse, names))):
-            return CitationCheck(Status.UNKNOWN)
+            return _UNKNOWN
         commit = version.changed_in if version else None
         if match is None:
             return CitationCheck(Status.GONE, commit=commit)
@@ -250,23 +264,6 @@ class Checker:
         """Whether a file is too large to have symbols, or is not text."""
         data = self._checkout.read(path) or b""
         return len(data) > MAX_PARSED_BYTES or b"\0" in data
-
-    def _search_symbol(
-        self, citation: Citation, names: list[str], version: CitedVersion | None, stamps: _Stamps
-    ) -> SymbolMatch | None:
-        search = SymbolSearch(self._checkout, citation, version)
-        files = {name: data for name in names if (data := self._checkout.read(name))}
-        for name, data in files.items():
-            if match := search.in_file(name, data):
-                return match
-        stamps[_ANY_FILE] = self._stamp(_ANY_FILE)
-        if match := search.elsewhere(names, [path for _, path in self.uncommitted]):
-            stamps[match.path] = self._stamp(match.path)
-            return match
-        for name, data in files.items():
-            if match := search.in_broken_file(name, data):
-                return match
-        return None
 
     def _path_and_later_names(self, path: str) -> Iterator[str]:
         """The path and its later names. They come lazily, since most citations are where they were."""
@@ -314,18 +311,16 @@ class Checker:
             line = cited_text.line_in(text, lines[0])
             if place := next((place for place in occurrences if place[0] == line), None):
                 return place
-        nth, _, copies = (citation.copy or "1/1").partition("/")
-        if str(len(occurrences)) == copies:
-            return next((place for number, place in enumerate(occurrences, 1) if str(number) == nth), None)
-        return None if citation.copy else min(occurrences, key=lambda place: abs(place[0] - lines[0]))
+        # Once copies were added or removed, the nearest may be one that was never cited.
+        is_ambiguous = citation.copy and not citation.copy.endswith(f"/{len(occurrences)}")
+        return None if is_ambiguous else cited_occurrence(citation, occurrences)
 
     def _last_version(self, citation: Citation, names: list[str]) -> tuple[bool, CitedVersion | None]:
         """Whether this checkout ever had the cited text, and the last committed version with it, if any."""
-        history = HistorySearch(self.project, citation)
-        if version := history.last_version(names):
+        if version := last_version(self.project, citation, names):
             return True, version
-        if not citation.uncommitted and self._checkout.has_ancestor(citation.commit or ""):
-            return True, history.as_cited()
+        if not citation.uncommitted and self.project.has_commit(citation.commit or ""):
+            return True, version_as_cited(self.project, citation)
         return self._was_cited_here(citation), None
 
     @cached_property

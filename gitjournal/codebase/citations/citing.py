@@ -66,13 +66,9 @@ def _find_symbol(path: str, data: bytes, typed: str, at: Lines | None) -> Symbol
 
 
 def _similar_symbols(name: str, symbols: Sequence[Symbol]) -> list[Symbol]:
-    wanted = own_name(name).lower()[:100]
     names = {symbol: own_name(symbol.name).lower()[:100] for symbol in symbols[:_MAX_COMPARED]}
-    close = get_close_matches(wanted, set(names.values()), _MAX_LISTED)
-    close += sorted({other for other in names.values() if wanted and wanted in other} - set(close))
-    ranks = {other: rank for rank, other in enumerate(close)}
-    similar = (symbol for symbol in names if names[symbol] in ranks)
-    return sorted(similar, key=lambda symbol: ranks[names[symbol]])
+    close = get_close_matches(own_name(name).lower()[:100], set(names.values()), _MAX_LISTED)
+    return [symbol for match in close for symbol in names if names[symbol] == match]
 
 
 def _format_symbols(symbols: Sequence[Symbol]) -> str:
@@ -189,7 +185,7 @@ def _cite_file(project: Project, citation: Citation, path: str) -> Citation:
             path=shown,
         )
         raise InvalidInput(problem, Message("Name it in the text instead."))
-    text, committed = Text(data), Text(checkout.read_at(project.head or "", [path])[0] or b"")
+    text, committed = Text(data), Text(project.at_head(path) or b"")
     fingerprint = text.fingerprint(citation.lines)
     if citation.lines is None:
         return replace(citation, fingerprint=fingerprint, uncommitted=committed.fingerprint() != fingerprint)

@@ -6,13 +6,14 @@ Fingerprints ignore whitespace and line endings.
 import hashlib
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from graphlib import TopologicalSorter
 from itertools import accumulate
 from pathlib import Path
 
-from gitjournal.codebase.repository import first_commit, is_hosted, names_agree, repository_names
+from gitjournal.codebase.repository import is_hosted, names_agree, repository_names
 from gitjournal.git.checkout import Checkout
-from gitjournal.git.code_log import shallow_commits
+from gitjournal.git.code_log import renames_in
 from gitjournal.git.disk import StateFile
 from gitjournal.records.citation import Citation, Lines
 from gitjournal.records.diff import common_runs
@@ -27,33 +28,6 @@ _HASH_OVERHEAD_BYTES = 256
 
 MAX_FOLDER_FILES = 2_000
 _MAX_CACHED_FILES = 8
-
-
-def _find_renames(checkout: Checkout, head: str, folder: Path | None) -> tuple[list[tuple[str, str]], bool]:
-    """The renames up to `head` as (old path, new path), oldest first, and whether git found them all.
-
-    Rename detection takes git seconds, so complete results are cached by commit in `folder`.
-    """
-    # A shallow clone's results change when it is deepened.
-    if shallow_commits(checkout):
-        folder = None
-    for_head, by_commit = StateFile(folder, "renames"), StateFile(folder, "renames-by-commit")
-    cached = for_head.read()
-    if cached.get("head") == head and "renames" in cached:
-        return [(old, new) for old, new in cached["renames"]], True
-    cached_by_commit = by_commit.read()
-    commits = checkout.latest_commits(head, _MAX_COMMITS)
-    detected = checkout.renames_by_commit([commit for commit in commits if commit not in cached_by_commit])
-    current = {
-        commit: cached_by_commit.pop(commit, []) or (detected or {}).get(commit, []) for commit in commits
-    }
-    renames = [(old, new) for pairs in current.values() for old, new in pairs]
-    # HEAD itself is always among the commits, unless git failed.
-    if not commits or detected is None:
-        return renames, False
-    by_commit.write(cached_by_commit | current, keep_last=_MAX_CACHED_COMMITS)
-    for_head.write({"head": head, "renames": renames})
-    return renames, True
 
 
 def _fingerprint(data: bytes) -> str:
@@ -128,9 +102,16 @@ class Project:
         self.checkout = checkout
         self.head = head
         self.at_head = lru_cache(_MAX_CACHED_FILES)(self._read_at_head)
+        self.versions_of = cache(checkout.versions_of)
         self._ancestors: set[str] = set()
         self.missing_commits: set[str] = set()
         """Cleared for each call, since git reports a commit that it fails to read as one that it does not have."""
+
+    def _cache_file(self, name: str) -> StateFile:
+        # A shallow clone's answers change when it is deepened.
+        if self._derived_folder is None or self.checkout.shallow_commits():
+            return StateFile(None, name)
+        return StateFile(self._derived_folder(), name)
 
     @cached_property
     def _names(self) -> list[str]:
@@ -142,13 +123,22 @@ class Project:
 
     @cached_property
     def first_commit(self) -> str | None:
-        if self.head and self._derived_folder:
-            commit = first_commit(self.checkout, self.head, self._derived_folder())
-        else:
-            commit = self.checkout.first_commit
-        if commit is None and self.head and not shallow_commits(self.checkout):
-            self.checkout.has_failed = True
-        return commit and commit[:12]
+        """The start of `Checkout.first_commit`. After the first lookup, only new commits are walked."""
+        if not self.head:
+            return None
+        file = self._cache_file("first-commit")
+        cached = file.read()
+        head, first = cached.get("head"), cached.get("first")
+        if not (head and first) or (head != self.head and self._may_have_new_root(head)):
+            first = self.checkout.first_commit
+        if first and head != self.head:
+            file.write({"head": self.head, "first": first})
+        return first[:12] if first else None
+
+    def _may_have_new_root(self, old_head: str) -> bool:
+        options = ("--first-parent", "--max-parents=0")
+        roots = self.checkout.run("rev-list", *options, f"{old_head}..{self.head}", "--")
+        return bool(roots.status or roots.output)
 
     def is_cited_by(self, citation: Citation) -> bool:
         """Whether the citation is of this repository.
@@ -169,22 +159,30 @@ class Project:
         return (
             is_own_name
             or any(names_agree(name, own_name) for own_name in remotes)
-            or self._has_commit(citation.commit or "")
+            or self.has_commit(citation.commit or "")
         )
 
-    def _has_commit(self, commit: str) -> bool:
+    def has_commit(self, commit: str) -> bool:
         if commit not in self._ancestors and commit not in self.missing_commits:
             (self._ancestors if self.checkout.has_ancestor(commit) else self.missing_commits).add(commit)
         return commit in self._ancestors
 
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """The blob id of each committed file."""
+        return self.checkout.blobs_at(self.head) if self.head else {}
+
     def _read_at_head(self, path: str) -> bytes | None:
-        if not self.head:
+        if path not in self.files:
             return None
-        data = self.checkout.read_at(self.head, [path])[0]
+        # Most working files are as they were committed, which spares two runs of git.
+        data = self.checkout.read(path) or b""
+        if hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest() == self.files[path]:
+            return data
+        (committed,) = self.checkout.read_at(self.head or "", [path])
         # git reports a blob that it fails to read as missing, and exits with 0.
-        if data is None and path in self.checkout.files_under(path, self.head):
-            self.checkout.has_failed = True
-        return data
+        self.checkout.has_failed |= committed is None
+        return committed
 
     def folder_fingerprint(self, folder: str, commit: str | None = None) -> str | None:
         """The fingerprint of the names and texts under a folder. None if it has no file."""
@@ -205,17 +203,36 @@ class Project:
 
     @cached_property
     def committed_renames(self) -> list[tuple[str, str]]:
+        """The renames of the newest commits as (old path, new path), oldest first.
+
+        Finding them takes git seconds, so they are cached on disk, for HEAD and for each commit.
+        """
         if not self.head:
             return []
-        folder = self._derived_folder() if self._derived_folder else None
-        renames, is_complete = _find_renames(self.checkout, self.head, folder)
-        if not is_complete:
+        for_head, by_commit = self._cache_file("renames"), self._cache_file("renames-by-commit")
+        if (cached := for_head.read()).get("head") == self.head and "renames" in cached:
+            return [(old, new) for old, new in cached["renames"]]
+        known, commits = by_commit.read(), _latest_commits(self.checkout, self.head)
+        found = renames_in(self.checkout, [commit for commit in commits if commit not in known], "-M30%")
+        current = {commit: known.pop(commit, []) or (found or {}).get(commit, []) for commit in commits}
+        renames = [(old, new) for pairs in current.values() for old, new in pairs]
+        if commits and found is not None:
+            by_commit.write(known | current, keep_last=_MAX_CACHED_COMMITS)
+            for_head.write({"head": self.head, "renames": renames})
+        else:
             self.checkout.has_failed = True
         return renames
 
     @cached_property
     def committed_on_branch(self) -> list[str]:
         return self.checkout.committed_on_branch()
+
+
+def _latest_commits(checkout: Checkout, head: str) -> list[str]:
+    """The newest commits, oldest first. git's own `--topo-order` would walk the whole history first."""
+    listed = checkout.lookup("rev-list", "--parents", f"--max-count={_MAX_COMMITS}", head, "--").splitlines()
+    parents = {commit: commit_parents for commit, *commit_parents in map(str.split, reversed(listed))}
+    return [commit for commit in TopologicalSorter(parents).static_order() if commit in parents]
 
 
 def later_names(path: str, renames: list[tuple[str, str]]) -> list[str]:
@@ -229,8 +246,3 @@ def later_names(path: str, renames: list[tuple[str, str]]) -> list[str]:
                 names.append(new.removesuffix(old[len(name) :]))
         names = list(dict.fromkeys(filter(None, names)))
     return names
-
-
-def earlier_names(path: str, renames: list[tuple[str, str]]) -> list[str]:
-    """The path, then what it was called before, latest first."""
-    return later_names(path, [(new, old) for old, new in reversed(renames)])

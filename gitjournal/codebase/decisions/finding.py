@@ -6,11 +6,10 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 from gitjournal.errors import JournalError
-from gitjournal.git.checkout import Checkout
+from gitjournal.git.checkout import Checkout, valid_text
 from gitjournal.git.worktree import folders_of, is_safe_path
 from gitjournal.records import fields, limits
 from gitjournal.records.paths import BINDING
@@ -55,7 +54,6 @@ class RecordFiles:
         started = time.time_ns()
         for project in self._projects():
             self._search_project(project)
-        self._index_stamp = checkout.index_stamp()
         self._ignored = self._find_ignored()
         self._read_records()
         self._is_settled = all(
@@ -67,19 +65,14 @@ class RecordFiles:
         return (
             self._is_settled
             and all(self._stamp(path) == stamp for path, stamp in self._stamps.items())
-            and self._checkout.index_stamp() == self._index_stamp
             # Ignore rules lie in too many places to be watched. git is run only if a record is untracked.
             and self._find_ignored() == self._ignored
         )
 
-    @cached_property
-    def _untracked(self) -> set[str]:
-        return self._paths - self._checkout.tracked_files() if self._paths else set()
-
     def _find_ignored(self) -> set[str]:
         """The files that git ignores, except those configured by name. All files if git fails."""
         try:
-            return self._checkout.ignored(self._untracked - self._named_files)
+            return self._checkout.ignored(self._paths - self._named_files)
         except JournalError as error:
             self.problems.append(f"No decision records were read. {error}")
             return self._paths
@@ -118,27 +111,24 @@ class RecordFiles:
         """Adds a path from a configuration file. The path is untrusted."""
         typed = configured.strip().replace("\\", "/")
         path = posixpath.normpath(posixpath.join(posixpath.dirname(file), typed))
-        problem = None
+        is_inside = "\0" not in path and is_safe_path(path)
+        # Only the listing of a folder's parent shows that it is no link.
+        is_reachable = is_inside and all(
+            folder in self._listing(posixpath.dirname(folder))[0] for folder in folders_of(path)
+        )
+        folders, files = self._listing(posixpath.dirname(path)) if is_reachable else ([], [])
         if path == ".":
             self._add_folder("", 1)
-        elif "\0" in path or not is_safe_path(path):
-            problem = "is not a path inside the checkout"
-        elif not all(folder in self._listing(posixpath.dirname(folder))[0] for folder in folders_of(path)):
-            problem = "does not exist, or lies behind a symbolic link"
-        elif path in (parent_listing := self._listing(posixpath.dirname(path)))[0]:
+        elif path in folders:
             self._add_folder(path, _RECORD_DEPTH)
-        elif path not in parent_listing[1]:
-            problem = "does not exist, or is a symbolic link"
-        elif not path.lower().endswith(_SUFFIXES):
-            problem = "is not a Markdown file"
-        else:
+        elif path in files and path.lower().endswith(_SUFFIXES):
             self._paths.add(path)
             self._named_files.add(path)
         # The other tools name a folder before it has a record, and git keeps no empty folder.
-        if problem and posixpath.basename(file) == BINDING:
+        elif posixpath.basename(file) == BINDING:
             self.problems.append(
-                f"{quoted(file, 200)} lists {quoted(configured, 200)} under `decisions`, which {problem}. "
-                "Give a file or folder by its path from there."
+                f"{quoted(file, 200)} lists {quoted(configured, 200)} under `decisions`, which is not a folder "
+                "or Markdown file inside the checkout. Give a path from there, through no symbolic link."
             )
 
     def _add_folder(self, folder: str, depth: int) -> None:
@@ -154,6 +144,8 @@ class RecordFiles:
             )
         for path in paths[:MAX_RECORDS]:
             try:
+                if valid_text(path) != path:
+                    raise BadFile("its name is not UTF-8")
                 self.texts[path] = _decode(self._read(path))
             except BadFile as error:
                 self.problems.append(f"Skipped the decision record {quoted(path, 200)}: {error}.")
@@ -246,7 +238,7 @@ class CommittedRecordFiles(RecordFiles):
         self._contents: dict[str, bytes | None] = {}
         self._folders: defaultdict[str, set[str]] = defaultdict(set)
         self._files: defaultdict[str, list[str]] = defaultdict(list)
-        for path in checkout.plain_files_at(commit):
+        for path in checkout.blobs_at(commit):
             self._files[posixpath.dirname(path)].append(path)
         for folder in {parent for paths in self._files.values() for parent in folders_of(paths[0])}:
             self._folders[posixpath.dirname(folder)].add(folder)

@@ -1,6 +1,5 @@
 """Indexes a checkout's commits, newest first, as HEAD moves."""
 
-import hashlib
 import json
 import logging
 import math
@@ -16,17 +15,10 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from gitjournal.catalog.commits import Commit, CommitStore, Kind, NewCommit
-from gitjournal.codebase.history.messages import (
-    identifiers_in,
-    kind_of,
-    read_message,
-    subject_key,
-    without_empty_steps,
-)
+from gitjournal.codebase.history.messages import identifiers_in, kind_of, read_message, subject_key
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git import code_log
 from gitjournal.git.checkout import Checkout
-from gitjournal.git.code_log import shallow_commits
 from gitjournal.progress import Progress, no_progress
 from gitjournal.records.secret_scan import redact
 from gitjournal.records.times import LAST_SECOND
@@ -37,7 +29,6 @@ if TYPE_CHECKING:
     from gitjournal.search.model import Integers
 
 MAX_COMMITS = 100_000
-MAX_CACHED_ANSWERS = 2_000
 MAX_INDEXED_FILES = 5_000
 MAX_REVERTED_WITH_A_MERGE = 200
 # Listing a whole history takes git as long as finding about this many differences.
@@ -53,13 +44,14 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
-    """The stored commits that are reachable from one HEAD, and those still to be read."""
+class History:
+    """The stored commits that are reachable from one head, and those still to be read."""
 
+    index: "CommitIndex"
     generation: str
     head: str
     bitmap: bytes = b""
-    """Indexed by commit number: 1 if the commit is reachable from HEAD."""
+    """Indexed by commit number: 1 if the commit is reachable."""
     unread: Sequence[str] = ()
     """Newest first."""
     is_cut: bool = False
@@ -68,6 +60,10 @@ class Reach:
     def __contains__(self, number: int) -> bool:
         return number < len(self.bitmap) and self.bitmap[number] == 1
 
+    @property
+    def store(self) -> CommitStore:
+        return self.index.store
+
     @cached_property
     def numbers(self) -> "Integers":
         # Imported late, like the search index.
@@ -75,81 +71,34 @@ class Reach:
 
         return np.flatnonzero(np.frombuffer(self.bitmap, np.uint8))
 
+    @property
+    def now(self) -> int:
+        """The time of the head. Age counts from it, so that an answer stays the same until the code changes."""
+        return max((commit.time for commit in self.store.named(self.head)), default=0)
 
-def _load_reach(checkout: Checkout, store: CommitStore, generation: str, head: str) -> Reach:
-    """The cached reach of this HEAD, or else an update of the last cached one, or else a fresh listing from git."""
-    cached = store.get_cached(generation, head) or store.get_cached(generation)
-    if cached:
-        facts, _, bitmap = cached[1].partition(b"\n")
-        unread, is_cut = json.loads(facts)
-        last = Reach(generation, cached[0], bitmap, unread.split(), is_cut)
-        if last.head == head:
-            return last
-        if diverged := code_log.diverged_commits(checkout, last.head, head, _MAX_DIFFERENCES):
-            gone = set(diverged[0])
-            bitmap = _set_flags(last.bitmap, store.numbers_of(gone).values(), 0)
-            unread = [*diverged[1], *(commit for commit in last.unread if commit not in gone)]
-            return _mark_stored(store, replace(last, head=head, bitmap=bitmap, unread=unread), unread)
-    listed = code_log.newest_commits(checkout, head, MAX_COMMITS + 1)
-    fresh = Reach(generation, head, b"", listed[:MAX_COMMITS], len(listed) > MAX_COMMITS)
-    return _mark_stored(store, fresh, fresh.unread)
+    def marked(self, numbers: Collection[int], *, is_reachable: bool = True) -> "History":
+        flags = bytearray(self.bitmap.ljust(max(numbers, default=0) + 1, b"\0"))
+        for number in numbers:
+            flags[number] = is_reachable
+        return replace(self, bitmap=bytes(flags))
 
+    def read_batch(self, count: int) -> "History":
+        """Reads the newest `count` of the unread commits."""
+        batch = self.unread[:count]
+        self.index.store_commits(batch)
+        # The whole batch leaves `unread`, or a commit that git did not return would be requested forever.
+        return replace(self, unread=self.unread[count:]).saved_with(batch)
 
-def _read_next_batch(checkout: Checkout, store: CommitStore, reach: Reach, count: int) -> Reach:
-    """Reads the newest `count` of the unread commits."""
-    batch = reach.unread[:count]
-    _store_commits(checkout, store, batch)
-    # The whole batch leaves `unread`, or a commit that git did not return would be requested forever.
-    return _mark_stored(store, replace(reach, unread=reach.unread[count:]), batch)
-
-
-def _store_commits(checkout: Checkout, store: CommitStore, hashes: Sequence[str]) -> None:
-    stored = store.numbers_of(hashes)
-    if logged := code_log.read_commits(checkout, [commit for commit in hashes if commit not in stored]):
-        store.add([_new_commit(checkout, commit) for commit in logged])
-
-
-def _mark_stored(store: CommitStore, reach: Reach, hashes: Sequence[str]) -> Reach:
-    """Marks the stored commits among `hashes` as read, and saves the result for other processes."""
-    stored = store.numbers_of(hashes)
-    unread = [commit for commit in reach.unread if commit not in stored]
-    reach = replace(reach, bitmap=_set_flags(reach.bitmap, stored.values(), 1), unread=unread)
-    facts = json.dumps([" ".join(unread), reach.is_cut]).encode()
-    store.put_cached(reach.generation, reach.head, facts + b"\n" + reach.bitmap, keep=_MAX_CACHED_HEADS)
-    return reach
-
-
-def _set_flags(bitmap: bytes, numbers: Collection[int], flag: int) -> bytes:
-    flags = bytearray(bitmap.ljust(max(numbers, default=0) + 1, b"\0"))
-    for number in numbers:
-        flags[number] = flag
-    return bytes(flags)
-
-
-def _new_commit(checkout: Checkout, logged: code_log.LoggedCommit) -> NewCommit:
-    message = read_message(redact(logged.message), is_merge=logged.is_merge)
-    text, reverts = without_empty_steps(message.text), message.reverts
-    if message.reverted_merge and checkout.has_ancestor(message.reverted_merge.rpartition(".")[2]):
-        reverts += code_log.newest_commits(checkout, message.reverted_merge, MAX_REVERTED_WITH_A_MERGE)
-    kind = kind_of(text, logged.author, logged.email)
-    changes = logged.changes[:MAX_INDEXED_FILES]
-    deletes = any(change.status == "D" for change in logged.changes)
-    commit = Commit(
-        number=0,
-        hash=logged.hash,
-        time=min(logged.time, LAST_SECOND),
-        author=redact(logged.author),
-        # A revert is worth showing even if a bot made it.
-        kind=max(kind, Kind.TERSE) if reverts else kind,
-        file_count=len(logged.changes),
-        pr_number=message.number,
-        is_pull_request=message.is_pull_request,
-        subject_key=subject_key(text)[:300],
-        paths=[change.path for change in changes],
-        text=text,
-    )
-    added = {change.path for change in changes if deletes and change.status == "A"}
-    return NewCommit(commit, added, reverts, identifiers_in(text) if commit.kind >= Kind.TERSE else ())
+    def saved_with(self, hashes: Sequence[str]) -> "History":
+        """Marks the stored commits among `hashes` as read, and saves the result for other processes."""
+        stored = self.store.numbers_of(hashes)
+        unread = [commit for commit in self.unread if commit not in stored]
+        history = replace(self.marked(stored.values()), unread=unread)
+        facts = json.dumps([" ".join(unread), self.is_cut]).encode()
+        self.store.put_cached(
+            self.generation, self.head, facts + b"\n" + history.bitmap, keep=_MAX_CACHED_HEADS
+        )
+        return history
 
 
 class CommitIndex:
@@ -164,7 +113,7 @@ class CommitIndex:
         self._search: SearchIndex | None = None
         self._search_lock = threading.Lock()
         self._lock = threading.Lock()
-        self._reach: Reach | None = None
+        self._history: History | None = None
         self._reader: threading.Thread | None = None
         self._has_first_batch = threading.Event()
         self._stop = threading.Event()
@@ -191,73 +140,84 @@ class CommitIndex:
         """Returns the store's generation, which changes when a shallow clone gains or loses history."""
         if not self._folder.is_dir():
             self._locate()
-        boundary = hashlib.sha256(" ".join(sorted(shallow_commits(self.checkout))).encode()).hexdigest()
-        return self.store.open_for(boundary)
+        return self.store.open_for(code_log.digest(sorted(self.checkout.shallow_commits())))
+
+    def store_commits(self, hashes: Sequence[str]) -> None:
+        stored = self.store.numbers_of(hashes)
+        if logged := code_log.read_commits(
+            self.checkout, [commit for commit in hashes if commit not in stored]
+        ):
+            self.store.add([_new_commit(self.checkout, commit) for commit in logged])
 
     def load_commits(self, hashes: Sequence[str]) -> list[Commit]:
         """These commits in this order, read from git if they are not stored yet."""
-        _store_commits(self.checkout, self.store, hashes)
-        numbers = self.store.numbers_of(hashes)
-        commits = self.store.by_number(numbers.values())
-        return [commits[numbers[commit]] for commit in hashes if numbers.get(commit) in commits]
+        self.store_commits(hashes)
+        commits = self.store.by_hash(hashes)
+        return [commits[commit] for commit in hashes if commit in commits]
 
-    def reach_of(self, head: str, commits: Collection[Commit]) -> Reach:
-        """A reach that has only these commits of HEAD."""
-        bitmap = _set_flags(b"", [commit.number for commit in commits], 1)
-        return Reach(self.store.version().generation, head, bitmap)
-
-    def time_of(self, commit: str) -> int:
-        return max((stored.time for stored in self.store.named(commit)), default=0)
-
-    def follow(self) -> Reach | None:
+    def follow(self) -> History | None:
         """The commits of HEAD as it is now, with the newest ones read. None if there are no commits."""
         if not (head := self.checkout.head()):
             return None
         with self._lock:
-            generation, reach = self.open_store(), self._reach
-            is_same = reach is not None and (reach.generation, reach.head) == (generation, head)
-            if reach is None or not is_same or reach.unread:
-                reach = _load_reach(self.checkout, self.store, generation, head)
-                if reach.unread and not is_same and reach.unread[0] == head:
-                    reach = _read_next_batch(self.checkout, self.store, reach, _FOREGROUND_BATCH)
-            self._reach = reach
-            return reach
+            generation, history = self.open_store(), self._history
+            is_same = history is not None and (history.generation, history.head) == (generation, head)
+            if history is None or not is_same or history.unread:
+                history = self._load(generation, head)
+                if history.unread and not is_same and history.unread[0] == head:
+                    history = history.read_batch(_FOREGROUND_BATCH)
+            self._history = history
+            return history
 
-    def earlier(self, reach: Reach, commit: str) -> Reach:
+    def history_at(self, commit: str) -> History:
         """The commits of another head. If it lies off HEAD's line, the newest ones are read."""
         with self._lock:
-            earlier_reach = _load_reach(self.checkout, self.store, reach.generation, commit)
-            return (
-                _read_next_batch(self.checkout, self.store, earlier_reach, _FOREGROUND_BATCH)
-                if earlier_reach.unread
-                else earlier_reach
-            )
+            history = self._load(self.open_store(), commit)
+            return history.read_batch(_FOREGROUND_BATCH) if history.unread else history
 
-    def _complete(self, progress: Progress, seconds: float) -> Reach | None:
+    def _load(self, generation: str, head: str) -> History:
+        """The saved history of this head, or else an update of the last saved one, or else a listing from git."""
+        if cached := self.store.get_cached(generation, head) or self.store.get_cached(generation):
+            facts, _, bitmap = cached[1].partition(b"\n")
+            unread, is_cut = json.loads(facts)
+            last = History(self, generation, head, bitmap, unread.split(), is_cut)
+            if cached[0] == head:
+                return last
+            if diverged := code_log.diverged_commits(self.checkout, cached[0], head, _MAX_DIFFERENCES):
+                gone, new = diverged
+                kept = last.marked(self.store.numbers_of(gone).values(), is_reachable=False)
+                unread = [*new, *(commit for commit in last.unread if commit not in gone)]
+                return replace(kept, unread=unread).saved_with(unread)
+        result = self.checkout.run("rev-list", f"--max-count={MAX_COMMITS + 1}", head, "--")
+        listed = self.checkout.checked(result).decode().split()
+        fresh = History(self, generation, head, b"", listed[:MAX_COMMITS], len(listed) > MAX_COMMITS)
+        return fresh.saved_with(fresh.unread)
+
+    def _complete(self, progress: Progress, seconds: float) -> History | None:
         """Reads and indexes as many batches as fit in `seconds`. Indexing is interrupted after twice that time."""
         deadline = time.monotonic() + seconds
-        while (reach := self.follow()) and not self._stop.is_set():
+        while (history := self.follow()) and not self._stop.is_set():
             stored, started = self.store.version().last_number, time.monotonic()
-            if reach.unread:
-                progress(_READING, len(reach.numbers), len(reach.numbers) + len(reach.unread))
+            if history.unread:
+                progress(_READING, len(history.numbers), len(history.numbers) + len(history.unread))
                 size = _FIRST_BATCH if stored < _FIRST_BATCH or seconds < math.inf else _BATCH
-                reach = _read_next_batch(self.checkout, self.store, reach, size - stored % size)
+                history = history.read_batch(size - stored % size)
             self.search.update_until(lambda: self._stop.is_set() or time.monotonic() > deadline + seconds)
             self._has_first_batch.set()
             now = time.monotonic()
-            if not reach.unread or now + (now - started) > deadline:
+            if not history.unread or now + (now - started) > deadline:
                 break
-        return reach
+        return history
 
-    def complete(self, progress: Progress = no_progress) -> Reach | None:
+    def complete(self, progress: Progress = no_progress) -> History | None:
         """Reads and indexes all that is left, or waits while another process does."""
         lock = FileLock(self._folder / _READING_LOCK)
         with ExitStack() as stack:
             unread_count = None
             # A process that makes no progress may be suspended, and indexing alongside it is safe.
-            while (reach := self.follow()) and not lock.is_locked and unread_count != len(reach.unread):
-                unread_count = len(reach.unread)
-                progress(_READING, len(reach.numbers), len(reach.numbers) + unread_count)
+            while (history := self.follow()) and not lock.is_locked and unread_count != len(history.unread):
+                unread_count = len(history.unread)
+                progress(_READING, len(history.numbers), len(history.numbers) + unread_count)
                 with suppress(Timeout):
                     stack.enter_context(lock.acquire(_STALL_SECONDS))
             return self._complete(progress, math.inf)
@@ -271,7 +231,7 @@ class CommitIndex:
         """Leaves what is unread to a thread, and waits a little for the newest commits."""
         self.search.start_background()
         with self._lock:
-            is_done = self._reach is not None and not self._reach.unread and self._has_first_batch.is_set()
+            is_done = self._history and not self._history.unread and self._has_first_batch.is_set()
             if not (is_done or self._stop.is_set() or (self._reader and self._reader.is_alive())):
                 self._reader = threading.Thread(target=self._read, name="gitjournal-history", daemon=True)
                 self._reader.start()
@@ -285,3 +245,29 @@ class CommitIndex:
             _log.info("Reading the history failed, and is tried again at the next question.", exc_info=True)
         finally:
             self._has_first_batch.set()
+
+
+def _new_commit(checkout: Checkout, logged: code_log.LoggedCommit) -> NewCommit:
+    message = read_message(redact(logged.message), is_merge=logged.is_merge)
+    text, reverts = message.text, message.reverts
+    if message.reverted_merge and checkout.has_ancestor(message.reverted_merge.rpartition(".")[2]):
+        reverts += checkout.rev_list(f"--max-count={MAX_REVERTED_WITH_A_MERGE}", message.reverted_merge)
+    kind = kind_of(text, logged.stamp.author, logged.email)
+    changes = logged.changes[:MAX_INDEXED_FILES]
+    deletes = any(change.status == "D" for change in logged.changes)
+    commit = Commit(
+        number=0,
+        hash=logged.stamp.commit,
+        time=min(logged.stamp.authored, LAST_SECOND),
+        author=redact(logged.stamp.author),
+        # A revert is worth showing even if a bot made it.
+        kind=max(kind, Kind.TERSE) if reverts else kind,
+        file_count=len(logged.changes),
+        pr_number=message.number,
+        is_pull_request=message.is_pull_request,
+        subject_key=subject_key(text)[:300],
+        paths=[change.path for change in changes],
+        text=text,
+    )
+    added = {change.path for change in changes if deletes and change.status == "A"}
+    return NewCommit(commit, added, reverts, identifiers_in(text) if commit.kind >= Kind.TERSE else ())

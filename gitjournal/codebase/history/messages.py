@@ -141,6 +141,8 @@ def read_message(message: str, *, is_merge: bool = False) -> CommitMessage:
         not lines[-1] or (_OTHER_TRAILER.fullmatch(lines[-1]) and not _NOT_A_TRAILER.match(lines[-1]))
     ):
         lines.pop()
+    # A squash merge lists each "wip" and "fix typo".
+    lines = [line for line in lines if not (line.startswith("* ") and _is_uninformative(line[2:200]))]
     text = "\n".join(lines if is_merge and _MERGE.match(subject) else [subject, *lines])
     matches = (pattern.search(full_text) for pattern in _PULL_REQUEST)
     pull_request = next((match for match in matches if match), None)
@@ -202,16 +204,6 @@ def kind_of(text: str, author: str, email: str) -> Kind:
     if _has_reason(body):
         return Kind.EXPLAINED
     return Kind.NOISE if _is_uninformative(subject) else Kind.TERSE
-
-
-def without_empty_steps(text: str) -> str:
-    """The text without the lines in which a squash merge lists a "wip" or a "fix typo"."""
-    if "\n* " not in text:
-        return text
-    lines = (
-        line for line in text.split("\n") if not (line.startswith("* ") and _is_uninformative(line[2:200]))
-    )
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
 def _is_uninformative(subject: str) -> bool:

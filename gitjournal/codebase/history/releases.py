@@ -2,7 +2,7 @@
 
 import re
 
-from gitjournal.codebase.history.commit_index import CommitIndex, Reach
+from gitjournal.codebase.history.commit_index import History
 from gitjournal.git import code_log
 
 _MAX_SUSPECTS = 5_000
@@ -15,24 +15,21 @@ _REGRESSION = re.compile(r"\b(?:regress(?:ion|ed)|used to work|stopped working)\
 _TAG_VERSION = re.compile(r"\D*(\d+(?:[._]\d+)+)")
 
 
-def suspected_commits(index: CommitIndex, reach: Reach, prompt: str) -> set[int]:
+def suspected_commits(history: History, prompt: str) -> set[int]:
     """The numbers of the commits in and after the release that the prompt blames, which by default is the last."""
-    checkout, tag = index.checkout, None
+    checkout, tag = history.index.checkout, None
     if versions := [_version(text) for text in _SINCE.findall(prompt)]:
-        tags = {
-            _version(match[1]): name
-            for name in code_log.tag_names(checkout)
-            if (match := _TAG_VERSION.fullmatch(name))
-        }
+        names = checkout.lookup("for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags").split()
+        tags = {_version(match[1]): name for name in names if (match := _TAG_VERSION.fullmatch(name))}
         tag = next((f"refs/tags/{tags[version]}" for version in versions if version in tags), None)
     if not tag and _REGRESSION.search(prompt):
-        tag = code_log.last_tag(checkout, reach.head)
+        tag = code_log.last_tag(checkout, history.head)
     if not tag:
         return set()
     # What fails since 8.4 was most often broken on the way to 8.4.
     start = code_log.last_tag(checkout, f"{tag}^") or tag
-    hashes = code_log.newest_commits(checkout, f"{start}..{reach.head}", _MAX_SUSPECTS)
-    return set(index.store.numbers_of(hashes).values())
+    hashes = checkout.rev_list(f"--max-count={_MAX_SUSPECTS}", f"{start}..{history.head}")
+    return set(history.store.numbers_of(hashes).values())
 
 
 def _version(text: str) -> str:

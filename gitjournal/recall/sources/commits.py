@@ -9,14 +9,13 @@ from gitjournal.calls.declaration import only_set
 from gitjournal.catalog.commits import Commit, Kind
 from gitjournal.codebase.citations.project import Project, text_of
 from gitjournal.codebase.history import ranking
-from gitjournal.codebase.history.commit_index import MAX_COMMITS, CommitIndex, Reach
+from gitjournal.codebase.history.commit_index import MAX_COMMITS, CommitIndex, History
 from gitjournal.codebase.history.evidence import commit_for_prompt
 from gitjournal.codebase.history.messages import pull_request_url
-from gitjournal.codebase.history.ranking import blame_lines
 from gitjournal.codebase.history.recent import recent_history
 from gitjournal.codebase.history.reverts import link_reverts, revert_of, reverted_by
 from gitjournal.errors import JournalError, disk_errors
-from gitjournal.git.code_log import author_name, shallow_commits
+from gitjournal.git.code_log import author_name
 from gitjournal.git.command import GitTimeout
 from gitjournal.git.roots import enclosing_checkout
 from gitjournal.recall.files import commit_index
@@ -27,9 +26,12 @@ from gitjournal.recall.source import (
     Candidate,
     Details,
     Found,
+    Match,
+    Question,
     Result,
-    Source,
+    found_by,
     key_of,
+    merged,
 )
 from gitjournal.records.citation import Citation, Lines, lines_text
 from gitjournal.records.diff import Span, edits
@@ -54,220 +56,49 @@ _REVERTED_BY = ReasonKind("reverted_by", "reverted by {hash}")
 _REVERTS = ReasonKind("reverts", "reverts {hash}")
 
 
-class CommitSource(Source[Commit]):
-    is_slow = True
-    index: CommitIndex
-    reach: Reach
-    as_of: str | None
-    known_reverts: dict[str, tuple[Commit | None, Commit | None]]
-
-    def search(self) -> Found:
-        """Opens the history and searches it. A history that cannot be read gives a notice."""
-        if not (index := commit_index(self.call.context)):
-            return Found()
-        self.index = index
-        moment = self.question.moment
-        self.as_of = moment.commit_in(index.checkout) if moment else None
-        if moment and not self.as_of:
-            return Found()
-        problem = None
-        # A damaged index is removed by the first try, and any process may rebuild it during one.
-        for _ in range(2):
-            try:
-                with disk_errors():
-                    generation = index.open_store()
-                    self.known_reverts = {}
-                    found = super().search()
-                    if index.store.version().generation == generation:
-                        return found
-            except JournalError as error:
-                problem = error
-        self.call.notices.append(f"The code's history was not searched. {problem or 'Ask again.'}")
+def search(call: Call, question: Question) -> Found:
+    """A history that cannot be read gives a notice."""
+    if not (index := commit_index(call.context)):
         return Found()
+    problem = None
+    # A damaged index is removed by the first try, and any process may rebuild it during one.
+    for _ in range(2):
+        try:
+            with disk_errors():
+                generation = index.open_store()
+                if question.delivery and not question.text:
+                    found = _for_files_in_hand(call, question, index, generation)
+                else:
+                    found = _in_whole_history(call, question, index)
+                if index.store.version().generation == generation:
+                    return found
+        except JournalError as error:
+            problem = error
+    call.notices.append(f"The code's history was not searched. {problem or 'Ask again.'}")
+    return Found()
 
-    def find(self) -> list[Candidate[Commit]]:
-        if self.question.delivery and not self.question.text:
-            return list(self._for_files_in_hand())
-        if not (reach := _update_index(self.call, self.index, bool(self.question.text))):
-            return []
-        self.reach = self.index.earlier(reach, self.as_of) if self.as_of else reach
-        return list(self._for_hook_prompt()) if self.question.delivery else self._for_question()
 
-    def _for_question(self) -> list[Candidate[Commit]]:
-        places = self.question.places
-        if self.as_of:
-            places = [replace(place, commit=self.as_of) for place in places]
-        places = _outside_submodules(self.call, places)
-        candidates: list[Candidate[Commit]] = []
-        whole_files = [place for place in places if not place.lines]
-        for place in [place for place in places if place.lines][:_MAX_BLAMED_PLACES]:
-            if (blamed := _by_lines(self.call, self.index, self.reach, place)) is None:
-                whole_files.append(place)
-            candidates += blamed or ()
-        traced = {candidate.item.hash for candidate in candidates}
-        candidates += self._by_search(places if self.question.text else whole_files, traced)
-        if notice := self._coverage_notice(bool(candidates), bool(whole_files)):
-            self.call.notices.append(notice)
-        return candidates
-
-    def _for_hook_prompt(self) -> Iterator[Candidate[Commit]]:
-        self.partial = bool(self.reach.unread)
-        evidence = commit_for_prompt(self.index, self.reach, self.question.text or "")
-        if evidence and not self._is_own_work(evidence.commit):
-            words = ", ".join(excerpt(word, 40) for word in evidence.words[:_MAX_WORDS_NAMED])
-            yield Candidate(evidence.commit, _CHANGED.weight, [WORDS(words=words)])
-
-    def _for_files_in_hand(self) -> Iterator[Candidate[Commit]]:
-        """For each file, the newest commit that wrote the lines in hand, and its recent reverts."""
-        head = self.index.checkout.head() or ""
-        paths = dict.fromkeys(
-            place.path or "" for place in _outside_submodules(self.call, self.question.places)
+def _for_files_in_hand(call: Call, question: Question, index: CommitIndex, generation: str) -> Found:
+    """For each file, the newest commit that wrote the lines in hand, and its recent reverts."""
+    project = call.context.findings.project()
+    paths = dict.fromkeys(place.path or "" for place in _outside_submodules(call, question.places))
+    candidates, known = [], []
+    for path in list(paths)[:_MAX_FILES_IN_HAND]:
+        recent = recent_history(index, generation, project.head or "", path)
+        traced = [place for place in question.to_trace if place.path == path]
+        ranges = [place.lines for place in traced if place.lines]
+        is_edit = any(place.commit for place in traced)
+        writers = recent.writers(
+            ranges if is_edit else _lines_at_head(project, path, ranges), is_edit=is_edit
         )
-        for path in list(paths)[:_MAX_FILES_IN_HAND]:
-            history = recent_history(self.index, head, path)
-            traced = [place for place in self.question.to_trace if place.path == path]
-            ranges = [place.lines for place in traced if place.lines]
-            is_edit = any(place.commit for place in traced)
-            project = self.call.context.findings.project()
-            if not is_edit:
-                ranges = _lines_at_head(project, path, ranges)
-            writers = history.writers(ranges, is_edit=is_edit)
-            if self.call.context.long_running:
-                history.blame_in_background(project.at_head)
-            self.reach = history.reach
-            found = [
-                Candidate(commit, _WROTE.weight, [_WROTE_IN_HAND(path=excerpt(path, 60))], [path])
-                for commit in writers
-                if not self._is_own_work(commit)
-            ][:1]
-            found += [
-                Candidate(commit, _CHANGED.weight, [_CHANGED(path=excerpt(path, 80))], [path])
-                for commit in history.reverts
-                if not self._is_own_work(commit)
-            ]
-            for candidate in found:
-                # Each file has its own reach, so the pairs are looked up before the next one.
-                for other in filter(None, self._reverts(candidate.item)):
-                    self._reverts(other)
-                yield candidate
-
-    def _is_own_work(self, commit: Commit) -> bool:
-        """Whether the user made this commit during the hook's session."""
-        delivery = self.question.delivery
-        if not delivery or commit.time <= delivery.session_started:
-            return False
-        return commit.author == author_name(self.index.checkout)
-
-    def id_of(self, item: Commit) -> str:
-        return item.hash
-
-    def add_scores(self, first: float, second: float) -> float:
-        return min(first + second / 2, _WROTE.weight + second / 10)
-
-    def rank(self, candidates: list[Candidate[Commit]]) -> list[Candidate[Commit]]:
-        """Pairs each commit with its revert, or with what it reverted."""
-        candidates.sort(key=lambda candidate: (-candidate.score, -candidate.item.time))
-        ranked = []
-        seen: set[str] = set()
-        best = super().rank(candidates)
-        if not self.question.delivery:
-            link_reverts(self.index, self.reach, [candidate.item for candidate in best])
-        for candidate in best:
-            pair = [self._add_revert_reasons(candidate)]
-            revert, reverted = self._reverts(candidate.item)
-            # To a hook, a revert that quotes what it reverts says enough.
-            if (
-                self.question.delivery
-                and reverted
-                and reverted.subject_key[1:] in candidate.item.text.casefold()
-            ):
-                seen.add(reverted.hash)
-            if other := revert or reverted:
-                pair.append(self._add_revert_reasons(Candidate(other, candidate.score)))
-            if new := [member for member in pair if member.item.hash not in seen]:
-                seen.update(member.item.hash for member in new)
-                ranked.append(replace(new[0], partner=new[1] if len(new) == 2 else None))
-        return ranked
-
-    def describe(self, candidate: Candidate[Commit]) -> Result:
-        commit = candidate.item
-        revert, reverted = self._reverts(commit)
-        details = Details(reverted_by=revert and revert.hash, reverts=reverted and reverted.hash)
-        if number := commit.pr_number:
-            remote = self.index.checkout.upstream_url
-            details["pr_number"] = number if commit.is_pull_request else None
-            details["prUrl"] = pull_request_url(remote, number, is_pull_request=commit.is_pull_request)
-        paths = list(dict.fromkeys([*candidate.paths, *commit.paths]))
-        return {
-            "source": "commit",
-            "id": commit.hash,
-            "content": commit.text,
-            "author": excerpt(commit.author),
-            "timestamp": stamp(datetime.fromtimestamp(commit.time, UTC)),
-            "paths": [excerpt(path, 120) for path in paths[:MAX_PATHS_SHOWN]],
-            "matched": in_words(candidate.reasons),
-            **only_set(details),
-        }
-
-    def keys(self, item: Commit, result: Result) -> tuple[str, str]:
-        key = key_of(item.hash, result.get("reverted_by"))
-        return key, key
-
-    def _by_search(self, places: Sequence[Citation], traced: set[str]) -> Iterator[Candidate[Commit]]:
-        prompt, limit = self.question.text, self.question.limit
-        paths = [place.path or "" for place in places]
-        self.partial = bool(self.reach.unread)
-        if prompt:
-            hits, search = ranking.by_prompt(self.index, self.reach, prompt, paths, limit)
-            self.keywords_only = not search.used_model
-            self.partial |= search.partial
-        else:
-            hits = ranking.by_files(self.index, self.reach, paths, limit)
-        for rank, hit in enumerate(hits):
-            candidate = Candidate(hit.commit, _CHANGED.weight * rank_factor(rank))
-            if prompt and (hit.terms or not hit.paths):
-                candidate.reasons.append(words_reason(prompt, hit.terms))
-            # Having written the lines says more than having changed the file.
-            if hit.paths and hit.commit.hash not in traced:
-                candidate.reasons.append(_CHANGED(path=excerpt(hit.paths[0], 80)))
-                candidate.paths += hit.paths
-            yield candidate
-
-    def _coverage_notice(self, has_found: bool, has_whole_files: bool) -> str | None:
-        """A notice about the part of the history that could not be searched."""
-        checkout = self.index.checkout
-        if self.reach.is_cut and (self.question.text or has_whole_files):
-            return f"Only the newest {MAX_COMMITS:,} commits were searched. A question about lines reaches them all."
-        if not has_found and shallow_commits(checkout):
-            return _SHALLOW_NOTICE
-        if not has_found and has_whole_files and checkout.partial_filter.startswith("tree"):
-            return "This partial clone cannot tell which commits changed a file, and nothing is fetched."
-        return None
-
-    def _reverts(self, commit: Commit) -> tuple[Commit | None, Commit | None]:
-        """The commit that reverted this one, and the first that this one reverts."""
-        if commit.hash not in self.known_reverts:
-            store, reach = self.index.store, self.reach
-            reverted = next(iter(reverted_by(store, reach, commit)), None)
-            self.known_reverts[commit.hash] = (revert_of(store, reach, commit), reverted)
-        return self.known_reverts[commit.hash]
-
-    def _add_revert_reasons(self, candidate: Candidate[Commit]) -> Candidate[Commit]:
-        related = zip((_REVERTED_BY, _REVERTS), self._reverts(candidate.item), strict=True)
-        reasons = [kind(hash=commit.hash[:SHORT_HASH]) for kind, commit in related if commit]
-        return replace(candidate, reasons=[*reasons, *candidate.reasons])
-
-
-SOURCE = CommitSource
-
-
-def _update_index(call: Call, index: CommitIndex, for_words: bool) -> Reach | None:
-    if call.context.long_running:
-        index.follow()
-        index.complete_in_background(_SERVER_SECONDS)
-    elif (reach := index.follow()) and (reach.unread or for_words):
-        index.complete_unless_busy(call.progress, _COMMAND_SECONDS)
-    return index.follow()
+        if call.context.long_running:
+            recent.prepare_in_background()
+        known += recent.changes + writers
+        for kind, commits, count in ((_WROTE_IN_HAND, writers, 1), (_CHANGED, recent.reverts, None)):
+            others = [commit for commit in commits if not _is_own_work(call, question, commit)][:count]
+            candidates += [found_by(kind(path=excerpt(path, 60)), commit, paths=[path]) for commit in others]
+    history = History(index, generation, project.head or "").marked([commit.number for commit in known])
+    return Found(_best_matches(history, question, candidates))
 
 
 def _lines_at_head(project: Project, path: str, ranges: list[Lines]) -> list[Lines]:
@@ -284,38 +115,102 @@ def _lines_at_head(project: Project, path: str, ranges: list[Lines]) -> list[Lin
     return [(line, line) for line in at_head]
 
 
-def _outside_submodules(call: Call, places: Sequence[Citation]) -> list[Citation]:
+def _is_own_work(call: Call, question: Question, commit: Commit) -> bool:
+    """Whether the user made this commit during the hook's session."""
+    is_new = question.delivery is not None and commit.time > question.delivery.session_started
+    return is_new and commit.author == author_name(call.context.checkout)
+
+
+def _in_whole_history(call: Call, question: Question, index: CommitIndex) -> Found:
+    as_of = question.moment.commit_in(index.checkout) if question.moment else None
+    if (question.moment and not as_of) or not (history := index.follow()):
+        return Found()
+    if call.context.long_running:
+        index.complete_in_background(_SERVER_SECONDS)
+    elif history.unread or question.text:
+        index.complete_unless_busy(call.progress, _COMMAND_SECONDS)
+    history = index.history_at(as_of) if as_of else index.follow() or history
+    if question.delivery:
+        return _for_hook_prompt(call, question, history)
+    places = [replace(place, commit=as_of) for place in _outside_submodules(call, question.places)]
+    return _for_question(call, question, history, places)
+
+
+def _for_hook_prompt(call: Call, question: Question, history: History) -> Found:
+    candidates = []
+    evidence = commit_for_prompt(history, question.text or "")
+    if evidence and not _is_own_work(call, question, evidence.commit):
+        words = ", ".join(excerpt(word, 40) for word in evidence.words[:_MAX_WORDS_NAMED])
+        candidates.append(Candidate(evidence.commit, _CHANGED.weight, [WORDS(words=words)]))
+    return Found(_best_matches(history, question, candidates), partial=bool(history.unread))
+
+
+def _for_question(call: Call, question: Question, history: History, places: list[Citation]) -> Found:
+    found, prompt = Found(partial=bool(history.unread)), question.text
+    candidates: list[Candidate[Commit]] = []
+    whole_files = [place.path or "" for place in places if not place.lines]
+    for place in [place for place in places if place.lines][:_MAX_BLAMED_PLACES]:
+        if (blamed := _by_lines(call, history, place)) is None:
+            whole_files.append(place.path or "")
+        candidates += blamed or ()
+    if prompt:
+        hits, results = ranking.by_prompt(
+            history, prompt, [place.path or "" for place in places], question.limit
+        )
+        found = Found([], not results.used_model, found.partial or results.partial)
+    else:
+        hits = ranking.by_files(history, whole_files, question.limit)
+    traced = {candidate.item.hash for candidate in candidates}
+    for rank, hit in enumerate(hits):
+        candidate = Candidate(hit.commit, _CHANGED.weight * rank_factor(rank))
+        if prompt and (hit.terms or not hit.paths):
+            candidate.reasons.append(words_reason(prompt, hit.terms))
+        # Having written the lines says more than having changed the file.
+        if hit.paths and hit.commit.hash not in traced:
+            candidate.reasons.append(_CHANGED(path=excerpt(hit.paths[0], 80)))
+            candidate.paths += hit.paths
+        candidates.append(candidate)
+    found.matches = _best_matches(history, question, candidates)
+
+    if history.is_cut and (prompt or whole_files):
+        call.notices.append(
+            f"Only the newest {MAX_COMMITS:,} commits were searched. A question about lines reaches them all."
+        )
+    elif not candidates and call.context.checkout.shallow_commits():
+        call.notices.append(_SHALLOW_NOTICE)
+    elif not candidates and whole_files and call.context.checkout.partial_filter.startswith("tree"):
+        call.notices.append(
+            "This partial clone cannot tell which commits changed a file, and nothing is fetched."
+        )
+    return found
+
+
+def _outside_submodules(call: Call, places: Sequence[Citation]) -> Iterator[Citation]:
     root = call.context.checkout.root
-    outside = []
     for place in places:
         if (owner := enclosing_checkout(root / (place.path or ""))) and owner != root:
             name = excerpt(owner.relative_to(root).as_posix(), 200)
             call.notices.append(f"{name} has a history of its own. Ask from inside that folder.")
         else:
-            outside.append(place)
-    return outside
+            yield place
 
 
-def _by_lines(
-    call: Call, index: CommitIndex, reach: Reach, place: Citation
-) -> list[Candidate[Commit]] | None:
+def _by_lines(call: Call, history: History, place: Citation) -> list[Candidate[Commit]] | None:
     """The commits that wrote the lines, or None if git cannot tell."""
-    path = place.path or ""
-    shown = excerpt(f"{place.path}:{lines_text(place.lines)}", 120)
+    path, shown = place.path or "", excerpt(f"{place.path}:{lines_text(place.lines)}", 120)
     try:
-        line_counts = blame_lines(index, reach, path, place.lines or (1, 1), place.commit)
+        line_counts = ranking.by_lines(history, path, place.lines or (1, 1), place.commit)
     except GitTimeout:
         call.notices.append(f"git took too long to trace {shown}, so commits of the whole file are given.")
         return None
     if line_counts is None:
-        if index.checkout.partial_filter:
+        if call.context.checkout.partial_filter:
             call.notices.append(
                 f"This partial clone lacks what it takes to trace {shown}, and nothing is fetched. "
                 "`git blame` on that file would fetch it."
             )
         return None
-    shallow = shallow_commits(index.checkout)
-    total = sum(count for _, count in line_counts)
+    shallow, total = call.context.checkout.shallow_commits(), sum(count for _, count in line_counts)
     if any(commit.hash in shallow for commit, _ in line_counts):
         call.notices.append(_SHALLOW_NOTICE)
     candidates = []
@@ -324,8 +219,64 @@ def _by_lines(
             reason = (
                 _WROTE(place=shown) if count == total else _WROTE_SOME(count=count, total=total, place=shown)
             )
-            score = _CHANGED.weight + (_WROTE.weight - _CHANGED.weight) * ranking.score_for_lines(
-                commit, count / total
-            )
-            candidates.append(Candidate(commit, score, [reason], [path]))
+            bonus = (_WROTE.weight - _CHANGED.weight) * ranking.score_for_lines(commit, count / total)
+            candidates.append(Candidate(commit, _CHANGED.weight + bonus, [reason], [path]))
     return candidates
+
+
+def _add_scores(first: float, second: float) -> float:
+    return min(first + second / 2, _WROTE.weight + second / 10)
+
+
+def _best_matches(history: History, question: Question, candidates: list[Candidate[Commit]]) -> list[Match]:
+    """The best candidates, each paired with its revert or with what it reverted."""
+    candidates = merged(candidates, lambda commit: commit.hash, _add_scores)
+    best = sorted(candidates, key=lambda candidate: (-candidate.score, -candidate.item.time))[
+        : question.limit
+    ]
+    link_reverts(history, [candidate.item for candidate in best])
+    matches = []
+    seen: set[int | str] = set()
+    for candidate in best:
+        match, revert, reverted = _describe(history, candidate)
+        # To a hook, a revert that quotes what it reverts says enough.
+        if question.delivery and reverted and reverted.subject_key[1:] in candidate.item.text.casefold():
+            seen.add(reverted.hash)
+        pair = [match]
+        if other := revert or reverted:
+            pair.append(_describe(history, Candidate(other, candidate.score))[0])
+        if new := [member for member in pair if member.result["id"] not in seen]:
+            seen.update(member.result["id"] for member in new)
+            matches.append(replace(new[0], partner=new[1] if len(new) == 2 else None))
+    return matches
+
+
+def _describe(history: History, candidate: Candidate[Commit]) -> tuple[Match, Commit | None, Commit | None]:
+    """A commit's match, the commit that reverted it, and the first that it reverts."""
+    commit = candidate.item
+    revert, reverted = revert_of(history, commit), next(iter(reverted_by(history, commit)), None)
+    related = ((_REVERTED_BY, revert), (_REVERTS, reverted))
+    reasons = [kind(hash=other.hash[:SHORT_HASH]) for kind, other in related if other] + candidate.reasons
+    details = Details(reverted_by=revert and revert.hash, reverts=reverted and reverted.hash)
+    if number := commit.pr_number:
+        # A fork's pull requests are not on its own remote.
+        remotes = history.index.checkout.remote_urls
+        remote = remotes.get("upstream") or remotes.get("origin")
+        details["pr_number"] = number if commit.is_pull_request else None
+        details["prUrl"] = pull_request_url(remote, number, is_pull_request=commit.is_pull_request)
+    paths = dict.fromkeys(excerpt(path, 120) for path in [*candidate.paths, *commit.paths[:MAX_PATHS_SHOWN]])
+    result: Result = {
+        "source": "commit",
+        "id": commit.hash,
+        "content": commit.text,
+        "author": excerpt(commit.author),
+        "timestamp": stamp(datetime.fromtimestamp(commit.time, UTC)),
+        "paths": list(paths)[:MAX_PATHS_SHOWN],
+        "matched": in_words(reasons),
+        **only_set(details),
+    }
+    return (
+        Match(result, candidate.score, reasons, key_of(commit.hash, details["reverted_by"])),
+        revert,
+        reverted,
+    )

@@ -1,12 +1,12 @@
 """The checkout's decision records that match a prompt or mention some files."""
 
 import re
-from collections.abc import Iterator
+from functools import partial
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
 from gitjournal.calls.declaration import only_set
-from gitjournal.codebase.decisions.log import DecisionTracker
+from gitjournal.codebase.decisions.log import DecisionLog, DecisionTracker
 from gitjournal.codebase.decisions.record import SUPERSEDED, Decision
 from gitjournal.recall import reasons
 from gitjournal.recall.files import with_earlier_names
@@ -15,12 +15,14 @@ from gitjournal.recall.source import (
     MAX_PATHS_SHOWN,
     Candidate,
     Details,
+    Found,
+    Match,
     Question,
     Result,
-    Source,
-    by_score,
     found_by,
     key_of,
+    merged,
+    with_successors,
 )
 from gitjournal.records.text import excerpt
 from gitjournal.search.passages import best_passage
@@ -36,118 +38,93 @@ _LAST_HEADING = re.compile(r"^#{1,6} .*+\s*+\Z", re.MULTILINE)
 _LINK = re.compile(r"\[([^][\n]+)\]\([^()\s]*\)")
 
 
-class DecisionSource(Source[str]):
-    """Its items are the records' paths."""
-
-    def __init__(self, call: Call, question: Question) -> None:
-        super().__init__(call, question)
-        tracker, moment = call.context.cached(_tracker), question.moment
-        self.log, problems = (
-            tracker.at(moment.commit_in(call.context.checkout)) if moment else tracker.current()
-        )
-        call.notices.extend(problems[:_MAX_PROBLEMS])
-
-    def find(self) -> list[Candidate[str]]:
-        if not self.log.records:
-            return []
-        by_file = self._by_files()
-        if not (prompt := self.question.text):
-            return list(by_file.values())
-        if len(by_file) > 1:
-            for rank, path in enumerate(self.log.search.ranked(prompt, list(by_file))):
-                by_file[path].score += reasons.prompt_bonus(rank)
-        return [*by_file.values(), *self._by_prompt(prompt)]
-
-    def id_of(self, item: str) -> str:
-        return item
-
-    def current_versions(self, item: str) -> list[tuple[str, ReasonKind | None]]:
-        current = self.log.succession.current(item)
-        if item not in current:
-            return [(path, reasons.REPLACES) for path in current]
-        # If both have the same status, the amendment comes first.
-        return [*((path, reasons.AMENDS) for path in self.log.succession.amendments(item)), (item, None)]
-
-    def rank(self, candidates: list[Candidate[str]]) -> list[Candidate[str]]:
-        for candidate in candidates:
-            if not self._is_active(candidate.item):
-                candidate.score *= _INACTIVE_FACTOR
-            candidate.score *= _WEIGHT_RELATIVE_TO_ENTRY
-        return super().rank(by_score(candidates))
-
-    def describe(self, candidate: Candidate[str]) -> Result:
-        path = candidate.item
-        record, status = self.log.records[path], self.log.succession.status(path)
-        author, timestamp = self.log.author_and_time(path)
-        heading = record.title
-        # A rejected record still reads "we will", so the text itself must warn.
-        if status and not self._is_active(path):
-            heading = f"{status.capitalize()}: {heading}"
-        if status == SUPERSEDED and record.successor:
-            heading += f" (by {excerpt(record.successor, 120)})"
-        names = [named.rstrip("/").rpartition("/")[2] for named in candidate.paths[:MAX_PATHS_SHOWN]]
-        passage = _passage(record, " ".join([*names, self.question.text or ""]))
-        return {
-            "source": "document",
-            "id": path,
-            "content": f"{heading}\n{passage}",
-            "author": excerpt(author),
-            "timestamp": timestamp,
-            "paths": list(dict.fromkeys(candidate.paths))[:MAX_PATHS_SHOWN],
-            "matched": reasons.in_words(candidate.reasons),
-            **only_set(
-                Details(
-                    title=record.title, status=status, truncated=passage != _without_link_targets(record.body)
-                )
-            ),
-        }
-
-    def keys(self, item: str, result: Result) -> tuple[str, str]:
-        # The result's `content` depends on the question, so the whole record is used.
-        record = self.log.records[item]
-        key = key_of(item, record.title, record.body, result.get("status"))
-        return key, key
-
-    def _is_active(self, path: str) -> bool:
-        return self.log.succession.status(path) in (None, "accepted")
-
-    def _by_files(self) -> dict[str, Candidate[str]]:
-        """The records that name the files, and those among the files that are outdated records themselves."""
-        candidates: dict[str, Candidate[str]] = {}
-        for path in [*self.question.paths, *self._earlier_names()]:
-            if path in self.log.records and self.log.succession.current(path) != [path]:
-                candidates[path] = found_by(_OUTDATED_FILE(), path)
-            for mention in self.log.mentions.of(path):
-                kind = reasons.MENTIONS_FILE if mention.path == path else reasons.MENTIONS_FOLDER
-                candidate = candidates.setdefault(mention.record, Candidate(mention.record))
-                if kind.weight > candidate.score:
-                    candidate.score, candidate.reasons = kind.weight, [kind(path=excerpt(mention.path, 80))]
-                candidate.paths.append(mention.path)
-        return candidates
-
-    def _earlier_names(self) -> list[str]:
-        if self.question.moment or not (paths := self.question.paths):
-            return []
-        earlier = sorted(with_earlier_names(self.call, paths).difference(paths))
-        # A name that another file has taken since means that file.
-        return [path for path in earlier if not (self.call.context.checkout.root / path).exists()]
-
-    def _by_prompt(self, prompt: str) -> Iterator[Candidate[str]]:
+def search(call: Call, question: Question) -> Found:
+    """The candidates' items are the records' paths."""
+    tracker, moment = call.context.cached(_tracker), question.moment
+    log, problems = tracker.at(moment.commit_in(call.context.checkout)) if moment else tracker.current()
+    call.notices.extend(problems[:_MAX_PROBLEMS])
+    found = Found()
+    if not log.records:
+        return found
+    by_file = _by_files(log, question.paths if moment else _with_vacated_names(call, question.paths))
+    candidates = list(by_file.values())
+    if prompt := question.text:
+        for rank, path in enumerate(log.search.ranked(prompt, by_file) if len(by_file) > 1 else ()):
+            by_file[path].score += reasons.prompt_bonus(rank)
         # More than are asked for, since several may have one successor.
-        hits, search = self.log.search.recall(
-            prompt, self.question.limit + 2, for_hook=bool(self.question.delivery)
-        )
-        self.keywords_only = not search.used_model
-        self.partial = search.partial
+        hits, results = log.search.recall(prompt, question.limit + 2, for_hook=bool(question.delivery))
+        found = Found([], not results.used_model, results.partial)
         for rank, hit in enumerate(hits):
             # Among near-copies, the latest active one is the most up to date.
             latest = max(
-                hit.paths, key=lambda path: (self._is_active(path), self.log.records[path].date or "", path)
+                hit.paths, key=lambda path: (log.is_active(path), log.records[path].date or "", path)
             )
-            yield found_by(reasons.words_reason(prompt, hit.terms), latest, reasons.rank_factor(rank))
+            candidates.append(
+                found_by(reasons.words_reason(prompt, hit.terms), latest, reasons.rank_factor(rank))
+            )
+    candidates = with_successors(merged(candidates, str), str, partial(_current_versions, log))
+    for candidate in candidates:
+        candidate.score *= _WEIGHT_RELATIVE_TO_ENTRY * (
+            1 if log.is_active(candidate.item) else _INACTIVE_FACTOR
+        )
+    candidates.sort(key=lambda candidate: -candidate.score)
+    found.matches = [_match(log, candidate, prompt or "") for candidate in candidates[: question.limit]]
+    return found
 
 
-SOURCE = DecisionSource
+def _with_vacated_names(call: Call, paths: list[str]) -> list[str]:
+    """The paths and their earlier names. A name that another file has taken since means that file."""
+    earlier = sorted(with_earlier_names(call, paths).difference(paths))
+    return paths + [path for path in earlier if not (call.context.checkout.root / path).exists()]
+
+
+def _by_files(log: DecisionLog, paths: list[str]) -> dict[str, Candidate[str]]:
+    """The records that name the files, and those among the files that are outdated records themselves."""
+    candidates: dict[str, Candidate[str]] = {}
+    for path in paths:
+        if path in log.records and log.current(path) != [path]:
+            candidates[path] = found_by(_OUTDATED_FILE(), path)
+        for record, named in log.mentioning(path):
+            kind = reasons.MENTIONS_FILE if named == path else reasons.MENTIONS_FOLDER
+            candidate = candidates.setdefault(record, Candidate(record))
+            if kind.weight > candidate.score:
+                candidate.score, candidate.reasons = kind.weight, [kind(path=excerpt(named, 80))]
+            candidate.paths.append(named)
+    return candidates
+
+
+def _current_versions(log: DecisionLog, path: str) -> list[tuple[str, ReasonKind | None]]:
+    if path not in (current := log.current(path)):
+        return [(successor, reasons.REPLACES) for successor in current]
+    # If both have the same status, the amendment comes first.
+    return [*((amendment, reasons.AMENDS) for amendment in log.amendments(path)), (path, None)]
+
+
+def _match(log: DecisionLog, candidate: Candidate[str], prompt: str) -> Match:
+    path = candidate.item
+    record, status = log.records[path], log.status(path)
+    author, timestamp = log.author_and_time(path)
+    # A rejected record still reads "we will", so the text itself must warn.
+    heading = f"{status.capitalize()}: {record.title}" if status and not log.is_active(path) else record.title
+    if status == SUPERSEDED and record.successor:
+        heading += f" (by {excerpt(record.successor, 120)})"
+    paths = list(dict.fromkeys(candidate.paths))[:MAX_PATHS_SHOWN]
+    passage = _passage(record, " ".join([*(named.rstrip("/").rpartition("/")[2] for named in paths), prompt]))
+    details = Details(
+        title=record.title, status=status, truncated=passage != _without_link_targets(record.body)
+    )
+    result: Result = {
+        "source": "document",
+        "id": path,
+        "content": f"{heading}\n{passage}",
+        "author": excerpt(author),
+        "timestamp": timestamp,
+        "paths": paths,
+        "matched": reasons.in_words(candidate.reasons),
+        **only_set(details),
+    }
+    # The result's `content` depends on the question, so the key is of the whole record.
+    return Match(result, candidate.score, candidate.reasons, key_of(path, record.title, record.body, status))
 
 
 def _tracker(context: CallContext) -> DecisionTracker:

@@ -1,12 +1,12 @@
 """The user's unread inbox items and open flags, for hooks. Nothing is marked as read."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from gitjournal.calls import inbox
 from gitjournal.calls.call import Call
 from gitjournal.calls.inbox import Item, inbox_items, unread
 from gitjournal.recall.reasons import ReasonKind, in_words
-from gitjournal.recall.source import Candidate, Result, Source, found_by, key_of
+from gitjournal.recall.source import Found, Match, Question, Result, key_of
 from gitjournal.recall.sources.journal import entry_key, entry_result
 from gitjournal.records.rating import WRONG
 from gitjournal.records.text import excerpt
@@ -23,45 +23,40 @@ _KINDS = {
 }
 
 
-class InboxSource(Source[Item]):
-    """Its candidates all score zero, so they keep the inbox's order."""
+def search(call: Call, question: Question) -> Found:
+    shown = question.delivery.shown if question.delivery else ()
+    items = [item for item in inbox_items(call) if _key(item) not in shown]
+    new = {item.key for item in unread(call, items)}
+    by_entry: dict[int, list[Item]] = {}
+    for item in items:
+        if item.key in new or item.kind == inbox.FLAG:
+            by_entry.setdefault(item.id, []).append(item)
+    return Found([_match(call, items) for items in list(by_entry.values())[: question.limit]])
 
-    needs_journal = True
 
-    def find(self) -> Iterator[Candidate[Item]]:
-        shown = self.question.delivery.shown if self.question.delivery else ()
-        items = [item for item in inbox_items(self.call) if _key(item) not in shown]
-        new = {item.key for item in unread(self.call, items)}
-        for item in items:
-            if item.key in new or item.kind == inbox.FLAG:
-                kind = _KINDS.get(item.kind, _TASK)
-                yield found_by(
-                    kind(label=item.label, reply_to=item.reply_to, author=excerpt(item.author, 40)), item
-                )
-
-    def id_of(self, item: Item) -> int:
-        return item.id
-
-    def describe(self, candidate: Candidate[Item]) -> Result:
-        item = candidate.item
-        if item.kind != WRONG:
-            return entry_result(self.call, item.entry, candidate.reasons)
+def _match(call: Call, items: list[Item]) -> Match:
+    """The match for the items of one entry."""
+    reasons = [
+        _KINDS.get(item.kind, _TASK)(
+            label=item.label, reply_to=item.reply_to, author=excerpt(item.author, 40)
+        )
+        for item in items
+    ]
+    item = items[0]
+    if item.kind == WRONG:
         # The objection is delivered, and the wrong text is not.
-        return {
-            "source": "journal",
-            "id": item.id,
-            "content": item.content or "No reason was given.",
-            "author": excerpt(item.author),
-            "timestamp": item.timestamp,
-            "paths": [],
-            "matched": in_words(candidate.reasons),
-        }
-
-    def keys(self, item: Item, result: Result) -> tuple[str, str]:
-        return _key(item), entry_key(item.entry)
-
-
-SOURCE = InboxSource
+        result = Result(
+            source="journal",
+            id=item.id,
+            content=item.content or "No reason was given.",
+            author=excerpt(item.author),
+            timestamp=item.timestamp,
+            paths=[],
+            matched=in_words(reasons),
+        )
+    else:
+        result = entry_result(call, item.entry, reasons)
+    return Match(result, 0.0, reasons, _key(item), entry_key=entry_key(item.entry))
 
 
 def inbox_keys(call: Call, ids: Collection[int] | None = None) -> list[str]:

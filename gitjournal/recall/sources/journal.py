@@ -1,8 +1,8 @@
 """The journal's entries that match a prompt, or that cite or mention some files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from operator import attrgetter
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import only_set
@@ -13,17 +13,20 @@ from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
 from gitjournal.codebase.scope import other_repository
 from gitjournal.recall import reasons
-from gitjournal.recall.files import citing, files_tested_by, mentioning, with_earlier_names
+from gitjournal.recall.files import citing, files_tested_by, is_among, mentioning, with_earlier_names
 from gitjournal.recall.reasons import ReasonKind
 from gitjournal.recall.source import (
     MAX_PATHS_SHOWN,
     Candidate,
     Details,
     Found,
+    Match,
+    Question,
     Result,
-    Source,
     found_by,
     key_of,
+    merged,
+    with_successors,
 )
 from gitjournal.recall.sources.triggers import by_trigger
 from gitjournal.records import limits
@@ -40,30 +43,53 @@ _MAX_MENTIONING = 25
 _MAX_CHECKED = 50
 _MAX_COPIES = 60
 _MAX_DIFF_CHARACTERS = 200
+_id_of = attrgetter("id")
 
 
-class JournalSource(Source[Entry]):
-    needs_journal = True
+def search(call: Call, question: Question) -> Found:
+    if question.moment:
+        with journal_at(call, question.moment) as past_call:
+            return search(past_call, replace(question, moment=None))
+    source = JournalSource(call, question)
+    for candidate in source.best():
+        if not question.delivery or _may_be_delivered(call, candidate):
+            result = entry_result(call, candidate.item, candidate.reasons, candidate.paths)
+            source.found.matches.append(
+                Match(result, candidate.score, candidate.reasons, entry_key(candidate.item))
+            )
+    return source.found
 
-    @cached_property
-    def scope(self) -> Filter:
-        return self.question.scope or (
-            self.call.listed_here() if self.question.delivery else self.call.listed()
-        )
 
-    def search(self) -> Found:
-        if not self.question.moment:
-            return super().search()
-        with journal_at(self.call, self.question.moment) as past_call:
-            return JournalSource(past_call, replace(self.question, moment=None)).search()
+class JournalSource:
+    """Finds and ranks the entries for one question."""
 
-    def find(self) -> list[Candidate[Entry]]:
+    def __init__(self, call: Call, question: Question) -> None:
+        self.call, self.question = call, question
+        self.scope = question.scope or (call.listed_here() if question.delivery else call.listed())
+        self.found = Found()
+
+    def best(self) -> list[Candidate[Entry]]:
+        """Lowers stale, contradicted and other repositories' entries, and keeps one of each set of near-copies.
+
+        Of entries with equal scores, those that helped more people come first.
+        """
+        candidates = sorted(self.follow_successors(merged(self._find(), _id_of)), key=_best_first)
+        # Checking citations is slow and can only lower a score, so the tail is not checked.
+        count = max(_MAX_CHECKED, self.question.limit)
+        for candidate in candidates[:count]:
+            candidate.score *= _score_factor(self.call, candidate.item)
+        ranked = sorted(candidates[:count], key=_best_first) + candidates[count:]
+        return _without_copies(ranked, self.question.limit)
+
+    def _find(self) -> list[Candidate[Entry]]:
         cited = citing(self.call, self.question.paths, self.scope, _MAX_CITING)
         candidates = list(self._by_citation(cited))
         candidates += self._by_tested_file(cited)
         if self.question.catalog_only:
             return candidates
-        candidates += self._by_mention(cited)
+        # Without a prompt only the newest entries are returned. A few extra are read, as some may be superseded.
+        count = _MAX_MENTIONING if self.question.text else self.question.limit + 3
+        candidates += map(self._mention, mentioning(self.call, self.question.paths, self.scope, cited, count))
         if not self.question.delivery:
             candidates += by_trigger(self.call, self.question, self.scope)
         if prompt := self.question.text:
@@ -83,10 +109,10 @@ class JournalSource(Source[Entry]):
                 listed.append(replace(self._mention(entry), score=0.0))
         return listed
 
-    def id_of(self, item: Entry) -> int:
-        return item.id
+    def follow_successors(self, candidates: Iterable[Candidate[Entry]]) -> list[Candidate[Entry]]:
+        return with_successors(candidates, _id_of, self._current_versions)
 
-    def current_versions(self, item: Entry) -> Iterator[tuple[Entry, ReasonKind | None]]:
+    def _current_versions(self, item: Entry) -> Iterator[tuple[Entry, ReasonKind | None]]:
         # A successor from another repository is not delivered here, but it still retires the entry.
         for entry in current_versions(self.call, item, replace(self.scope, without_ids=None)):
             if entry.id == item.id:
@@ -94,51 +120,11 @@ class JournalSource(Source[Entry]):
             elif entry.id not in (self.scope.without_ids or ()):
                 yield entry, reasons.REPLACES
 
-    def rank(self, candidates: list[Candidate[Entry]]) -> list[Candidate[Entry]]:
-        """Lowers stale, contradicted and other repositories' entries, and keeps one of each set of near-copies.
-
-        Of entries with equal scores, those that helped more people come first.
-        """
-        candidates = sorted(candidates, key=_best_first)
-        # Checking citations is slow and can only lower a score, so the tail is not checked.
-        checked = candidates[: max(_MAX_CHECKED, self.question.limit)]
-        for candidate in checked:
-            candidate.score *= _score_factor(self.call, candidate.item)
-        return _without_copies(
-            [*sorted(checked, key=_best_first), *candidates[len(checked) :]], self.question.limit
-        )
-
-    def passes_gate(self, candidate: Candidate[Entry]) -> bool:
-        """A note from a branch that is not merged here must be about a file that the user names or has changed."""
-        call, entry = self.call, candidate.item
-        if any(reason.names_file for reason in candidate.reasons):
-            return True
-        if status_keys(call, entry).get("merged") is not False:
-            return True
-        cited = [
-            call.citations.check(citation).path or citation.shown_path or ""
-            for citation in _file_citations(entry)
-        ]
-        folders = tuple(path for path in cited if path.endswith("/"))
-        return bool(cited) and any(
-            path in cited or path.startswith(folders) for path in call.citations.changed_on_branch
-        )
-
-    def describe(self, candidate: Candidate[Entry]) -> Result:
-        return entry_result(self.call, candidate.item, candidate.reasons, candidate.paths)
-
-    def keys(self, item: Entry, result: Result) -> tuple[str, str]:
-        key = entry_key(item)
-        return key, key
-
     def _by_citation(self, cited: list[Entry]) -> Iterator[Candidate[Entry]]:
-        if not cited:
-            return
-        call = self.call
-        asked = [
-            (with_earlier_names(call, [place.path or ""]), place.lines) for place in self.question.places
-        ]
-        shown = self.question.delivery.shown if self.question.delivery else ()
+        call, question = self.call, self.question
+        places = question.places if cited else ()
+        asked = [(with_earlier_names(call, [place.path or ""]), place.lines) for place in places]
+        shown = question.delivery.shown if question.delivery else ()
         for entry in cited:
             closest = max(_citation_kinds(call, entry, asked), key=lambda pair: pair[0].weight, default=None)
             if not closest:
@@ -164,12 +150,6 @@ class JournalSource(Source[Entry]):
                 ):
                     yield found_by(reason, entry)
 
-    def _by_mention(self, cited: list[Entry]) -> list[Candidate[Entry]]:
-        # Without a prompt only the newest entries are returned. A few extra are read, as some may be superseded.
-        count = _MAX_MENTIONING if self.question.text else self.question.limit + 3
-        entries = mentioning(self.call, self.question.paths, self.scope, cited, count)
-        return [self._mention(entry) for entry in entries]
-
     def _mention(self, entry: Entry) -> Candidate[Entry]:
         paths = self.question.paths
         named = (path for path in paths if path.rstrip("/").rpartition("/")[2] in entry.record.content)
@@ -179,14 +159,13 @@ class JournalSource(Source[Entry]):
     def _by_prompt(self, prompt: str) -> list[Candidate[Entry]]:
         entries = self.call.entries
         # More than are asked for, since several may have one successor.
-        hits, search = self.call.clone.search.recall(
+        hits, results = self.call.clone.search.recall(
             prompt,
             allowed=entries.numbers(self.scope),
             limit=self.question.limit + 2,
             for_hook=bool(self.question.delivery),
         )
-        self.keywords_only = not search.used_model
-        self.partial = search.partial
+        self.found = Found([], not results.used_model, results.partial)
         candidates = []
         confidences = [hit.confidence for hit in hits]
         for position, hit in enumerate(hits):
@@ -212,7 +191,15 @@ class JournalSource(Source[Entry]):
             by_id[entry_id].score += reasons.prompt_bonus(rank)
 
 
-SOURCE = JournalSource
+def _may_be_delivered(call: Call, candidate: Candidate[Entry]) -> bool:
+    """A note from a branch that is not merged here must be about a file that the user names or has changed."""
+    if any(reason.names_file for reason in candidate.reasons):
+        return True
+    if status_keys(call, candidate.item).get("merged") is not False:
+        return True
+    citations = _file_citations(candidate.item)
+    cited = [call.citations.check(citation).path or citation.shown_path or "" for citation in citations]
+    return bool(cited) and any(is_among(path, cited) for path in call.citations.changed_on_branch)
 
 
 def entry_key(entry: Entry) -> str:
@@ -234,9 +221,7 @@ def entry_result(
         flag_type=record.flag_type and excerpt(record.flag_type),
         resolution=excerpt(resolved.note or "resolved", 200) if resolved else None,
         status=record.todo_status and excerpt(record.todo_status),
-        contradicts=sorted(call.entries.ids(Filter(ids=contradicted, is_archived=False)))
-        if contradicted
-        else [],
+        contradicts=contradicted and sorted(call.entries.ids(Filter(ids=contradicted, is_archived=False))),
         citations=stale[:2],
     )
     return {
@@ -308,20 +293,16 @@ def _citation_kinds(
     for citation in entry.record.citations:
         if not (citation.path and call.citations.project.is_cited_by(citation)):
             continue
+        moved_to = call.citations.check(citation).path if citation.symbol else None
         for names, lines in asked:
-            folders = tuple(name.removeprefix("./") for name in names if name.endswith("/"))
-            moved_to = call.citations.check(citation).path if citation.symbol else None
             if citation.glob:
                 if citation.glob_covers(names):
                     yield reasons.CITES_PATTERN, citation
-            elif (path := moved_to or citation.path) in names or path.startswith(folders):
+            elif is_among(moved_to or citation.path, names):
                 yield _kind_for_lines(call, citation, lines), citation
-            elif citation.path in names or citation.path.startswith(folders):
+            elif is_among(citation.path, names):
                 yield reasons.CITES_OTHER_LINES, citation
-            elif (
-                any(name.startswith(citation.path.removeprefix("./")) for name in names)
-                and citation.path[-1] == "/"
-            ):
+            elif any(is_among(name, [citation.path]) for name in names):
                 yield reasons.CITES_FOLDER, citation
 
 

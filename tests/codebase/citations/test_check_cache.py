@@ -3,6 +3,7 @@
 import pytest
 
 from gitjournal.codebase.citations.checking import Checker
+from gitjournal.git.checkout import Checkout
 from tests.codebase.checkouts import PAY, code
 
 __all__ = ["code"]
@@ -39,3 +40,13 @@ def test_a_commit_that_ignores_a_file_hides_its_diff(code):
     assert "diff" in code.state(entry)
     code.commit({".gitignore": "src/pay.py\n"})
     assert "diff" not in code.state(entry)
+
+
+def test_stale_citations_of_one_file_share_their_walk_through_history(code, monkeypatch):
+    for line in (3, 4, 5, 7):
+        code.cite(f"src/pay.py:{line}", content=f"About line {line}")
+    code.commit({"src/pay.py": "pass\n"})
+    ran, run = [], Checkout.run
+    monkeypatch.setattr(Checkout, "run", lambda *given, **more: ran.append(given) or run(*given, **more))
+    assert len(code.call("team_tidy", kind="stale")["findings"]) == 4
+    assert [command[1] for command in ran if command[-1] == "src/pay.py"] == ["rev-list"]

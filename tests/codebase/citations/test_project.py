@@ -84,6 +84,7 @@ def test_successful_lookups_are_reused(code, tmp_path):
 
 def test_a_failed_read_at_head_is_retried_by_the_next_call(code, tmp_path):
     cache = CheckCache(Checkout(code.root), lambda: tmp_path)
+    code.write("docs/a.md", "Edited\n")
     restore = hide_object(code, "HEAD:docs/a.md")
     assert cache.project().at_head("docs/a.md") is None
     restore()
