@@ -178,11 +178,12 @@ class Checkout:
         """The commits that `git rev-list` gives, newest first."""
         return self.lookup("rev-list", *arguments, "--").split()
 
-    def versions_of(self, path: str, limit: int, *options: str, head: str = "HEAD") -> list[str]:
-        """The commits that changed this path, newest first."""
+    def changes_to(self, path: str, limit: int, *options: str, head: str = "HEAD") -> dict[str, list[str]]:
+        """The commits that changed this path, newest first, each with its parents."""
         if not _is_inside(path.rstrip("/")):
-            return []
-        return self.lookup("rev-list", f"--max-count={limit}", *options, head, "--", path).split()
+            return {}
+        listed = self.lookup("rev-list", "--format=%P", f"--max-count={limit}", *options, head, "--", path)
+        return {commit: parents for commit, *parents in map(str.split, listed.split("commit ")[1:])}
 
     def commits_since(self, commit: str) -> list[str]:
         """The commits in HEAD's history that are not in this commit's."""

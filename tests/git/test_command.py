@@ -64,8 +64,8 @@ def test_a_code_checkout_is_read_correctly_under_odd_settings(tmp_path, odd, sea
     (code / "local.yaml").touch()
     checkout = Checkout(code)
     assert checkout.uncommitted() == [("old.py", "new.py")]
-    assert checkout.versions_of("old.py", 5) == [checkout.head()]
-    assert checkout.versions_of("OLD.py", 5) == []
+    assert list(checkout.changes_to("old.py", 5)) == [checkout.head()]
+    assert checkout.changes_to("OLD.py", 5) == {}
 
 
 def test_hooks_for_all_repositories_do_not_stop_a_sync(team, sealed, tmp_path):

@@ -194,15 +194,13 @@ def _versions(project: Project, citation: Citation, path: str) -> Iterator[tuple
     done = 0
     # There are two batches, since the text is usually near HEAD.
     for limit in (_FIRST_VERSIONS, _MAX_FOLDER_VERSIONS if path.endswith("/") else _MAX_VERSIONS):
-        listed = project.versions_of(path, limit, "--boundary", *since)
-        changes = [commit for commit in listed if not commit.startswith("-")]
-        # The last boundary is the state before the oldest change.
-        before = [commit[1:] for commit in listed[len(changes) :][-1:]] if len(changes) < limit else []
-        commits = changes[done:] + before
+        changes = project.changes_to(path, limit, *since)
+        commits = list(changes)[done:]
+        if 0 < len(changes) < limit:
+            # The state before the oldest change.
+            commits += list(changes.values())[-1][:1]
         versions = project.checkout.read_versions([(commit, path) for commit in commits])
-        yield from (
-            (commit, data, commit not in before) for commit, data in zip(commits, versions, strict=True)
-        )
+        yield from ((commit, data, commit in changes) for commit, data in zip(commits, versions, strict=True))
         if (done := len(changes)) < limit:
             return
 

@@ -102,7 +102,7 @@ class Project:
         self.checkout = checkout
         self.head = head
         self.at_head = lru_cache(_MAX_CACHED_FILES)(self._read_at_head)
-        self.versions_of = cache(checkout.versions_of)
+        self.changes_to = cache(checkout.changes_to)
         self._ancestors: set[str] = set()
         self.missing_commits: set[str] = set()
         """Cleared for each call, since git reports a commit that it fails to read as one that it does not have."""

@@ -71,7 +71,7 @@ class RecentHistory:
             return year["now"], hashes[:_MAX_CHANGES]
         _, now = checkout.commit_and_time(self._head) or ("", 0)
         options = ("--no-merges", f"--max-age={max(now - YEAR, 0)}")
-        return now, checkout.versions_of(self._path, _MAX_CHANGES, *options, head=self._head)
+        return now, list(checkout.changes_to(self._path, _MAX_CHANGES, *options, head=self._head))
 
     def prepare_in_background(self) -> None:
         """Prepares what an edit of this file and a read of the next will ask, while the agent thinks."""

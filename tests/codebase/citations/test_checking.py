@@ -59,6 +59,15 @@ def test_a_citation_of_unmerged_work_is_unknown_until_it_is_squashed_in(code):
     }
 
 
+def test_the_first_of_several_changes_is_named(code):
+    entry = code.cite("src/pay.py:7")
+    first = code.commit({"src/pay.py": PAY.replace("5", "6")})
+    for limit in "78":
+        code.commit({"docs/a.md": limit})
+        code.commit({"src/pay.py": PAY.replace("5", limit)})
+    assert code.state(entry)["changed_in"] == first
+
+
 def test_a_changed_line_is_not_mistaken_for_an_identical_line(code):
     code.commit({"twins.py": "a\nreturn x\nb\nreturn x\n"})
     first, second = code.cite("twins.py:2"), code.cite("twins.py:4")
