@@ -230,11 +230,9 @@ class Call:
         """What lists and searches start from: `shown`, unless overridden. The answer says if it hid unreviewed ones."""
         if reviewed_only and not self.manifest.review:
             self.notices.append("This journal has no review, so no entry is reviewed.")
-        listed = (
-            self.shown
-            if reviewed_only is None
-            else Filter(is_reviewed=reviewed_only or None, is_archived=False)
-        )
+        listed = self.shown
+        if reviewed_only is not None:
+            listed = replace(listed, is_reviewed=reviewed_only or None)
         self.state.hid_unreviewed |= bool(listed.is_reviewed)
         return listed
 
@@ -270,9 +268,7 @@ class Call:
     def citations(self) -> Checker:
         """Checks citations against the user's checkout."""
         checker = _NoChecks if self.is_past else Checker
-        return checker(
-            self.context.findings, lambda citation: self._local_key(citation) in self._local_keys()
-        )
+        return checker(self.context.findings, lambda cited: self._local_key(cited) in self._local_keys())
 
     @cached_property
     def branches(self) -> Branches:

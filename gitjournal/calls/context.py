@@ -147,9 +147,8 @@ class Resources:
             if clone is None or not clone.repository.is_present:
                 folder = self._replacement_folder(cached.repository) if cached else path
                 notices: list[str] = []
-                clone = self._clones[path, opener] = Clone(
-                    opener(settings, folder, notices), settings, self.model
-                )
+                repository = opener(settings, folder, notices)
+                clone = self._clones[path, opener] = Clone(repository, settings, self.model)
                 clone.pending_notices += notices
                 if cached:
                     cached.close()
@@ -173,9 +172,8 @@ class Resources:
         """The clone's preview, which is kept while it is needed. None if the clone itself should be read."""
         repository = clone.repository
         with self._preview_lock:
-            is_ready = (
-                clone.catalog.is_filled() or file_count(repository.git_dir / "index") < _MIN_FILES_FOR_PREVIEW
-            )
+            index_file = repository.git_dir / "index"
+            is_ready = clone.catalog.is_filled() or file_count(index_file) < _MIN_FILES_FOR_PREVIEW
             if is_ready or (head := repository.head()) is None:
                 self._previews.pop(repository, None)
                 return None

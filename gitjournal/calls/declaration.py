@@ -172,19 +172,8 @@ def operation(
         offered = [parameter for parameter in parameters if parameter.in_tools]
         restricted = tuple(parameter for parameter in parameters if not parameter.in_tools)
         description = " ".join((run.__doc__ or "").split())
-        return Operation(
-            name,
-            group,
-            effect,
-            scope,
-            run,
-            description,
-            offered,
-            bundles,
-            has_preview,
-            is_repeatable,
-            restricted,
-        )
+        declared = Operation(name, group, effect, scope, run, description, offered, bundles)
+        return replace(declared, has_preview=has_preview, is_repeatable=is_repeatable, restricted=restricted)
 
     return declare
 
@@ -201,9 +190,8 @@ def _parameters(signature: Iterable[inspect.Parameter], bundles: _Bundles) -> li
             fields = inspect.signature(kind).parameters
             available = {parameter.name: parameter for parameter in _parameters(fields.values(), bundles)}
             bundles[declared.name] = (kind, [name for name in fields if name in (*detail.names, *bundles)])
-            parameters += [
-                replace(available[name], required=name in detail.required) for name in detail.names
-            ]
+            for name in detail.names:
+                parameters.append(replace(available[name], required=name in detail.required))
         else:
             if isinstance(kind, UnionType):
                 (kind,) = (option for option in get_args(kind) if option is not NoneType)

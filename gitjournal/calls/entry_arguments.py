@@ -22,9 +22,8 @@ def _input_parameter(name: str, *, is_update: bool = False) -> Parameter:
     field_input, kind = INPUTS[name], FIELDS[name].type
     description = (is_update and field_input.on_update) or field_input.description
     # An update's day is parsed later, since it may be `none`. As prose, a list is not split at commas.
-    arg = Arg(
-        description, field_input.choices, is_day=field_input.is_day and not is_update, is_prose=kind is list
-    )
+    is_day = field_input.is_day and not is_update
+    arg = Arg(description, field_input.choices, is_day=is_day, is_prose=kind is list)
     return Parameter(name, kind, arg, in_tools=field_input.in_tools)
 
 

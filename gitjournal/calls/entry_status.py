@@ -160,7 +160,5 @@ def current_versions(call: Call, entry: Entry, chosen: Filter) -> list[Entry]:
             chain_ends.append(version)
         pending += [later for later in successors if later.id not in seen]
         seen |= {later.id for later in successors}
-    hides_archived = chosen.is_archived is False
-    return [
-        version for version in chain_ends or [entry] if not (hides_archived and version.record.is_archived)
-    ]
+    versions = chain_ends or [entry]
+    return [end for end in versions if not (chosen.is_archived is False and end.record.is_archived)]

@@ -71,9 +71,8 @@ def citation_views(call: Call, entry: Entry, diff_characters: int = 0) -> list[C
         if citation.url:
             views.append({"url": citation.url, **only_set(details)})
         else:
-            views.append(
-                {"path": citation.shown_path, "lines": lines_text(citation.lines), **only_set(details)}
-            )
+            lines = lines_text(citation.lines)
+            views.append({"path": citation.shown_path, "lines": lines, **only_set(details)})
     return views
 
 
@@ -107,10 +106,8 @@ def _progress(call: Call, plan: Entry) -> dict[str, int]:
     steps = [step.record for step in steps_of(call, plan)]
     done = sum(step.todo_status == vocabulary.DONE for step in steps)
     # A step that was cancelled, or archived before it was done, does not count.
-    left = sum(
-        step.todo_status not in (vocabulary.DONE, vocabulary.CANCELLED) and not step.is_archived
-        for step in steps
-    )
+    statuses = [step.todo_status for step in steps if not step.is_archived]
+    left = sum(status not in (vocabulary.DONE, vocabulary.CANCELLED) for status in statuses)
     return {"done": done, "total": done + left}
 
 

@@ -160,9 +160,8 @@ def _read_items(call: Call, concerns: list[Concern], first_day: str) -> list[Ite
             for entry_id, related_id in concern.ids:
                 reasons[entry_id][concern.reason] = related_id
     entries = call.entries.select(replace(call.shown, ids=list(reasons))) if reasons else []
-    changes = _changes_to(
-        call, [entry.id for entry in entries if reasons[entry.id].keys() & {"task", "edit"}]
-    )
+    ids = [entry.id for entry in entries if reasons[entry.id].keys() & {"task", "edit"}]
+    changes = _changes_to(call, ids)
     items = (_make_item(entry, reasons[entry.id], changes[entry.id], is_user, first_day) for entry in entries)
     newest_first = sorted(filter(None, items), key=lambda item: item.timestamp, reverse=True)
     return sorted(newest_first, key=_urgency)

@@ -12,7 +12,7 @@ from gitjournal.catalog.filters import Filter
 from gitjournal.errors import InvalidInput
 from gitjournal.journal.writing import Writer
 from gitjournal.messages import Argument, Message, message_of
-from gitjournal.operations.findings import FOLDED, mark, with_marks
+from gitjournal.operations.findings import FOLDED, mark, with_mark
 from gitjournal.records import fields, limits, vocabulary
 from gitjournal.records.citation import Citation
 from gitjournal.records.record import Link, Record
@@ -42,9 +42,8 @@ def archive_entries(
     """Take outdated or duplicate entries out of recall, briefings and lists, in one commit. They can still be
     read by id, searched with include_archived, and restored."""
     if restore and replaced_by is not None:
-        problem = Message(
-            "{name} does not go with {other}.", name=Argument("restore"), other=Argument("replaced_by")
-        )
+        name, other = Argument("restore"), Argument("replaced_by")
+        problem = Message("{name} does not go with {other}.", name=name, other=other)
         raise InvalidInput(problem, "Give only one of them.")
     ids = [entry_id for entry_id in _parse_ids(entry_ids) if entry_id != replaced_by]
     if not ids:
@@ -120,7 +119,7 @@ def _fold(call: Call, writer: Writer, entries: list[Entry], kept: Entry, changes
             raise InvalidInput(problem, f"Keep {entry.id} instead, or remove that link.")
         record = changes.get(entry.path) or writer.committed(entry)
         if (marker := mark(FOLDED, [entry])) not in record.dismissed:
-            changes[entry.path] = with_marks(record, marker)
+            changes[entry.path] = with_mark(record, marker)
     before = writer.committed(kept)
     if (after := _combine(call, kept.id, before, entries)) != before:
         changes[kept.path] = after
@@ -138,9 +137,8 @@ def _combine(call: Call, kept_id: int, kept: Record, entries: Sequence[Entry]) -
     # The hand-off tag would turn the kept entry into a hand-off.
     tags = [tag for record in records for tag in record.tags if tag.casefold() != vocabulary.HANDOFF_TAG]
     tags = _extended(kept.tags, tags, str.casefold)
-    citations = _extended(
-        kept.citations, [cited for old in records for cited in old.citations], _citation_key
-    )
+    citations = [citation for record in records for citation in record.citations]
+    citations = _extended(kept.citations, citations, _citation_key)
     if len(tags) > limits.MAX_TAGS or len(citations) > limits.MAX_CITATIONS:
         call.notices.append(
             f"{kept_id} has no room for all of their tags and citations. The rest stay on the archived entries."
@@ -148,18 +146,32 @@ def _combine(call: Call, kept_id: int, kept: Record, entries: Sequence[Entry]) -
     links = [link for record in records for link in record.links if link.to not in group]
     links += [Link(entry.id, "supersedes", _FOLD_LINK_DESCRIPTION) for entry in entries]
     everything = [kept, *records]
-    # Paths and added texts restrict each other, so they come from one entry.
-    edits = next((record for record in everything if record.when_editing or record.when_adding), kept)
+    editing, adding = _edit_triggers(everything)
     return replace(
         kept,
         when_running=limits.clean_tags(text for record in everything for text in record.when_running),
         when_error=limits.clean_tags(text for record in everything for text in record.when_error),
-        when_editing=edits.when_editing,
-        when_adding=edits.when_adding,
+        when_editing=editing,
+        when_adding=adding,
         tags=tuple(tags[: max(limits.MAX_TAGS, len(kept.tags))]),
         links=tuple(_extended(kept.links, links, lambda link: (link.to, link.type))),
         citations=tuple(citations[: max(limits.MAX_CITATIONS, len(kept.citations))]),
     )
+
+
+def _edit_triggers(records: list[Record]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The paths and added texts that match what any of the records match. The two restrict each other."""
+    pairs = [(old.when_editing, old.when_adding) for old in records if old.when_editing or old.when_adding]
+    paths, texts = {frozenset(pair[0]) for pair in pairs}, {frozenset(pair[1]) for pair in pairs}
+    differing = [lists for lists in (paths, texts) if len(lists) > 1]
+    # An empty list matches anything, so adding to it would narrow it.
+    if len(differing) > 1 or any(frozenset() in lists for lists in differing):
+        raise InvalidInput(
+            "These entries hold different edits, and one entry cannot have all of their triggers.",
+            "Keep both, or first give them the same when_editing or the same when_adding.",
+        )
+    all_paths = limits.clean_tags(path for editing, _ in pairs for path in editing)
+    return all_paths, limits.clean_tags(text for _, adding in pairs for text in adding)
 
 
 def _extended(own: Sequence[_Item], others: list[_Item], key: Callable[[_Item], Hashable]) -> list[_Item]:

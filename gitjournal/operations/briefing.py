@@ -7,18 +7,11 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar, cast
 
 from gitjournal.calls import entry_view as views
+from gitjournal.calls import inbox
 from gitjournal.calls.call import Call
 from gitjournal.calls.declaration import Answer, operation
 from gitjournal.calls.entry_status import current_versions
 from gitjournal.calls.entry_view import CitationView, EntryView, FlagView, cut, cut_handoff
-from gitjournal.calls.inbox import (
-    FLAG,
-    inbox_items,
-    notices_of,
-    open_flags_for_user,
-    take_unannounced,
-    unread,
-)
 from gitjournal.calls.perform import all_notices
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import EVERYTHING, Filter
@@ -93,7 +86,7 @@ def get_briefing(call: Call) -> Briefing:
     clone = call.clone
     head = clone.repository.head()
     added, changed = _since_last_briefing(call, head)
-    for_user = open_flags_for_user(call)
+    for_user = inbox.open_flags_for_user(call)
     conflicts = call.entries.conflicted_ids()
     listed = call.listed()
     # Outside a checkout, as in a chat client, the briefing is about the whole team.
@@ -110,7 +103,7 @@ def get_briefing(call: Call) -> Briefing:
         },
         "resolvedFlags": _resolved_for_user(call, changed),
         "handoffs": [_handoff_view(call, entry, _HANDOFF_BYTES) for entry in handoffs[:_MAX_HANDOFFS]],
-        "inbox": len(unread(call, inbox_items(call))),
+        "inbox": len(inbox.unread(call, inbox.inbox_items(call))),
         "todos": _own_todos(call, listed),
         "aboutChangedFiles": _about_changed_files(call, here),
         "conflicts": {"count": len(conflicts), "entry_ids": conflicts[:10]},
@@ -224,10 +217,13 @@ def _other_inbox_notices(call: Call, briefing: Briefing) -> list[str]:
     """Returns notices for recent or unannounced unread items that the briefing does not list."""
     listed = (*briefing["resolvedFlags"], *briefing["handoffs"], *briefing["todos"]["entries"])
     shown = {view["id"] for view in listed}
-    new_keys = {item.key for item in take_unannounced(call)}
+    new_keys = {item.key for item in inbox.take_unannounced(call)}
     first_day = str(datetime.now(UTC).date() - timedelta(days=_RECENT_DAYS))
-    items = [item for item in unread(call, inbox_items(call)) if item.kind != FLAG and item.id not in shown]
-    return notices_of(call, [item for item in items if item.key in new_keys or item.timestamp >= first_day])
+    unread = inbox.unread(call, inbox.inbox_items(call))
+    recent = [item for item in unread if item.key in new_keys or item.timestamp >= first_day]
+    return inbox.notices_of(
+        call, [item for item in recent if item.kind != inbox.FLAG and item.id not in shown]
+    )
 
 
 def _own_todos(call: Call, listed: Filter) -> OwnTodos:

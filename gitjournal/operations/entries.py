@@ -118,8 +118,9 @@ def _answers_before_indexing(call: Call) -> bool:
     """Whether the caller is an agent that a later answer can reach, and the journal is large enough to gain."""
     context = call.context
     is_own_agent = context.long_running and context.settings.for_agent and not context.runs_for_other_process
-    is_large = is_own_agent and call.clone.catalog.version().last_number >= _MIN_ENTRIES_TO_POSTPONE
-    return is_large and not call.personal
+    if call.personal or not is_own_agent:
+        return False
+    return call.clone.catalog.version().last_number >= _MIN_ENTRIES_TO_POSTPONE
 
 
 def check_block(record: Record) -> None:
@@ -203,9 +204,8 @@ def get_entry(
     replies = list(replies_to(call, entry))
     totals["thread"] = len(replies)
     for reply, parent in replies[page]:
-        answer.setdefault("thread", []).append(
-            {**listed_view(call, reply, "", _REPLY_BYTES), "reply_to": parent}
-        )
+        reply_view = listed_view(call, reply, "", _REPLY_BYTES)
+        answer.setdefault("thread", []).append({**reply_view, "reply_to": parent})
     if paged := {name: total for name, total in totals.items() if total > (0 if offset else limit)}:
         answer["totals"] = paged
         answer["next_offset"] = page.stop if max(paged.values()) > page.stop else None

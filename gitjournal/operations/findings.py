@@ -1,11 +1,7 @@
-"""The checks behind `tidy`. Each yields findings, with the calls that fix them and the marks that dismiss them.
-
-docs/teamwork.md lists the kinds.
-"""
+"""The checks behind `tidy`. Each yields findings, with the calls that fix them and the marks that dismiss them."""
 
 import hashlib
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,11 +18,11 @@ from gitjournal.git.checkout import Checkout
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.usage import Usage, read_usage
 from gitjournal.messages import Message, Sentences
+from gitjournal.operations.tag_spelling import misspellings
 from gitjournal.records import limits, times, usage_file, vocabulary
 from gitjournal.records.citation import Citation, lines_text
 from gitjournal.records.record import HOLDING_TRIGGERS, Record
 from gitjournal.records.text import quoted
-from gitjournal.search.words import fold
 
 if TYPE_CHECKING:
     from gitjournal.search.duplicates import TextMatches
@@ -53,12 +49,6 @@ _MIN_HOLDS = 5
 _MIN_OVERRIDDEN_SHARE = 0.9
 _CHECKED_PER_REPORT = 50
 _CheckedCitation = tuple[Citation, CitationCheck]
-# A separator between two digits is significant: v1.2 is not v12.
-_SEPARATOR = re.compile(r"(?<=[^\W\d_])[-_ .]+(?=\w)|(?<=\d)[-_ .]+(?=[^\W\d_])")
-_PLURAL = re.compile(r"(?<=\w\w[^\Ws\d])s$|(?<=\w\w(?:ch|sh|ss))es$|(?<=\w\wx)es$")
-_NO_PLURALS = frozenset(("https", "news", "windows", "rails", "sftps", "ftps"))
-_MIN_LENGTH_FOR_TYPOS = 7
-_MIN_FREQUENCY_RATIO = 3
 
 
 class Remedy(NamedTuple):
@@ -93,8 +83,8 @@ def mark(kind: str, entries: Sequence[Entry], *facts: object) -> str:
     return f"{kind}-{_digest([texts, *facts], 10)}"
 
 
-def with_marks(record: Record, *marks: str) -> Record:
-    return replace(record, dismissed=tuple(sorted({*record.dismissed, *marks})))
+def with_mark(record: Record, new: str) -> Record:
+    return replace(record, dismissed=tuple(sorted({*record.dismissed, new})))
 
 
 def _finding(kind: str, entry: Entry, reason: str, remedies: Sequence[Remedy], *facts: object) -> Finding:
@@ -127,9 +117,10 @@ def _update(entry: Entry, does: str, **changes: Any) -> Remedy:
     command = ["todo", "set", entry.id] if changes.keys() & {"status", "due"} else ["edit", entry.id]
     for name, value in changes.items():
         option = "--cite" if name == "cites" else f"--{name.replace('_', '-')}"
-        command += (
-            [f"{option}={item}" for item in value or [""]] if isinstance(value, list) else [option, value]
-        )
+        if isinstance(value, list):
+            command += [f"{option}={item}" for item in value or [""]]
+        else:
+            command += [option, value]
     return Remedy(does, "team_update_entry", {"entry_id": entry.id, **changes}, command)
 
 
@@ -156,9 +147,9 @@ class _Survey:
         self.dismissed = call.entries.dismissals()
         self.contradictions = call.entries.linked_pairs("contradicts")
 
-    def select(self, limit: int = -1, **narrower: Any) -> list[Entry]:
+    def select(self, **narrower: Any) -> list[Entry]:
         """Entries that are not archived, newest first."""
-        return self.call.entries.select(replace(self.listed, **narrower), limit)
+        return self.call.entries.select(replace(self.listed, **narrower))
 
     def last_change_day(self, entry: Entry) -> str:
         """The UTC day, as counts have it. Empty if it never changed. `Entry.edits` alone lacks changes of triggers."""
@@ -292,13 +283,11 @@ def _find_duplicates(survey: _Survey) -> Iterator[Finding]:
         marks = {copy.id: mark(DUPLICATES, [members[0], copy]) for copy in members[1:]}
         if copies := [copy for copy in members[1:] if marks[copy.id] not in survey.dismissed][: _MAX_IDS - 1]:
             entries = [members[0], *copies]
-            remedies = [_fold(entries, kept) for kept in entries[:2]]
+            is_exact = len({tuple(entry.record.content.split()) for entry in entries}) == 1
             reason = Message("{count} entries say nearly the same.", count=len(entries))
-            if len({tuple(entry.record.content.split()) for entry in entries}) == 1:
-                reason, remedies = (
-                    Message("{count} entries have the same text.", count=len(entries)),
-                    remedies[:1],
-                )
+            if is_exact:
+                reason = Message("{count} entries have the same text.", count=len(entries))
+            remedies = [_fold(entries, kept) for kept in entries[: 1 if is_exact else 2]]
             yield Finding(DUPLICATES, entries, reason, remedies, {copy.id: marks[copy.id] for copy in copies})
 
 
@@ -314,9 +303,8 @@ def _find_contradictions(survey: _Survey) -> Iterator[Finding]:
                 _update(newer, f"let the newer, {newer.id}, supersede the other", supersedes=older.id),
                 _update(older, f"let the older, {older.id}, supersede the other", supersedes=newer.id),
             ]
-            yield Finding(
-                CONTRADICTION, [newer, older], reason, remedies, {newer.id: mark(CONTRADICTION, pair)}
-            )
+            marks = {newer.id: mark(CONTRADICTION, pair)}
+            yield Finding(CONTRADICTION, [newer, older], reason, remedies, marks)
 
 
 def _contradicting_pairs(survey: _Survey) -> Iterator[tuple[list[Entry], str]]:
@@ -346,7 +334,7 @@ def _edited_since_folding(survey: _Survey) -> Iterator[Finding]:
         current_mark = mark(FOLDED, [copy])
         if not (copy.record.archived and fold_marks) or current_mark in fold_marks:
             continue
-        if successors := survey.select(1, ids=copy.successors):
+        if successors := survey.select(ids=copy.successors)[:1]:
             restoring = _restore(copy, f"bring {copy.id} back")
             reason = Message(
                 "{copy} was folded into {kept}, and has an edit that the folding did not see.",
@@ -408,9 +396,8 @@ def _find_stale(survey: _Survey) -> Iterator[Finding]:
         if outdated:
             remedies = [_archive(entry)]
             if cites := _current_places(survey.call.context.checkout, checked):
-                remedies.insert(
-                    0, _update(entry, "it still holds, so cite the code as it is now", cites=cites)
-                )
+                does = "it still holds, so cite the code as it is now"
+                remedies.insert(0, _update(entry, does, cites=cites))
             yield _finding(STALE, entry, _stale_reason(outdated), remedies, cited)
 
 
@@ -447,7 +434,7 @@ def _cite_argument(citation: Citation, check: CitationCheck) -> str:
 
 def _find_similar_tags(survey: _Survey) -> Iterator[Finding]:
     counts = survey.call.entries.tag_counts(survey.listed)
-    for rare, common in _misspellings(counts):
+    for rare, common in misspellings(counts):
         if (dismissal_mark := mark(SIMILAR_TAGS, [], sorted([rare, common]))) in survey.dismissed:
             continue
         entries = [entry for entry in survey.select(tags=(rare,)) if rare in entry.record.tags][-_MAX_IDS:]
@@ -461,42 +448,6 @@ def _find_similar_tags(survey: _Survey) -> Iterator[Finding]:
             )
             remedies = [_merge_tags(rare, common), _merge_tags(common, rare)]
             yield Finding(SIMILAR_TAGS, entries, reason, remedies, {entries[-1].id: dismissal_mark})
-
-
-def _misspellings(counts: Mapping[str, int]) -> Iterator[tuple[str, str]]:
-    """Yields (rare tag, common tag) pairs that differ only in spelling. `counts` has the most common first."""
-    by_form: dict[str, str] = {}
-    by_typo: dict[str, str] = {}
-    for tag, count in counts.items():
-        # Merging the hand-off tag would change which entries are hand-offs.
-        if tag.casefold() == vocabulary.HANDOFF_TAG or len(tag) > limits.MAX_TAG_CHARACTERS:
-            continue
-        form = _normalize_tag(tag)
-        if form in by_form:
-            yield tag, by_form[form]
-        elif form in by_typo and count * _MIN_FREQUENCY_RATIO <= counts[by_typo[form]]:
-            yield tag, by_typo[form]
-        else:
-            by_form[form] = tag
-            for typo in _typos(form) if count >= _MIN_FREQUENCY_RATIO else ():
-                by_typo.setdefault(typo, tag)
-
-
-def _normalize_tag(tag: str) -> str:
-    """Without case, accents, separators and an English plural."""
-    joined = _SEPARATOR.sub("", fold(tag))
-    if joined in _NO_PLURALS:
-        return joined
-    # Map `cookie` and `cookies`, `query` and `queries`, and `cache` and `caches` to one form each.
-    return re.sub(r"(?<=\w{3})(?:ie|y)$", "y", re.sub("(?<=[cs]h)e$", "", _PLURAL.sub("", joined)))
-
-
-def _typos(form: str) -> Iterator[str]:
-    """Yields the form with an inner letter left out, doubled, or swapped with the next."""
-    if len(form) >= _MIN_LENGTH_FOR_TYPOS and form.isalpha():
-        for at in range(1, len(form) - 1):
-            start, letter, rest = form[:at], form[at], form[at + 1 :]
-            yield from (start + rest, start + letter * 2 + rest, start + rest[0] + letter + rest[1:])
 
 
 # The most harmful first: what misleads a reader, then what keeps someone waiting, then clutter.

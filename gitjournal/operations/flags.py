@@ -74,9 +74,8 @@ def pass_flag(
     pr_number: p.PrNumber = None,
 ) -> Flagged:
     """Ask for a teammate's attention. The flag is in everyone's briefing until it is resolved."""
-    flag_type = vocabulary.choose_by_short_form(
-        "flag_type", flag_type, flag_vocabulary.run(call)["vocabulary"]
-    )
+    flag_types = flag_vocabulary.run(call)["vocabulary"]
+    flag_type = vocabulary.choose_by_short_form("flag_type", flag_type, flag_types)
     target = addressee(call, target_user)
     position = code_position(call)
     record = Record(
@@ -125,17 +124,11 @@ def _find_open_duplicate(call: Call, record: Record, author: str | None) -> Entr
 
 def _request_key(flag: Record) -> tuple[object, ...]:
     """Deduplication key for a flag. It ignores the message's case and spacing."""
-    subjects = (
-        flag.link,
-        flag.issue_number,
-        flag.pr_number,
-        flag.project_number,
-        views.linked_entry_id(flag),
-    )
+    numbers = (flag.issue_number, flag.pr_number, flag.project_number, views.linked_entry_id(flag))
     places = {
         (cited.url, cited.repository, cited.path, cited.lines, cited.symbol) for cited in flag.citations
     }
-    return flag.content.casefold().split(), subjects, places
+    return flag.content.casefold().split(), flag.link, numbers, places
 
 
 @operation("resolve_team_flag", "team", Effect.ADDS)

@@ -201,8 +201,6 @@ def edits_view(clone: Clone, files: Mapping[str, bytes | None]) -> Edits:
     changed = [path for path, data in files.items() if objects.read_file(head, path) != data]
     edits = []
     for path in list(filter(is_record_path, changed))[:_MAX_SHOWN]:
-        before, after = (
-            try_parse_record(data, path) for data in (objects.read_file(head, path), files[path])
-        )
-        edits.append(_edit_view(Edit(id_of_path(path), before, after)))
+        before = try_parse_record(objects.read_file(head, path), path)
+        edits.append(_edit_view(Edit(id_of_path(path), before, try_parse_record(files[path], path))))
     return {"changed": len(changed), "entries": edits}

@@ -10,19 +10,9 @@ from gitjournal.calls.declaration import Answer, Effect, operation
 from gitjournal.catalog.filters import Filter
 from gitjournal.errors import InvalidInput, NotFound
 from gitjournal.journal.clone import Clone
-from gitjournal.records import vocabulary
+from gitjournal.records import manifest, vocabulary
 from gitjournal.records.limits import clean_tags
-from gitjournal.records.manifest import (
-    ACTIONS,
-    ANY,
-    EDITOR,
-    MANAGER,
-    ROLES,
-    Member,
-    Rule,
-    key_fingerprint,
-    public_key,
-)
+from gitjournal.records.manifest import ANY, EDITOR, MANAGER, Member, Rule, key_fingerprint, public_key
 from gitjournal.records.permissions import Actor
 from gitjournal.records.text import excerpt
 
@@ -68,19 +58,19 @@ class Vouched(Answer):
 @operation("list_members", None)
 def list_members(call: Call) -> Members:
     """The members, their keys and the rules."""
-    manifest = call.clone.write_check.policy
+    policy = call.clone.write_check.policy
     actor = call.clone.write_check.actor
     members = [
         member.to_fields()
-        | {"role": member.role or (EDITOR if manifest.has_policy else None)}
+        | {"role": member.role or (EDITOR if policy.has_policy else None)}
         | {"keys": {name: key_fingerprint(key) for name, key in member.keys.items()}}
-        for member in manifest.members
+        for member in policy.members
     ]
     return {
         "members": cast(list[MemberView], members),
-        "rules": list(map(vars, manifest.rules)),
-        "require_signatures": manifest.require_signatures,
-        "open": not manifest.has_policy,
+        "rules": list(map(vars, policy.rules)),
+        "require_signatures": policy.require_signatures,
+        "open": not policy.has_policy,
         "you": str(actor) if isinstance(actor, Actor) else None,
     }
 
@@ -89,7 +79,7 @@ def list_members(call: Call) -> Members:
 def add_member(
     call: Call,
     name: _Name,
-    role: Annotated[str | None, Arg("What they may do.", ROLES)] = None,
+    role: Annotated[str | None, Arg("What they may do.", manifest.ROLES)] = None,
     login: Annotated[str | None, NameArg("As the git host knows them.")] = None,
     emails: Annotated[list[str] | None, Arg("Their git addresses.")] = None,
     aliases: Annotated[list[str] | None, Arg("Other names that flags may use.")] = None,
@@ -122,22 +112,20 @@ def add_member(
 
 @operation("remove_member", None, Effect.CHANGES)
 def remove_member(
-    call: Call,
-    name: _Name,
-    key: Annotated[str | None, NameArg("Only this key of theirs.")] = None,
+    call: Call, name: _Name, key: Annotated[str | None, NameArg("Only this key of theirs.")] = None
 ) -> MemberRemoved:
     """Removes a member, or revokes one key."""
     with call.writing() as writer:
-        manifest = call.clone.write_check.policy
+        policy = call.clone.write_check.policy
         member = _find_member(call.clone, name, key)
-        members, rules = list(manifest.members), list(manifest.rules)
+        members, rules = list(policy.members), list(policy.rules)
         if key:
             keys = {label: text for label, text in member.keys.items() if label != key}
             members[members.index(member)] = replace(member, keys=keys)
         else:
             members.remove(member)
             rules = [rule for rule in rules if not member.is_named(rule.who.partition("/")[0])]
-        if manifest.has_policy and not any(other.role == MANAGER for other in members):
+        if policy.has_policy and not any(other.role == MANAGER for other in members):
             raise InvalidInput(
                 f"{member.name} is the last manager, and cannot be removed.", "Make another manager first."
             )
@@ -152,26 +140,25 @@ def deny(
     call: Call,
     who: Annotated[str, NameArg("A member, member/key, or *.")],
     kind: Annotated[str, NameArg("An entry type, a flag type, or *.")] = ANY,
-    action: Annotated[str, Arg("What is denied.", (*ACTIONS, ANY))] = ANY,
+    action: Annotated[str, Arg("What is denied.", (*manifest.ACTIONS, ANY))] = ANY,
     remove: Annotated[bool, Arg("Lift this rule instead.")] = False,
 ) -> Denied:
     """Adds a deny rule, or lifts one."""
     rule = Rule(who, vocabulary.loose_term(kind), action)
     with call.writing() as writer:
-        manifest = call.clone.write_check.policy
-        if remove and rule not in manifest.rules:
+        policy = call.clone.write_check.policy
+        if remove and rule not in policy.rules:
             raise NotFound(f"There is no rule {rule}.", "`gitjournal member list` shows the rules.")
-        rules = [other for other in manifest.rules if other != rule]
+        rules = [other for other in policy.rules if other != rule]
         if not remove:
             name, _, key = who.partition("/")
             if name != ANY:
                 _find_member(call.clone, name, None if key == ANY else key)
-            flag_types = manifest.flag_vocabulary or vocabulary.DEFAULT_FLAG_TYPES
+            flag_types = policy.flag_vocabulary or vocabulary.DEFAULT_FLAG_TYPES
             vocabulary.choose("kind", kind, (ANY, *vocabulary.ENTRY_TYPES, *flag_types))
             rules.append(rule)
-        writer.change_settings(
-            {"rules": list(map(vars, rules))}, f"{'Lift' if remove else 'Add'} the rule {rule}"
-        )
+        subject = f"{'Lift' if remove else 'Add'} the rule {rule}"
+        writer.change_settings({"rules": list(map(vars, rules))}, subject)
     return {"rule": vars(rule), "removed": remove}
 
 

@@ -50,9 +50,8 @@ def search_entries(
     if query:
         query, keys = search.correct_spelling(query, *journals)
     for journal in journals:
-        entry_filter = (replace(filters, reviewed_only=None) if journal.personal else filters).for_catalog(
-            journal
-        )
+        own_filters = replace(filters, reviewed_only=None) if journal.personal else filters
+        entry_filter = own_filters.for_catalog(journal)
         if query:
             found, ranking = search.by_relevance(journal, query, entry_filter, offset + limit + 1)
             totals.append(ranking.pop("total", None))
@@ -132,9 +131,8 @@ def _personal(team: Operation[AnswerT], name: str, description: str) -> Operatio
 def _create(call: Call, share_with_team: bool, **arguments: Any) -> CreatedPersonal:
     private = call.on_personal()
     if not share_with_team:
-        return cast(
-            CreatedPersonal, {**entries.create_entry.run(private, **arguments), "sharedWithTeam": False}
-        )
+        created = entries.create_entry.run(private, **arguments)
+        return cast(CreatedPersonal, {**created, "sharedWithTeam": False})
     # Fail before writing the team's copy if the personal journal is not writable.
     with private.writing():
         pass

@@ -59,9 +59,7 @@ def enable(
 ) -> Review:
     """Makes the reviewed branch, with `extra_files`, if it is not there. None keeps a setting as it is."""
     clone = _sync(call)
-    repository = clone.repository
-    objects = repository.objects
-    before = clone.manifest.review
+    repository, before = clone.repository, clone.manifest.review
     default = "reviewed" if repository.branch in ("main", "master") else f"{repository.branch}-reviewed"
     try:
         name = branch_name(branch or (before.branch if before else default))
@@ -72,7 +70,7 @@ def enable(
     remote = Remote(repository, Timeouts(), name)
     existing = remote.fetch()
     is_known = before and before.branch == name
-    if existing and not is_known and objects.read_file(existing, "README.md") != _README:
+    if existing and not is_known and repository.objects.read_file(existing, "README.md") != _README:
         raise InvalidInput(
             f"The remote already has a branch named {name}, with other things on it.", "Choose another."
         )

@@ -60,9 +60,8 @@ class FullStatus(Health):
 def status(call: Call) -> FullStatus:
     """Which journal is in use, what it holds, and whether it is shared."""
     clone, entries = call.clone, call.entries
-    index = IndexStatus(
-        entries=entries.count(), unreadable={} if entries.hides_unverified else entries.unreadable()
-    )
+    unreadable = {} if entries.hides_unverified else entries.unreadable()
+    index = IndexStatus(entries=entries.count(), unreadable=unreadable)
     if call.context.long_running:
         index["vectors"] = clone.search.vector_count()
     return {

@@ -10,7 +10,7 @@ from gitjournal.calls.declaration import Answer, Effect, Page, operation, paging
 from gitjournal.calls.entry_view import EntryView, listed_view
 from gitjournal.errors import InvalidInput, NotFound
 from gitjournal.messages import Message
-from gitjournal.operations.findings import KINDS, SIMILAR_TAGS, Finding, Remedy, open_findings, with_marks
+from gitjournal.operations.findings import KINDS, SIMILAR_TAGS, Finding, Remedy, open_findings, with_mark
 from gitjournal.records.record import Record
 from gitjournal.records.text import excerpt
 
@@ -87,7 +87,7 @@ def dismiss_findings(
         for key in wanted:
             for entry_id, mark in by_key[key].marks.items():
                 entry = call.live_entry(entry_id)
-                records[entry.path] = with_marks(records.get(entry.path) or writer.committed(entry), mark)
+                records[entry.path] = with_mark(records.get(entry.path) or writer.committed(entry), mark)
         what = f"{len(wanted):,} findings" if len(wanted) > 1 else f"the finding {wanted[0]}"
         writer.commit({path: record.to_yaml() for path, record in records.items()}, f"Dismiss {what}")
     return {"dismissed": wanted}

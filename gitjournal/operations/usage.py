@@ -60,16 +60,14 @@ def get_usage(call: Call) -> UsageReport:
     usage, entries = read_usage(call.clone), call.entries.select(EVERYTHING)
     views = [entry_usage(usage, entry) for entry in entries]
     views.sort(key=lambda view: (-view["shown"] - view["asked"], -view["held"], -view["helped"]))
-    listed = call.entries.ids(replace(call.listed(), is_flag=False)) - usage.entries.keys()
-    never_used = [
-        entry.id for entry in entries if entry.id in listed and not (entry.helped or entry.objections)
-    ]
+    unused = call.entries.ids(replace(call.listed(), is_flag=False)) - usage.entries.keys()
+    unrated = [entry.id for entry in reversed(entries) if not (entry.helped or entry.objections)]
     return {
         "team": usage.is_shared,
         "opted_out": has_opted_out(call.clone),
         "since": usage.since,
         "entries": views,
-        "never_used": never_used[::-1],
+        "never_used": [entry_id for entry_id in unrated if entry_id in unused],
         "weeks": weekly_usage(usage, call.entries),
     }
 

@@ -173,3 +173,19 @@ def test_an_agents_sync_commits_a_block_that_was_set_by_hand(alice, bob):
     alice.operate("team_sync", AGENT)
     bob.sync()
     assert bob.get(100000000000001)["enforce"] == "block"
+
+
+@pytest.mark.parametrize("name", ["when_editing", "when_adding"])
+def test_folding_keeps_the_edit_triggers_of_both_entries(alice, name):
+    old, kept = (alice.add("Generated", **{name: [text]}) for text in ("api_client.py", "api_models.py"))
+    alice.call("team_archive_entries", entry_ids=[old], replaced_by=kept)
+    assert alice.get(kept)[name] == ["api_models.py", "api_client.py"]
+
+
+@pytest.mark.parametrize(
+    "other", [{"when_editing": ["web/**"]}, {"when_adding": ["utcnow("]}, {"when_editing": ["src/**"]}]
+)
+def test_folding_is_refused_if_it_would_lose_an_edit_trigger(alice, other):
+    kept = alice.add("Use aware times", when_editing=["src/**"], when_adding=["utcnow("])
+    with refused("VALIDATION_ERROR", "different edits"):
+        alice.call("team_archive_entries", entry_ids=[alice.add("No naive times", **other)], replaced_by=kept)
