@@ -15,18 +15,15 @@ from gitjournal.cli.shared_options import shared_options
 from gitjournal.version import __version__
 
 SECTIONS = {
-    title: names.split()
-    for title, names in {
-        "Every day": "why search add show inbox flag resolve handoff sync web",
-        "Start": "demo init join install uninstall completion doctor",
-        "Entries": "edit rate delete archive recent recall guard todo link",
-        "Overview": "briefing flags tidy graph tags stats usage reindex",
-        "Sharing": "status check service notify propose review",
-        "Team": "space member vouch",
-        "Recovery": "conflicts history undo set-aside restore purge",
-        "Moving": "import export backup",
-        "Run by programs": "serve action merge-driver hook",
-    }.items()
+    "Every day": "why search add show inbox flag resolve handoff sync web",
+    "Start": "demo init join install uninstall completion doctor",
+    "Entries": "edit rate delete archive recent recall guard todo link",
+    "Overview": "briefing flags tidy graph tags stats usage reindex",
+    "Sharing": "status check service notify propose review",
+    "Team": "space member vouch",
+    "Recovery": "conflicts history undo set-aside restore purge",
+    "Moving": "import export backup",
+    "Run by programs": "serve action merge-driver hook",
 }
 # A module is imported only when one of its commands runs.
 _COMMANDS_OF_MODULE = {
@@ -56,25 +53,21 @@ _MODULES = {name: module for module, names in _COMMANDS_OF_MODULE.items() for na
 
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in SECTIONS.values() for name in names]
+        return " ".join(SECTIONS.values()).split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
         module = importlib.import_module(f"gitjournal.cli.commands.{_MODULES[cmd_name]}")
-        return next(
-            value
-            for value in vars(module).values()
-            if isinstance(value, click.Command) and value.name == cmd_name
-        )
+        commands = (value for value in vars(module).values() if isinstance(value, click.Command))
+        return next(command for command in commands if command.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
-            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            commands = filter(None, (self.get_command(ctx, name) for name in names.split()))
+            rows = [(f"{command.name:12}", command.get_short_help_str(80)) for command in commands]
             with formatter.section(title):
-                formatter.write_dl(
-                    [(f"{command.name:12}", command.get_short_help_str(80)) for command in commands]
-                )
+                formatter.write_dl(rows)
 
 
 @click.group(
@@ -105,9 +98,8 @@ def main() -> None:
         # On Windows click would expand `*` and `%NAME%` inside a note's text.
         cli.main(arguments, prog_name="gitjournal", windows_expand_args=False)
     except SystemExit as exit_request:
-        status[0] = (
-            exit_request.code if isinstance(exit_request.code, int) else int(exit_request.code is not None)
-        )
+        code = exit_request.code
+        status[0] = code if isinstance(code, int) else int(code is not None)
         raise
 
 

@@ -1,6 +1,5 @@
 """A command's options, derived from the arguments of the operation that it runs."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import click
 from gitjournal.calls.arguments import Parameter
 from gitjournal.calls.declaration import Answer, Operation
 from gitjournal.cli.shared_options import complete_from
-from gitjournal.cli.terminal import Terminal
+from gitjournal.cli.terminal import IdPrefix
 from gitjournal.records import vocabulary
 
 Command = Callable[..., None]
@@ -60,32 +59,13 @@ def options(operation: Operation[Answer], names: str, **overrides: Option) -> Ca
     The command gets each value under the argument's name, ready to pass on, or None if it was not given.
     """
     parameters = {parameter.name: parameter for parameter in operation.for_people().parameters}
-    options_by_name = {
-        name: _derive_option(parameters[name], overrides.get(name, Option())) for name in names.split()
-    }
 
     def declare(function: Command) -> Command:
-        @functools.wraps(function)
-        def run(terminal: Terminal, **typed: Any) -> None:
-            values = {
-                name: _parse_value(terminal, option, typed[name]) for name, option in options_by_name.items()
-            }
-            function(terminal, **typed | values)
-
-        declared: Command = run
-        for name, option in reversed(options_by_name.items()):
-            declared = _click_option(name, parameters[name].type, option)(declared)
-        return declared
+        for name in reversed(names.split()):
+            function = _click_option(parameters[name], overrides.get(name, Option()))(function)
+        return function
 
     return declare
-
-
-def page_options(function: Command) -> Command:
-    """--limit and --offset, for a command that has no other option of its operation."""
-    for name in ("offset", "limit"):
-        option = _merge_options(_DEFAULT_OPTIONS[name], Option(f"--{name}", "N"))
-        function = _click_option(name, int, option)(function)
-    return function
 
 
 def split_commas(texts: tuple[str, ...]) -> list[str] | None:
@@ -93,41 +73,28 @@ def split_commas(texts: tuple[str, ...]) -> list[str] | None:
     return ",".join(texts).split(",") if texts else None
 
 
-def _derive_option(parameter: Parameter, overrides: Option) -> Option:
-    flag = "--" + parameter.name.replace("_", "-")
-    derived = Option(flag, _metavar(parameter), parameter.arg.description, parameter.arg.choices)
-    return _merge_options(overrides, _DEFAULT_OPTIONS.get(parameter.name, Option()), derived)
+def _click_option(parameter: Parameter, override: Option) -> Callable[[Command], Command]:
+    name, arg = parameter.name, parameter.arg
+    default = _DEFAULT_OPTIONS.get(name, Option())
+    flags = (override.flags or default.flags or f"--{name.replace('_', '-')}").split()
+    help_text = override.help or default.help or arg.description
+    if parameter.type is bool:
+        return click.option(*flags, name, is_flag=True, default=None, help=help_text)
+    derived = "YYYY-MM-DD" if arg.is_day else "N" if parameter.type is int else "|".join(arg.choices)
+    metavar = override.metavar or default.metavar or derived or "TEXT"
 
+    def parse(context: click.Context, option: click.Parameter, typed: Any) -> Any:
+        if isinstance(typed, tuple):
+            return split_commas(typed) if metavar == "TAG" else typed or None
+        return IdPrefix(typed) if metavar == "ID" and typed else typed
 
-def _merge_options(*preferred_first: Option) -> Option:
-    """Takes each field from the first option that sets it."""
-    fields: dict[str, Any] = {}
-    for option in reversed(preferred_first):
-        fields |= {name: value for name, value in option._asdict().items() if value}
-    return Option(**fields)
-
-
-def _metavar(parameter: Parameter) -> str:
-    if parameter.arg.is_day:
-        return "YYYY-MM-DD"
-    return "N" if parameter.type is int else "|".join(parameter.arg.choices) or "TEXT"
-
-
-def _click_option(name: str, kind: type, option: Option) -> Callable[[Command], Command]:
-    declarations = [*option.flags.split(), name]
-    if kind is bool:
-        return click.option(*declarations, is_flag=True, default=None, help=option.help)
     return click.option(
-        *declarations,
+        *flags,
+        name,
         type=int if name in _COUNTS else str,
-        multiple=kind is list,
-        metavar=option.metavar,
-        help=option.help,
-        shell_complete=complete_from(option.completions),
+        multiple=parameter.type is list,
+        metavar=metavar,
+        help=help_text,
+        callback=parse,
+        shell_complete=complete_from(override.completions or default.completions or arg.choices),
     )
-
-
-def _parse_value(terminal: Terminal, option: Option, typed: Any) -> Any:
-    if isinstance(typed, tuple):
-        return split_commas(typed) if option.metavar == "TAG" else typed or None
-    return terminal.full_id(typed) if option.metavar == "ID" and typed else typed

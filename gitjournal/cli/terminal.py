@@ -1,17 +1,18 @@
 """Declares commands, and holds the state of one run: settings, call context, progress bar and output."""
 
 import functools
+import inspect
 import json
 import os
 import signal
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,16 +23,14 @@ from gitjournal.cli.text import printable
 from gitjournal.errors import JournalError, disk_errors, unexpected
 from gitjournal.journal.settings import Settings
 from gitjournal.messages import Argument, Wording
-from gitjournal.records.paths import ID_DIGITS
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
     from gitjournal.calls.call import Call
     from gitjournal.calls.context import CallContext
-    from gitjournal.calls.declaration import Answer, AnswerT, Operation
+    from gitjournal.calls.declaration import AnswerT, Operation
     from gitjournal.journal.clone import Clone
-
 
 _LOG_SECONDS = 2.0
 _MIN_TOTAL_FOR_BAR = 200
@@ -39,11 +38,13 @@ _MIN_TOTAL_FOR_BAR = 200
 ANY_JOURNAL = "team space personal"
 """The shared options that name a journal."""
 
-ShownT = TypeVar("ShownT", bound="Answer")
+
+class IdPrefix(str):
+    """The first digits of an entry's id. A command gets the whole id in place of a value of this type."""
 
 
 class ProgressBar:
-    """Shows progress on stderr: a bar on a terminal, else occasional lines. Leaving `with` clears it."""
+    """Shows progress on stderr: a bar on a terminal, else occasional lines. `close` clears it."""
 
     def __init__(self) -> None:
         self._bar: Progress | None = None
@@ -60,13 +61,7 @@ class ProgressBar:
             self._logged_at = time.monotonic()
         self._stage = stage
 
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *exception: object) -> None:
-        self.stop()
-
-    def stop(self) -> None:
+    def close(self) -> None:
         if self._bar:
             self._bar.stop()
         self._bar = None
@@ -77,7 +72,7 @@ class ProgressBar:
         from rich.progress import Progress
 
         if self._bar is None or stage != self._stage:
-            self.stop()
+            self.close()
             self._bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
             self._bar.add_task(stage, total=total or None)
             self._bar.start()
@@ -106,9 +101,8 @@ class Terminal:
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         path = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitjournal-"))).resolve()
-        with self.progress:
-            self.progress("Fetching the journal", 0, 0)
-            clone_for_reading(settings, self.flags["remote"], path, self.flags.get("branch"))
+        self.progress("Fetching the journal", 0, 0)
+        clone_for_reading(settings, self.flags["remote"], path, self.flags.get("branch"))
         return replace(settings, team=path, sync=False)
 
     @property
@@ -139,37 +133,31 @@ class Terminal:
         from gitjournal.calls.declaration import Effect
         from gitjournal.calls.perform import perform
 
-        with self.progress:
+        with closing(self.progress):
             if "remote" in self.flags and operation.effect in (Effect.CHANGES, Effect.SYNCS):
                 raise click.UsageError("--remote only reads. Join the journal to change it.")
             return perform(self.call(has_preview=operation.has_preview), operation, arguments)
 
-    def full_id(self, prefix: str, *, or_removed: bool = False) -> int:
+    def full_id(self, prefix: str) -> int:
         from gitjournal.operations.entries import complete_id
 
-        with self.progress:
-            call = self.call()
-            # A file that was removed with `git rm` is only in history, and needs its whole id.
-            is_full_id = or_removed and prefix.isdecimal() and len(prefix) == ID_DIGITS
-            if is_full_id and call.entries.touches(int(prefix), 1):
-                return int(prefix)
-            return complete_id(call, prefix)
+        with closing(self.progress):
+            return complete_id(self.call(), prefix)
 
     def echo(self, text: str, *, err: bool = False) -> None:
+        self.progress.close()
         click.echo(text, err=err)
 
     def hint(self, text: str) -> None:
-        self.echo(click.style(text, dim=True), err=True)
+        if not self.as_json:
+            self.echo(click.style(text, dim=True), err=True)
 
-    def show(self, answer: ShownT, render: Callable[[ShownT], str]) -> None:
-        """Prints an answer as JSON, or else as text with its notices."""
+    def show(self, answer: Mapping[str, Any], text: str) -> None:
+        """Prints an answer as JSON, or else `text`, whether the change is shared, and the answer's notices."""
         if self.as_json:
             self.echo(json.dumps(answer, ensure_ascii=False, indent=2))
             return
-        self.echo(render(answer))
-        self._show_sharing_and_notices(answer)
-
-    def _show_sharing_and_notices(self, answer: "Answer") -> None:
+        self.echo(text)
         if "shared" in answer:
             if "space" in answer:
                 self.echo(f"Written to the space {printable(answer['space'])}.", err=True)
@@ -184,19 +172,20 @@ class Terminal:
         for notice in answer.get("notices", ()):
             self.echo(click.style("note: ", fg="yellow") + printable(notice), err=True)
 
+    def report(self, text: str, notices: list[str] | None = None, /, **keys: object) -> None:
+        """Shows the outcome of a command that runs no operation. `keys` are those of its JSON answer."""
+        self.show({"success": True, **keys, **({"notices": notices} if notices else {})}, text)
+
     def fail(self, error: JournalError) -> None:
-        self.progress.stop()
         if self.as_json:
-            click.echo(json.dumps(error.answer(), ensure_ascii=False, indent=2))
-        wording = _OptionWording()
-        click.echo(
-            click.style("error: ", fg="red", bold=True) + printable(wording.text(error.message)), err=True
-        )
-        click.echo(click.style("next:  ", bold=True) + printable(wording.text(error.suggestion)), err=True)
+            self.show(error.answer(), "")
+        message, suggestion = map(_OptionWording().text, (error.message, error.suggestion))
+        self.echo(click.style("error: ", fg="red", bold=True) + printable(message), err=True)
+        self.echo(click.style("next:  ", bold=True) + printable(suggestion), err=True)
         sys.exit(1)
 
     def close(self) -> None:
-        self.progress.stop()
+        self.progress.close()
         if self._context:
             self._context.close()
         self._cleanup.close()
@@ -224,29 +213,33 @@ def command(
     name: str,
     group: click.Group | None = None,
     *,
+    example: str | None = "",
     reads: bool = False,
     fetches: bool = True,
     refuses: str = "",
 ) -> Callable[[Callable[..., None]], click.Command]:
     """Declares a command whose function takes a `Terminal` first, and whose errors are printed as messages.
 
+    Its help ends with an example that has the arguments in `example`, unless that is None.
     With `reads`, the command accepts --remote, and fetches first unless `fetches` is False or a fetch is recent.
     `refuses` names the shared options that it does not accept.
     """
+    path = f"gitjournal {group.name} {name}" if group else f"gitjournal {name}"
 
     def declare(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
+        def run_with_ids(terminal: Terminal, **typed: Any) -> None:
+            function(terminal, **{key: _complete_ids(terminal, value) for key, value in typed.items()})
+
+        @functools.wraps(run_with_ids)
         def run(**arguments: Any) -> None:
-            click_context = click.get_current_context()
-            flags = given_options(click_context)
+            flags = given_options(click.get_current_context())
             for key in flags.keys() & refuses.split():
-                raise click.UsageError(
-                    f"`{click_context.command_path}` does not take --{key.replace('_', '-')}."
-                )
+                raise click.UsageError(f"`{path}` does not take --{key.replace('_', '-')}.")
             terminal = Terminal(flags, fetch_first=reads and fetches)
             try:
                 with disk_errors():
-                    function(terminal, **arguments)
+                    run_with_ids(terminal, **arguments)
                     if name in SERVED_COMMANDS and not group and not flags.keys() & {"personal", "remote"}:
                         from gitjournal.cli.background_start import start_for_command
 
@@ -262,11 +255,20 @@ def command(
             finally:
                 terminal.close()
 
-        declared: click.Command = (group or click).command(name)(run)
+        help_text = inspect.cleandoc(function.__doc__ or "")
+        if example is not None:
+            help_text += f"\n\nExample: {path} {example}"
+        declared: click.Command = (group or click).command(name, help=help_text)(run)
         declared.params += shared_options(hidden=True) + (remote_options() if reads else [])
         return declared
 
     return declare
+
+
+def _complete_ids(terminal: Terminal, value: object) -> object:
+    if isinstance(value, tuple):
+        return tuple(_complete_ids(terminal, item) for item in value)
+    return terminal.full_id(value) if isinstance(value, IdPrefix) else value
 
 
 def command_group(name: str, help_text: str, default: str | None = None) -> click.Group:
@@ -285,10 +287,3 @@ def command_group(name: str, help_text: str, default: str | None = None) -> clic
         invoke_without_command=default is not None,
     )
     return group
-
-
-def with_notices(answer: ShownT, notices: list[str]) -> ShownT:
-    """Adds notices, if there are any, to an answer that a command has made itself."""
-    if notices:
-        answer["notices"] = notices
-    return answer

@@ -71,20 +71,25 @@ def text_or_stdin(typed: str) -> str:
     return text.rstrip("\n")
 
 
-def text_or_editor(typed: str | None) -> str:
-    """Returns the given text, reads standard input for `-`, or opens the editor if there is no text."""
+@contextmanager
+def text_or_editor(typed: str | None) -> Iterator[str]:
+    """Yields the given text, standard input for `-`, or what the user writes in an editor if there is no text."""
     if typed is not None:
-        return text_or_stdin(typed)
+        yield text_or_stdin(typed)
+        return
     if not sys.stdin.isatty():
         raise click.UsageError("Missing argument 'TEXT'. Give the text, or `-` to read standard input.")
-    text = open_editor("")
-    if not text.strip():
-        raise InvalidInput("You wrote nothing, so nothing was saved.", "Write the text, and save the file.")
-    return text
+    with edited_text("") as text:
+        if not text.strip():
+            raise InvalidInput(
+                "You wrote nothing, so nothing was saved.", "Write the text, and save the file."
+            )
+        yield text
 
 
-def open_editor(initial: str) -> str:
-    """Returns the text that the user saves. Trailing newlines do not count as a change."""
+@contextmanager
+def edited_text(initial: str) -> Iterator[str]:
+    """Yields what the user saves in an editor. If the block fails, the error names a file that holds the text."""
     try:
         text = (click.edit(initial, extension=".md", require_save=False) or "").rstrip("\n")
     except click.ClickException as error:
@@ -93,19 +98,12 @@ def open_editor(initial: str) -> str:
         ) from None
     except UnicodeDecodeError:
         raise InvalidInput("The editor did not save UTF-8 text.", "Have it save as UTF-8.") from None
-    return initial if text == initial.rstrip("\n") else text
-
-
-@contextmanager
-def save_draft_on_error(text: str | None) -> Iterator[None]:
-    """If the block fails, saves `text` to a temporary file and names that file in the error."""
     try:
-        yield
+        # Trailing newlines do not count as a change.
+        yield initial if text == initial.rstrip("\n") else text
     except JournalError as error:
-        if text:
-            with tempfile.NamedTemporaryFile(
-                "w", encoding="utf-8", prefix="gitjournal-", suffix=".md", delete=False
-            ) as draft:
-                draft.write(text)
+        if text.strip():
+            with tempfile.NamedTemporaryFile(prefix="gitjournal-", suffix=".md", delete=False) as draft:
+                draft.write(text.encode())
             error.add_suggestion(f"What you typed is in {draft.name}.")
         raise

@@ -3,8 +3,10 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
@@ -12,7 +14,7 @@ from click.testing import CliRunner
 
 from gitjournal.cli.main import cli
 from gitjournal.search.model_loader import FALLBACK_MODEL
-from tests.harness import git
+from tests.harness import GITJOURNAL, git
 from tests.loopback import give_credentials, http_remote, program
 
 
@@ -195,3 +197,27 @@ def test_it_says_whether_the_transformer_is_there(sealed, model_folder, transfor
     assert checks(GITJOURNAL_MODEL=model_folder)["transformer"]["status"] == "note"
     shutil.copytree(transformer_folder, sealed / "gitjournal/models" / transformer_folder.name)
     assert checks(GITJOURNAL_MODEL=model_folder)["transformer"]["status"] == "ok"
+
+
+def record_hook(sealed, kind, seconds_ago, detail):
+    file = sealed / "gitjournal/hook-runs" / f"codex.prompt.{kind}"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(json.dumps([time.time() - seconds_ago, detail]))
+
+
+@pytest.fixture
+def timed_out_hook(sealed):
+    """A real hook that gives up, since its input never ends."""
+    with subprocess.Popen([*GITJOURNAL, "hook", "prompt", "codex"], stdin=subprocess.PIPE) as hook:
+        hook.wait()
+
+
+def test_a_hook_that_ran_out_of_time_is_not_called_a_failure(timed_out_hook):
+    found = checks()["hooks"]
+    assert "ran out of time" in found["detail"]
+    assert (found["status"], found.get("fix")) == ("note", None)
+
+
+def test_a_timeout_is_not_reported_once_the_hook_has_run_again(sealed, timed_out_hook):
+    record_hook(sealed, "run", -1, "spoke in 90 ms")
+    assert checks()["hooks"]["status"] == "ok"

@@ -4,16 +4,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import asdict
 from pathlib import Path
-from typing import NotRequired, TypedDict, cast
 
 import click
 
-from gitjournal.calls.declaration import Answer
 from gitjournal.catalog.commits import CommitStore
 from gitjournal.cli.doctor import journal, machine
-from gitjournal.cli.doctor.diagnosis import Diagnosis, Status, run_check
+from gitjournal.cli.doctor.findings import Finding, fault, ok, run_check
 from gitjournal.cli.terminal import Terminal, command
 from gitjournal.cli.text import one_line, pluralize
 from gitjournal.errors import InvalidInput, SyncFailed
@@ -21,7 +18,6 @@ from gitjournal.git import hooks, locks
 from gitjournal.git.command import Timeouts, try_remote_git
 from gitjournal.git.damage import Quarantine
 from gitjournal.git.disk import read_if_exists, remove_file
-from gitjournal.git.hooks import install_merge_driver
 from gitjournal.git.repository import REMOTE, Repository, check_usable
 from gitjournal.git.transaction import transaction, write_lock
 from gitjournal.git.worktree import NotAFile
@@ -38,20 +34,8 @@ from gitjournal.records.paths import MANIFEST
 from gitjournal.search.model_loader import ModelLoader
 from gitjournal.sync.remote_branch import return_to_branch
 
-_COLORS = {Status.OK: "green", Status.NOTE: "yellow", Status.FAULT: "red"}
+_COLORS = {"ok": "green", "note": "yellow", "fault": "red"}
 _ATTRIBUTES = ".gitattributes"
-
-
-class _Check(TypedDict):
-    name: str
-    status: Status
-    detail: str
-    fix: NotRequired[str]
-
-
-class _Report(Answer):
-    healthy: bool
-    checks: list[_Check]
 
 
 @command("doctor")
@@ -63,60 +47,47 @@ def doctor(terminal: Terminal, fix: bool, discard: tuple[str, ...]) -> None:
     """Check git, the journal, its remote, the model and your agents, and say how to fix each problem.
 
     Without an option it changes nothing and downloads nothing.
-
-    Example: gitjournal doctor
     """
-    findings = []
-    if fix or discard:
-        repairs = _repair(terminal, fix, discard)
-        findings += run_check("repair", (Diagnosis("repair", Status.OK, detail) for detail in repairs))
-    findings += run_check("settings", _run_checks(terminal))
-    is_healthy = all(finding.status is not Status.FAULT for finding in findings)
-    checks = [cast(_Check, without_empty(asdict(finding))) for finding in findings]
-    terminal.show(_Report(success=True, healthy=is_healthy, checks=checks), _format_report)
-    if not is_healthy:
+    findings = run_check("repair", _repair, terminal, fix, discard) if fix or discard else []
+    findings += run_check("settings", _run_checks, terminal)
+    faults = sum(finding.status == "fault" for finding in findings)
+    width = max(len(finding.name) for finding in findings)
+    lines = []
+    for finding in findings:
+        status = click.style(f"{finding.status:5}", fg=_COLORS[finding.status])
+        lines.append(f"{status}  {finding.name:{width}}  {one_line(finding.detail)}")
+        if finding.fix:
+            lines.append(f"{'':{width + 9}}{click.style('fix:', bold=True)} {one_line(finding.fix)}")
+    lines += ["", f"Found {pluralize(faults, 'fault')}." if faults else "Found no fault."]
+    checks = [without_empty(finding._asdict()) for finding in findings]
+    terminal.report("\n".join(lines), healthy=not faults, checks=checks)
+    if faults:
         sys.exit(1)
 
 
-def _repair(terminal: Terminal, fix: bool, discard: tuple[str, ...]) -> Iterator[str]:
-    """Makes the requested repairs, and yields a description of each."""
+def _repair(terminal: Terminal, fix: bool, discard: tuple[str, ...]) -> Iterator[Finding]:
     if fix:
-        yield from machine.repair_code_checkouts(terminal.settings)
+        yield from map(ok, machine.repair_code_checkouts(terminal.settings))
     path = journal.locate(terminal.settings, personal="personal" in terminal.flags)
     if fix:
-        yield from _repair_clone(terminal.settings, path)
+        yield from map(ok, _repair_clone(terminal.settings, path))
     if discard:
-        yield from _discard_edits(path, discard)
+        yield from map(ok, _discard_edits(path, discard))
 
 
-def _run_checks(terminal: Terminal) -> Iterator[Diagnosis]:
-
-    git_findings = run_check("git", machine.check_git_version())
-    yield from git_findings
+def _run_checks(terminal: Terminal) -> Iterator[Finding]:
+    (git,) = run_check("git", machine.check_git_version)
+    yield git
     settings = terminal.settings
     for warning in (*settings.warnings, *settings.variable_warnings):
-        yield Diagnosis("settings", Status.FAULT, warning, "Correct or remove it.")
-    if git_findings[0].status is Status.OK:
-        yield from run_check("code", machine.check_code_checkouts(settings))
-        yield from run_check(
-            "journal", journal.check_journal(settings, personal="personal" in terminal.flags)
-        )
-    yield from run_check("model", machine.check_model(settings))
-    yield from machine.check_clients(settings)
-    yield from run_check("background", machine.check_background(settings))
-    yield from run_check("hooks", machine.check_hooks(settings.home))
-
-
-def _format_report(answer: _Report) -> str:
-    width = max(len(check["name"]) for check in answer["checks"])
-    lines = []
-    for check in answer["checks"]:
-        status = click.style(f"{check['status']:5}", fg=_COLORS[check["status"]])
-        lines.append(f"{status}  {check['name']:{width}}  {one_line(check['detail'])}")
-        if "fix" in check:
-            lines.append(f"{'':{width + 9}}{click.style('fix:', bold=True)} {one_line(check['fix'])}")
-    faults = sum(check["status"] == Status.FAULT for check in answer["checks"])
-    return "\n".join([*lines, "", f"Found {pluralize(faults, 'fault')}." if faults else "Found no fault."])
+        yield fault(warning, "Correct or remove it.")
+    if git.status == "ok":
+        yield from run_check("code", machine.check_code_checkouts, settings)
+        yield from run_check("journal", journal.check_journal, settings, "personal" in terminal.flags)
+    yield from run_check("model", machine.check_model, settings)
+    yield from run_check("clients", machine.check_clients, settings)
+    yield from run_check("background", machine.check_background, settings)
+    yield from run_check("hooks", machine.check_hooks, settings.home)
 
 
 def _repair_clone(settings: Settings, path: Path) -> Iterator[str]:
@@ -156,9 +127,7 @@ def _discard_edits(path: Path, names: tuple[str, ...]) -> Iterator[str]:
         for name in names:
             file = Path(os.path.relpath(path / name, path)).as_posix()
             if file not in uncommitted_paths:
-                raise InvalidInput(
-                    f"{name} has no uncommitted edit.", f"Give the file's path as seen from {path}."
-                )
+                raise InvalidInput(f"{name} has no uncommitted edit.", f"Give its path as seen from {path}.")
             with suppress(NotAFile):
                 if (data := repository.worktree.read(file)) is not None:
                     quarantine.keep(f"files/{file}", data)
@@ -177,15 +146,11 @@ def _remove_locks(git_dir: Path) -> Iterator[str]:
     yield from (f"Removed {lock}, which no program held." for lock in removed)
 
 
-def _fails(check: Iterator[Diagnosis]) -> bool:
-    return any(finding.status is Status.FAULT for finding in run_check("", check))
-
-
 def _fix_driver_and_hooks(repository: Repository) -> Iterator[str]:
-    if _fails(journal.check_driver_settings(repository)):
-        install_merge_driver(repository)
+    if journal.driver_problem(repository):
+        hooks.install_merge_driver(repository)
         yield "Set up the merge driver."
-    if _fails(journal.check_git_hooks(repository)):
+    if journal.git_hooks_problem(repository):
         folder = hooks.hooks_folder(repository.root)
         for hook in folder.glob("*") if folder.is_relative_to(repository.git_dir) else ():
             if hook.is_file() and not hook.stat().st_size:

@@ -9,18 +9,16 @@ from gitjournal.cli import render
 from gitjournal.cli.terminal import Terminal, command
 from gitjournal.cli.text import one_line
 from gitjournal.errors import JournalError, disk_errors, unexpected
-from gitjournal.operations.guard import Guarded, LessonView, guard, skipped
+from gitjournal.operations.guard import LessonView, guard, skipped
 
 
-@command("guard", reads=True, refuses="personal")
+@command("guard", example="--base origin/main", reads=True, refuses="personal")
 @click.option("--staged", is_flag=True, help="Only what is staged for the next commit.")
 @click.option("--base", metavar="REV", help="All changes since the merge base with this branch or commit.")
 def guard_command(terminal: Terminal, staged: bool, base: str | None) -> None:
     """Check changes against the team's lessons.
 
     By default it checks uncommitted changes, including untracked files. It exits with 1 if a lesson blocks them.
-
-    Example: gitjournal guard --base origin/main
     """
     if staged and base is not None:
         raise click.UsageError("Give --staged or --base, not both.")
@@ -28,28 +26,23 @@ def guard_command(terminal: Terminal, staged: bool, base: str | None) -> None:
         raise click.UsageError("--base is empty. Give a branch or commit, such as origin/main.")
     try:
         with disk_errors():
-            answer = terminal.run(
-                guard, staged=staged, base=base, index_file=os.environ.get("GIT_INDEX_FILE")
-            )
+            answer = terminal.run(guard, staged=staged, base=base, index_file=os.getenv("GIT_INDEX_FILE"))
     except Exception as error:
         # This runs in commit hooks, where only a lesson may stop the commit.
         if not staged:
             raise
         answer = skipped(str(error if isinstance(error, JournalError) else unexpected(error)))
-    terminal.show(answer, _format_guarded)
+    if "skipped" in answer:
+        text = f"Nothing was checked. {one_line(answer['skipped'])}"
+    else:
+        text = render.listing(map(_format_lesson, answer["lessons"]), "These changes set off no lesson.")
+    terminal.show(answer, text)
     if answer["blocked"]:
         sys.exit(1)
 
 
-def _format_guarded(answer: Guarded) -> str:
-    if "skipped" in answer:
-        return f"Nothing was checked. {one_line(answer['skipped'])}"
-    return "\n\n".join(map(_format_lesson, answer["lessons"])) or "These changes set off no lesson."
-
-
 def _format_lesson(lesson: LessonView) -> str:
-    color = "red" if lesson["enforce"] == "block" else "yellow"
-    label = click.style(lesson["enforce"], fg=color, bold=True)
+    label = click.style(lesson["enforce"], fg="red" if lesson["enforce"] == "block" else "yellow", bold=True)
     places = [
         f"{one_line(place['path'])}{f':{line}' if (line := place['line']) else ''}: "
         f"{label}: matches {one_line(place['trigger'])}"

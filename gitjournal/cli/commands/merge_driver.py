@@ -13,29 +13,24 @@ from gitjournal.records.paths import ENTRIES, id_of_path, is_record_path
 from gitjournal.records.record import purge_tombstone, try_parse_record
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_ADVICE = "Run `gitjournal doctor --fix` to call off the merge, then `gitjournal sync`, which needs no help."
 
 
-@command("merge-driver")
+@command("merge-driver", example="%O %A %B %P")
 @click.argument("base", type=_FILE)
 @click.argument("ours", type=_FILE)
 @click.argument("theirs", type=_FILE)
 @click.argument("path", default=f"{ENTRIES}/record.yaml")
 def merge_driver(terminal: Terminal, base: Path, ours: Path, theirs: Path, path: str) -> None:
-    """Merge two versions of a record into OURS.
-
-    Example: gitjournal merge-driver %O %A %B %P
-    """
+    """Merge two versions of a record into OURS."""
     base_data, our_data, their_data = (file.read_bytes() for file in (base, ours, theirs))
     if _involves_purge(path, our_data, their_data):
         raise Conflict(
             f"{path} was purged, and this merge would bring its text back.",
             "Run `gitjournal sync`, which takes the merge back and keeps your work.",
         )
-    next_step = (
-        "Run `gitjournal doctor --fix` to call off the merge, then `gitjournal sync`, which needs no help."
-    )
     if are_different_records(our_data, their_data):
-        raise Conflict(f"{path}: git took two different records for one renamed file.", next_step)
+        raise Conflict(f"{path}: git took two different records for one renamed file.", _ADVICE)
     try:
         ours.write_bytes(merge_file(path, base_data or None, our_data, their_data) or b"")
     except Unmergeable as refusal:
@@ -43,7 +38,7 @@ def merge_driver(terminal: Terminal, base: Path, ours: Path, theirs: Path, path:
 
         if not merge_by_line(base, ours, theirs) or is_record_path(path):
             raise Conflict(
-                f"{path} was not merged: {refusal}.", f"Settle it by hand. Or: {next_step}"
+                f"{path} was not merged: {refusal}.", f"Settle it by hand. Or: {_ADVICE}"
             ) from None
 
 

@@ -1,102 +1,85 @@
 """Commands for links between entries, their graph, statistics and tags."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
 from gitjournal.cli import render
 from gitjournal.cli.operation_options import Option, options
-from gitjournal.cli.render import bar_chart
-from gitjournal.cli.terminal import Terminal, command
+from gitjournal.cli.terminal import IdPrefix, Terminal, command
 from gitjournal.cli.text import count_entries, one_line
-from gitjournal.operations.links import Linked, link_entries, visualize_relationships
-from gitjournal.operations.statistics import Statistics, get_statistics, list_tags, merge_tags
+from gitjournal.operations.links import link_entries, visualize_relationships
+from gitjournal.operations.statistics import get_statistics, list_tags, merge_tags
+
+_BAR_WIDTH = 30
 
 
-@command("link")
-@click.argument("source", metavar="FROM")
-@click.argument("target", metavar="TO")
+@command("link", example="4839 2081 --type supersedes")
+@click.argument("from_entry_id", metavar="FROM", type=IdPrefix)
+@click.argument("to_entry_id", metavar="TO", type=IdPrefix)
 @options(
     link_entries,
     "relationship_type description remove",
     relationship_type=Option("--type", "TYPE", "Such as implements or supersedes."),
     remove=Option(help="Take the link away."),
 )
-def link(terminal: Terminal, source: str, target: str, **fields: Any) -> None:
-    """Link one entry to another.
+def link(terminal: Terminal, **arguments: Any) -> None:
+    """Link one entry to another."""
+    answer = terminal.run(link_entries, **arguments)
+    if "removed" in answer:
+        outcome = "Removed" if answer["removed"] else "There was no such link"
+    else:
+        outcome = "Already linked" if answer["duplicate"] else "Linked"
+    terminal.show(answer, f"{outcome}: {one_line(render.format_link(answer['relationship']))}")
 
-    Example: gitjournal link 4839 2081 --type supersedes
-    """
-    ids = {"from_entry_id": terminal.full_id(source), "to_entry_id": terminal.full_id(target)}
-    terminal.show(terminal.run(link_entries, **ids, **fields), _format_linked)
 
-
-@command("graph", reads=True)
-@click.argument("entry_id", metavar="[ID]", required=False)
+@command("graph", example="4839 --depth 3", reads=True)
+@click.argument("entry_id", metavar="[ID]", type=IdPrefix, required=False)
 @options(
     visualize_relationships,
     "tag depth limit",
     tag=Option(metavar="TAG"),
     limit=Option(help="The most entries to draw."),
 )
-def graph(terminal: Terminal, entry_id: str | None, **arguments: Any) -> None:
-    """Print linked entries as a Mermaid diagram.
-
-    Example: gitjournal graph 4839 --depth 3
-    """
-    root = entry_id and terminal.full_id(entry_id)
-    terminal.show(
-        terminal.run(visualize_relationships, entry_id=root, **arguments),
-        lambda result: str(result["mermaid"]),
-    )
+def graph(terminal: Terminal, **arguments: Any) -> None:
+    """Print linked entries as a Mermaid diagram."""
+    answer = terminal.run(visualize_relationships, **arguments)
+    terminal.show(answer, str(answer["mermaid"]))
 
 
-def _format_linked(answer: Linked) -> str:
-    if "removed" in answer:
-        outcome = "Removed" if answer["removed"] else "There was no such link"
-    else:
-        outcome = "Already linked" if answer["duplicate"] else "Linked"
-    return f"{outcome}: {one_line(render.format_link(answer['relationship']))}"
-
-
-@command("stats", reads=True)
+@command("stats", example="--by month", reads=True)
 @options(get_statistics, "group_by", group_by=Option("--by", "PERIOD", "day, week (the default) or month."))
 def stats(terminal: Terminal, group_by: str | None) -> None:
-    """Count entries by type, author, tag and period.
-
-    Example: gitjournal stats --by month
-    """
-    terminal.show(terminal.run(get_statistics, group_by=group_by), _format_statistics)
-
-
-def _format_statistics(answer: Statistics) -> str:
-    sections = {
-        "Types": bar_chart(answer["entryTypes"].items()),
-        "Authors": bar_chart((row["author"], row["count"]) for row in answer["authors"][:20]),
-        "Tags": bar_chart((row["name"], row["count"]) for row in answer["topTags"]),
-        f"By {answer['group_by']}": bar_chart(
-            (row["period"], row["count"]) for row in answer["entriesByPeriod"][:12]
-        ),
+    """Count entries by type, author, tag and period."""
+    answer = terminal.run(get_statistics, group_by=group_by)
+    period = answer["group_by"]
+    charts = {
+        "Types": answer["entryTypes"],
+        "Authors": {row["author"]: row["count"] for row in answer["authors"][:20]},
+        "Tags": {row["name"]: row["count"] for row in answer["topTags"]},
+        f"By {period}": {row["period"]: row["count"] for row in answer["entriesByPeriod"][:12]},
     }
-    total = count_entries(answer["totalEntries"])
-    total += f", {answer['periodEntries']:,} this {answer['group_by']}"
-    return "\n\n".join(
-        [total, *(f"{render.heading(title)}\n{bars}" for title, bars in sections.items() if bars)]
-    )
+    total = f"{count_entries(answer['totalEntries'])}, {answer['periodEntries']:,} this {period}"
+    blocks = (f"{render.heading(title)}\n{_bar_chart(counts)}" for title, counts in charts.items() if counts)
+    terminal.show(answer, render.paragraphs(total, *blocks))
 
 
-@command("tags", reads=True)
+@command("tags", example="--merge arch architecture", reads=True)
 @click.option("--merge", nargs=2, metavar="OLD NEW", help="Replace one tag with another everywhere.")
 def tags(terminal: Terminal, merge: tuple[str, str] | None) -> None:
-    """List the tags in use.
-
-    Example: gitjournal tags --merge arch architecture
-    """
+    """List the tags in use."""
     if merge:
-        answer = terminal.run(merge_tags, source_tag=merge[0], target_tag=merge[1])
-        terminal.show(answer, lambda result: f"Changed {count_entries(result['entriesUpdated'])}.")
+        merged = terminal.run(merge_tags, source_tag=merge[0], target_tag=merge[1])
+        terminal.show(merged, f"Changed {count_entries(merged['entriesUpdated'])}.")
     else:
-        terminal.show(
-            terminal.run(list_tags),
-            lambda result: bar_chart((tag["name"], tag["count"]) for tag in result["tags"]) or "No tags.",
-        )
+        answer = terminal.run(list_tags)
+        terminal.show(answer, _bar_chart({tag["name"]: tag["count"] for tag in answer["tags"]}) or "No tags.")
+
+
+def _bar_chart(counts: Mapping[str, int]) -> str:
+    largest = max(counts.values(), default=1)
+    return render.table(
+        (one_line(name)[:40], f"{'█' * max(1, count * _BAR_WIDTH // largest)} {count:,}")
+        for name, count in counts.items()
+    )

@@ -8,7 +8,7 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,30 +18,26 @@ from gitjournal.journal.settings import Settings
 
 if TYPE_CHECKING:
     from gitjournal.calls.context import CallContext
-    from gitjournal.calls.declaration import Answer
     from gitjournal.server.listener import SendAnswer
 
 
 _HOST = "127.0.0.1"
 _MCP_PORT = 7420
 _WEB_PORT = 7421
+_PORTS = click.IntRange(0, 65535)
 
 
-@command("serve", refuses="json")
+# --allow-secret is for one command typed by a person, not for a process that keeps running.
+@command("serve", example=None, refuses="json allow_secret")
 @click.option(
-    "--transport", type=click.Choice(["stdio", "http"]), default="stdio", help="How the client connects."
+    "--transport", type=click.Choice(["stdio", "http"]), default="stdio", help="How clients connect."
 )
 @click.option(
     "--host",
     metavar="ADDRESS",
     help=f"For http; {_HOST} by default. Beyond loopback it needs GITJOURNAL_HTTP_TOKEN.",
 )
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    metavar="N",
-    help=f"For http; {_MCP_PORT} by default, and 0 for any.",
-)
+@click.option("--port", type=_PORTS, metavar="N", help=f"For http; {_MCP_PORT} by default, and 0 for any.")
 @click.option(
     "--team-db", metavar="PATH", help="As --team, but a missing folder becomes a new journal. [TEAM_DB_PATH]"
 )
@@ -49,15 +45,7 @@ _WEB_PORT = 7421
 @click.option(
     "--tool-filter", metavar="A,-B", help="Groups, presets or tools to offer. [GITJOURNAL_TOOL_FILTER]"
 )
-def serve(
-    terminal: Terminal,
-    transport: str,
-    host: str | None,
-    port: int | None,
-    team_db: str | None,
-    db: str | None,
-    tool_filter: str | None,
-) -> None:
+def serve(terminal: Terminal, transport: str, host: str | None, port: int | None, **options: Any) -> None:
     """Run the MCP server for an agent.
 
     Example: claude mcp add gitjournal -- gitjournal serve
@@ -71,31 +59,11 @@ def serve(
 
     if transport == "stdio" and (host, port) != (None, None):
         raise click.UsageError("--host and --port go with --transport http.")
-    if "allow_secret" in terminal.flags:
-        raise click.UsageError(
-            "--allow-secret is for one command typed by a person, not for an agent's server."
-        )
     if "personal" in terminal.flags:
         raise click.UsageError(
             "A server does not take --personal. To offer only the personal journal, use --tool-filter personal."
         )
-    names_journal = bool(terminal.flags.keys() & {"team", "space"})
-    if team_db and names_journal:
-        raise click.UsageError("Give only one of --team-db, --team and --space: each names the journal.")
-    # Only `serve` reads TEAM_DB_PATH and DB_PATH, since in a shell they often belong to another program.
-    if not (team_db or names_journal or os.environ.get("GITJOURNAL_TEAM")):
-        team_db = os.environ.get("TEAM_DB_PATH")
-    if team_db:
-        terminal.flags["team"] = team_db
-    if tool_filter:
-        terminal.flags["tool_filter"] = tool_filter
-    personal = db or os.environ.get("DB_PATH")
-    settings = replace(
-        terminal.settings,
-        for_agent=True,
-        creates_team=bool(team_db),
-        personal=absolute(personal) if personal else None,
-    )
+    settings = _settings(terminal, **options)
     if settings.tool_filter:
         from gitjournal.registry.tools import offered_tools
 
@@ -106,6 +74,20 @@ def serve(
         _serve_http(settings, (host or _HOST).strip("[]"), _MCP_PORT if port is None else port)
     else:
         serve_stdio(settings, _serve_request)
+
+
+def _settings(terminal: Terminal, team_db: str | None, db: str | None, tool_filter: str | None) -> Settings:
+    names_journal = bool(terminal.flags.keys() & {"team", "space"})
+    if team_db and names_journal:
+        raise click.UsageError("Give only one of --team-db, --team and --space: each names the journal.")
+    # Only `serve` reads TEAM_DB_PATH and DB_PATH, since in a shell they often belong to another program.
+    if not (team_db or names_journal or os.environ.get("GITJOURNAL_TEAM")):
+        team_db = os.environ.get("TEAM_DB_PATH")
+    terminal.flags |= {
+        key: value for key, value in (("team", team_db), ("tool_filter", tool_filter)) if value
+    }
+    personal = absolute(path) if (path := db or os.environ.get("DB_PATH")) else None
+    return replace(terminal.settings, for_agent=True, creates_team=bool(team_db), personal=personal)
 
 
 def _serve_request(resolve: "Callable[[], CallContext]", request: dict[str, Any], send: "SendAnswer") -> None:
@@ -128,25 +110,16 @@ def _serve_http(settings: Settings, host: str, port: int) -> None:
         http.run(http.application(server, endpoint), listener)
 
 
-@command("web")
+@command("web", example="--port 8000", refuses="allow_secret")
 @click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=_WEB_PORT,
-    metavar="N",
-    help=f"{_WEB_PORT} by default, and 0 for any.",
+    "--port", type=_PORTS, default=_WEB_PORT, metavar="N", help=f"{_WEB_PORT} by default; 0 for any."
 )
 def web(terminal: Terminal, port: int) -> None:
-    """Browse the journal in a web console, for your account on this machine only.
-
-    Example: gitjournal web --port 8000
-    """
-    if "allow_secret" in terminal.flags:
-        raise click.UsageError("--allow-secret is for one command, not for a console that keeps running.")
+    """Browse the journal in a web console, for your account on this machine only."""
     from gitjournal.web.app import serve as serve_console
 
     def announce(url: str, with_token: str) -> None:
-        terminal.show(cast("Answer", {"success": True, "url": url}), lambda _: url)
+        terminal.report(url, url=url)
         click.secho("Open that address in your browser. Ctrl+C stops the console.", dim=True, err=True)
         if url != with_token:
             click.secho(f"If your browser runs under another account: {with_token}", dim=True, err=True)

@@ -4,15 +4,14 @@ import shlex
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NotRequired
+from typing import Any
 
 import click
 
-from gitjournal.calls.declaration import Answer
 from gitjournal.calls.searching import prepare_search
 from gitjournal.cli import render
 from gitjournal.cli.settings import absolute
-from gitjournal.cli.terminal import ANY_JOURNAL, Terminal, command, command_group, with_notices
+from gitjournal.cli.terminal import ANY_JOURNAL, Terminal, command, command_group
 from gitjournal.cli.text import count_entries, one_line, pluralize
 from gitjournal.errors import InvalidInput, JournalError
 from gitjournal.git.command import Timeouts
@@ -27,197 +26,119 @@ from gitjournal.records.yaml_files import BadFile
 from gitjournal.sync import rounds, sync_state
 from gitjournal.sync.background import push_now
 
-space = command_group("space", "Choose and set up the team journals that you have joined.", default="list")
+group = command_group("space", "Choose and set up the team journals that you have joined.", default="list")
 
 
-class _SpaceView(Answer):
-    name: str
-    path: str
-    remote: str | None
-    branch: str | None
-    automatic: bool | None
-    interval_ms: int | None
-    default: NotRequired[bool]
-    in_use: NotRequired[bool]
-    file: NotRequired[str]
-    unpushed: NotRequired[int]
-
-
-class _SpaceList(Answer):
-    spaces: list[_SpaceView]
-
-
-@command("list", space, refuses="personal")
+@command("list", group, refuses="personal")
 def list_spaces(terminal: Terminal) -> None:
-    """Show each space, and which one is in use here.
-
-    Example: gitjournal space list
-    """
+    """Show each space, and which one is in use here."""
     spaces = Spaces(terminal.settings.home)
     path_in_use = None
     with suppress(JournalError):
         path_in_use = locate_team(terminal.settings)
-    views: list[_SpaceView] = [
-        {
-            **_space_view(joined),
-            "default": joined == spaces.default(may_be_missing=True),
-            "in_use": joined.path == path_in_use,
-        }
-        for joined in spaces.all()
+    views = [
+        _view(space, default=space == spaces.default(may_be_missing=True), in_use=space.path == path_in_use)
+        for space in spaces.all()
     ]
-    terminal.show(
-        _SpaceList(success=True, spaces=views),
-        lambda result: render.listing(
-            result["spaces"], _format_space, "No spaces. Join one: gitjournal join URL"
-        ),
-    )
+    text = render.listing(map(_format_space, views), "No spaces. Join one: gitjournal join URL")
+    terminal.report(text, spaces=views)
 
 
-@command("use", space, refuses=ANY_JOURNAL)
+@command("use", group, example="payments", refuses=ANY_JOURNAL)
 @click.argument("name")
 def use(terminal: Terminal, name: str) -> None:
-    """Make a space the default, for folders that name none.
-
-    Example: gitjournal space use payments
-    """
+    """Make a space the default, for folders that name none."""
     spaces = Spaces(terminal.settings.home)
-    selected_space = spaces.named(name)
-    spaces.use(selected_space)
-    terminal.show(
-        _space_answer(selected_space), lambda result: f"The default space is {one_line(selected_space.name)}."
-    )
+    space = spaces.named(name)
+    spaces.use(space)
+    terminal.report(f"The default space is {one_line(space.name)}.", **_view(space))
 
 
-@command("configure", space, refuses="personal")
+@command("configure", group, example="payments --interval-ms 2000 --automatic true", refuses="personal")
 @click.argument("name", required=False)
 @click.option("--automatic", metavar="true|false", help="Whether it syncs automatically.")
 def configure(terminal: Terminal, name: str | None, automatic: str | None) -> None:
-    """Set how a space syncs: --automatic, and --interval-ms from 250 to 300000.
-
-    Example: gitjournal space configure payments --interval-ms 2000 --automatic true
-    """
-    selected_space = _select_space(terminal, name)
+    """Set how a space syncs: --automatic, and --interval-ms from 250 to 300000."""
+    space = _select_space(terminal, name)
     if "interval_ms" in terminal.flags:
-        selected_space = replace(selected_space, interval_ms=terminal.settings.interval_ms)
+        space = replace(space, interval_ms=terminal.settings.interval_ms)
     if automatic is not None:
         try:
-            selected_space = replace(selected_space, automatic=SETTING_READERS["sync"](automatic))
+            space = replace(space, automatic=SETTING_READERS["sync"](automatic))
         except ValueError:
             raise click.UsageError("--automatic: expected true or false.") from None
-    Spaces(terminal.settings.home).add(selected_space)
-    terminal.show(_space_answer(selected_space), _format_space)
+    Spaces(terminal.settings.home).add(space)
+    view = _view(space)
+    terminal.report(_format_space(view), **view)
 
 
-@command("bind", space, refuses="personal")
+@command("bind", group, example="payments", refuses="personal")
 @click.argument("name", required=False)
 def bind(terminal: Terminal, name: str | None) -> None:
-    """Write .gitjournal.yaml, so that this project uses this space and teammates can join with no address.
-
-    Example: gitjournal space bind payments
-    """
-    view = _space_answer(_select_space(terminal, name))
+    """Write .gitjournal.yaml, so that this project uses this space and teammates can join with no address."""
+    space = _select_space(terminal, name)
     file = terminal.context.checkout.root / BINDING
+    view = _view(space, file=str(file))
+    binding = {key: view[key] for key in ("remote", "branch", "name")}
     try:
-        binding_yaml = with_settings(
-            file.read_bytes() if file.exists() else b"",
-            {"remote": view["remote"], "branch": view["branch"], "name": view["name"]},
-        )
+        file.write_bytes(with_settings(file.read_bytes() if file.exists() else b"", binding))
     except BadFile as error:
         raise InvalidInput(f"{file} cannot be read: {error}.", "Fix or remove it.") from None
-    file.write_bytes(binding_yaml)
-    view["file"] = str(file)
-    bound = one_line(f"{view['name']} ({view['remote']})" if view["remote"] else view["name"])
-    terminal.show(
-        view, lambda result: f"Wrote {file}, which names the journal {bound}. Commit it with your code."
-    )
+    bound = one_line(f"{space.name} ({view['remote']})" if view["remote"] else space.name)
+    terminal.report(f"Wrote {file}, which names the journal {bound}. Commit it with your code.", **view)
 
 
-@command("leave", space, refuses=ANY_JOURNAL)
+@command("leave", group, example="payments", refuses=ANY_JOURNAL)
 @click.argument("name")
 def leave(terminal: Terminal, name: str) -> None:
-    """Stop using a space. Its folder stays, with any work that is not pushed.
-
-    Example: gitjournal space leave payments
-    """
+    """Stop using a space. Its folder stays, with any work that is not pushed."""
     spaces = Spaces(terminal.settings.home)
-    notices: list[str] = []
-    selected_space = spaces.named(name, may_be_missing=True)
-    if not selected_space.is_present:
-        spaces.remove(selected_space)
-        terminal.show(
-            _space_answer(selected_space),
-            lambda result: f"Left {one_line(selected_space.name)}, whose folder is missing.",
-        )
+    space = spaces.named(name, may_be_missing=True)
+    if not space.is_present:
+        spaces.remove(space)
+        terminal.report(f"Left {one_line(space.name)}, whose folder is missing.", **_view(space))
         return
-    clone = terminal.context.open_team(selected_space.name)
-    if sync_state.has_unpushed(clone.repository):
+    clone = terminal.context.open_team(space.name)
+    repository = clone.repository
+    notices: list[str] = []
+    if sync_state.has_unpushed(repository):
         push_now(clone, notices)
     state = sync_state.describe(clone)
-    unshared_count = (
-        state["unpushed"] + state.get("setAside", 0) + len(clone.repository.worktree.uncommitted_paths())
-    )
-    spaces.remove(selected_space)
-    if not selected_space.remote:
+    unshared = state["unpushed"] + state.get("setAside", 0) + len(repository.worktree.uncommitted_paths())
+    spaces.remove(space)
+    if not space.remote:
         advice = "It has no remote, so that is the only copy."
-    elif unshared_count:
-        advice = (
-            f"It holds {pluralize(unshared_count, 'change')} that the team does not have. To share it all:\n"
-        )
+    elif unshared:
+        advice = f"It holds {pluralize(unshared, 'change')} that the team does not have. To share it all:\n"
         advice += shlex.join(
-            [
-                "gitjournal",
-                "join",
-                selected_space.remote,
-                str(selected_space.path),
-                "--branch",
-                clone.repository.branch,
-            ]
+            ["gitjournal", "join", space.remote, str(space.path), "--branch", repository.branch]
         )
     else:
         advice = "The team has everything in it, so you may remove it."
-    answer = with_notices(_space_answer(selected_space), notices)
-    answer["unpushed"] = unshared_count
-    terminal.show(
-        answer,
-        lambda result: (
-            f"Left {one_line(selected_space.name)}. Its folder stays: {selected_space.path}\n{advice}"
-        ),
-    )
+    text = f"Left {one_line(space.name)}. Its folder stays: {space.path}\n{advice}"
+    terminal.report(text, notices, **_view(space, unpushed=unshared))
 
 
 def _select_space(terminal: Terminal, name: str | None) -> Space:
     if name and terminal.flags.keys() & {"team", "space"}:
         raise click.UsageError("Name the space once: leave out --team and --space.")
     spaces = Spaces(terminal.settings.home)
-    selected_space = spaces.named(name) if name else spaces.at(locate_team(terminal.settings))
-    if selected_space is None:
-        raise InvalidInput(
-            "The journal in use is not a joined space.", "Name one from `gitjournal space list`."
-        )
-    return selected_space
+    if space := spaces.named(name) if name else spaces.at(locate_team(terminal.settings)):
+        return space
+    raise InvalidInput("The journal in use is not a joined space.", "Name one from `gitjournal space list`.")
 
 
-def _space_view(joined: Space) -> _SpaceView:
+def _view(space: Space, **more: object) -> dict[str, Any]:
     """Describes a space. The remote is read from the clone, since the user may have changed it with git."""
-    remote = joined.remote
-    if joined.is_present:
-        with closing(Repository(joined.path)) as repository:
+    remote = space.remote
+    if space.is_present:
+        with closing(Repository(space.path)) as repository:
             remote = repository.remote_url
-    return _SpaceView(
-        name=joined.name,
-        path=str(joined.path),
-        remote=remote,
-        branch=joined.branch,
-        automatic=joined.automatic,
-        interval_ms=joined.interval_ms,
-    )
+    location = {"name": space.name, "path": str(space.path), "remote": remote, "branch": space.branch}
+    return {**location, "automatic": space.automatic, "interval_ms": space.interval_ms, **more}
 
 
-def _space_answer(joined: Space) -> _SpaceView:
-    return {"success": True, **_space_view(joined)}
-
-
-def _format_space(view: _SpaceView) -> str:
+def _format_space(view: dict[str, Any]) -> str:
     marks = [label for key, label in (("default", "default"), ("in_use", "in use here")) if view.get(key)]
     rows = [
         ("  Remote", f"{view['remote']} ({view['branch']})" if view["remote"] else "none"),
@@ -225,70 +146,38 @@ def _format_space(view: _SpaceView) -> str:
         ("  Automatic", view["automatic"] if view["automatic"] is None else str(view["automatic"]).lower()),
         ("  Interval", view["interval_ms"] and f"{view['interval_ms']:,} ms"),
     ]
-    return f"{render.heading(one_line(view['name']))}  {click.style(', '.join(marks), dim=True)}\n{render.table(rows)}"
+    return f"{render.heading(view['name'])}  {render.dim(', '.join(marks))}\n{render.table(rows)}"
 
 
-_branch_option = click.option(
+_branch = click.option(
     "--branch", metavar="B", help="Such as `journal`, to share a code repository's remote."
 )
-_name_option = click.option(
-    "--name", metavar="N", help="Your name for this space; by default the journal's own."
-)
+_name = click.option("--name", metavar="N", help="Your name for this space; by default the journal's own.")
 
 
-class _Joined(_SpaceView):
-    created: bool
-    entryCount: int
-
-
-@command("init", refuses="space personal")
+@command("init", example="--remote git@github.com:acme/memory.git", refuses="space personal")
 @click.argument("path", required=False)
 @click.option("--remote", metavar="URL", help="The git repository that the team shares.")
-@_branch_option
-@_name_option
+@_branch
+@_name
 @click.option("--public", is_flag=True, help="Allow a remote that anyone can read.")
-def init(
-    terminal: Terminal,
-    path: str | None,
-    remote: str | None,
-    branch: str | None,
-    name: str | None,
-    public: bool,
-) -> None:
-    """Start a team journal, or give a remote to one that has none.
-
-    Example: gitjournal init --remote git@github.com:acme/memory.git
-    """
-    with terminal.progress:
-        folder = _clone_folder(terminal, path)
-        joined_space = joining.init(
-            terminal.settings,
-            folder,
-            remote,
-            branch=branch,
-            name=name,
-            public=public,
-            progress=terminal.progress,
-        )
-    _finish_joining(terminal, joined_space)
+def init(terminal: Terminal, path: str | None, remote: str | None, **options: Any) -> None:
+    """Start a team journal, or give a remote to one that has none."""
+    folder = _clone_folder(terminal, path)
+    joined = joining.init(terminal.settings, folder, remote, progress=terminal.progress, **options)
+    _finish_joining(terminal, joined)
 
 
-@command("join", refuses="space personal")
+@command("join", example="git@github.com:acme/memory.git", refuses="space personal")
 @click.argument("url", required=False)
 @click.argument("path", required=False)
-@_branch_option
-@_name_option
-def join(terminal: Terminal, url: str | None, path: str | None, branch: str | None, name: str | None) -> None:
-    """Join a team's journal. With no URL, the one that .gitjournal.yaml names, or the clone that you are in.
-
-    Example: gitjournal join git@github.com:acme/memory.git
-    """
-    with terminal.progress:
-        folder = _clone_folder(terminal, path)
-        joined_space = joining.join(
-            terminal.settings, url, folder, branch=branch, name=name, progress=terminal.progress
-        )
-    _finish_joining(terminal, joined_space)
+@_branch
+@_name
+def join(terminal: Terminal, url: str | None, path: str | None, **options: Any) -> None:
+    """Join a team's journal. With no URL, the one that .gitjournal.yaml names, or the clone that you are in."""
+    folder = _clone_folder(terminal, path)
+    joined = joining.join(terminal.settings, url, folder, progress=terminal.progress, **options)
+    _finish_joining(terminal, joined)
 
 
 def _clone_folder(terminal: Terminal, path: str | None) -> Path | None:
@@ -297,18 +186,17 @@ def _clone_folder(terminal: Terminal, path: str | None) -> Path | None:
     return absolute(path) if path else terminal.settings.team
 
 
-def _finish_joining(terminal: Terminal, joined_space: joining.Joined) -> None:
-    space = joined_space.space
+def _finish_joining(terminal: Terminal, joined: joining.Joined) -> None:
+    space = joined.space
     terminal.settings = replace(terminal.settings, team=space.path, space=None)
-    with terminal.progress:
-        call = terminal.call()
-        if space.remote and (sync_state.has_unpushed(call.clone.repository) or call.clone.manifest.review):
-            terminal.progress("Syncing", 0, 0)
-            call.notices.extend(rounds.sync(call.clone, Timeouts()).notices)
-        elif space.remote and joined_space.is_fresh_clone:
-            sync_state.record_success(call.clone)
-        if count := call.entries.count():
-            prepare_search(call, 0)
+    call = terminal.call()
+    if space.remote and (sync_state.has_unpushed(call.clone.repository) or call.clone.manifest.review):
+        terminal.progress("Syncing", 0, 0)
+        call.notices.extend(rounds.sync(call.clone, Timeouts()).notices)
+    elif space.remote and joined.is_fresh_clone:
+        sync_state.record_success(call.clone)
+    if count := call.entries.count():
+        prepare_search(call, 0)
     if (default := Spaces(terminal.settings.home).default(may_be_missing=True)) != space:
         call.notices.append(
             f"Your default space is still {default.name}. Choose this one with --space {shlex.quote(space.name)}."
@@ -318,32 +206,22 @@ def _finish_joining(terminal: Terminal, joined_space: joining.Joined) -> None:
             "git has no name for you, so no flag counts as yours. "
             "Set TEAM_AUTHOR to your name, or give git a user.name."
         )
-    answer: _Joined = {
-        "success": True,
-        "created": joined_space.is_new,
-        **_space_view(space),
-        "entryCount": count,
-    }
-    terminal.show(with_notices(answer, call.notices), _format_joined)
+    view = _view(space, created=joined.is_new, entryCount=count)
+    terminal.report(_format_joined(view), call.notices, **view)
 
 
-def _format_joined(answer: _Joined) -> str:
-    name = one_line(answer["name"])
-    entries = count_entries(answer["entryCount"])
-    title = (
-        f"Started the journal {name}." if answer["created"] else f"Joined the journal {name}, with {entries}."
-    )
-    rows = [("Folder", answer["path"])]
-    if remote := answer["remote"]:
+def _format_joined(view: dict[str, Any]) -> str:
+    title = f"Joined the journal {view['name']}, with {count_entries(view['entryCount'])}."
+    if view["created"]:
+        title = f"Started the journal {view['name']}."
+    rows = [("Folder", view["path"])]
+    if remote := view["remote"]:
         rows += [
-            ("Remote", f"{remote} ({answer['branch']})"),
+            ("Remote", f"{remote} ({view['branch']})"),
             ("Readers", "Whoever can read that repository: a journal is as public as its remote."),
-            (
-                "Teammates",
-                f"gitjournal join {shlex.quote(remote)} --branch {shlex.quote(answer['branch'] or '')}",
-            ),
+            ("Teammates", shlex.join(["gitjournal", "join", remote, "--branch", view["branch"] or ""])),
         ]
     else:
-        rows.append(("To share it", f"gitjournal init {shlex.quote(answer['path'])} --remote URL"))
+        rows.append(("To share it", f"gitjournal init {shlex.quote(view['path'])} --remote URL"))
     rows.append(("For agents", "gitjournal install, in your code checkout"))
     return f"{render.heading(title)}\n{render.table(rows)}"

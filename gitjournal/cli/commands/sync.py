@@ -17,12 +17,8 @@ from gitjournal.errors import JournalError
 from gitjournal.git.command import Timeouts
 from gitjournal.git.locks import Busy, exclusively
 from gitjournal.journal.clone import Clone
-from gitjournal.operations.status import Checked, FullStatus, Rebuilt
-from gitjournal.operations.status import check as check_operation
-from gitjournal.operations.status import reindex as reindex_operation
-from gitjournal.operations.status import status as status_operation
-from gitjournal.operations.sync import no_remote_error, sync_allowing_deletions, sync_restoring_deleted
-from gitjournal.operations.sync import sync as team_sync
+from gitjournal.operations.status import check, reindex, status
+from gitjournal.operations.sync import no_remote_error, sync, sync_allowing_deletions, sync_restoring_deleted
 from gitjournal.recall.files import commit_index
 from gitjournal.records.file_check import Problem
 from gitjournal.sync import remote_branch
@@ -34,37 +30,30 @@ from gitjournal.sync.sync_state import format_state
 @command("sync")
 @click.option("--watch", is_flag=True, help="Keep syncing until stopped. It commits no hand edits.")
 @click.option("--allow-deletions", is_flag=True, help="Share the removal by hand of more than a few records.")
-@click.option(
-    "--restore-deleted", is_flag=True, help="First bring back the records that were removed by hand."
-)
-@click.option(
-    "--branch", metavar="B", help="Move to the journal's renamed branch, or put a deleted one back."
-)
-def sync(
+@click.option("--restore-deleted", is_flag=True, help="First bring back the records removed by hand.")
+@click.option("--branch", metavar="B", help="Move to the journal's renamed branch, or restore a deleted one.")
+def sync_command(
     terminal: Terminal, watch: bool, allow_deletions: bool, restore_deleted: bool, branch: str | None
 ) -> None:
-    """Commit valid hand edits, then pull, merge and push.
-
-    Example: gitjournal sync
-    """
+    """Commit valid hand edits, then pull, merge and push."""
     if watch + allow_deletions + restore_deleted > 1:
         raise click.UsageError("Give only one of --watch, --allow-deletions and --restore-deleted.")
     if "personal" in terminal.flags and (watch or branch):
-        raise click.UsageError(
-            "The personal journal is never shared, so it takes neither --watch nor --branch."
-        )
+        raise click.UsageError("The personal journal is never shared, so it takes no --watch or --branch.")
     if watch and "sync" in terminal.flags and not terminal.settings.sync:
         raise click.UsageError("Give --watch or --sync off, not both.")
     if branch:
-        _choose_branch(terminal, branch)
+        clone = _open_clone_with_remote(terminal)
+        with sync_lock(clone, Timeouts()):
+            remote_branch.choose(clone, branch, clone.pending_notices)
     if watch:
         _watch(terminal)
-    elif allow_deletions:
-        terminal.show(terminal.run(sync_allowing_deletions), render.synced)
-    elif restore_deleted:
-        terminal.show(terminal.run(sync_restoring_deleted), render.synced)
-    else:
-        terminal.show(terminal.run(team_sync), render.synced)
+        return
+    operation = (
+        sync_allowing_deletions if allow_deletions else sync_restoring_deleted if restore_deleted else sync
+    )
+    answer = terminal.run(operation)
+    terminal.show(answer, render.synced(answer))
 
 
 def _open_clone_with_remote(terminal: Terminal) -> Clone:
@@ -72,12 +61,6 @@ def _open_clone_with_remote(terminal: Terminal) -> Clone:
     if not clone.repository.remote_url:
         raise no_remote_error(clone)
     return clone
-
-
-def _choose_branch(terminal: Terminal, branch: str) -> None:
-    clone = _open_clone_with_remote(terminal)
-    with sync_lock(clone, Timeouts()):
-        remote_branch.choose(clone, branch, clone.pending_notices)
 
 
 def _watch(terminal: Terminal) -> None:
@@ -118,75 +101,57 @@ def _log(line: str) -> None:
 
 
 @command("status")
-def status(terminal: Terminal) -> None:
-    """Show which journal is in use, and whether it is all shared.
-
-    Example: gitjournal status
-    """
-    terminal.show(terminal.run(status_operation), _format_status)
-
-
-def _format_status(answer: FullStatus) -> str:
-    team, sync = answer["teamDatabase"], answer["sync"]
+def status_command(terminal: Terminal) -> None:
+    """Show which journal is in use, and whether it is all shared."""
+    answer = terminal.run(status)
+    team, state = answer["teamDatabase"], answer["sync"]
     counts = [
         count_entries(team["entryCount"]),
         pluralize(len(team["authors"]), "author"),
         pluralize(team["openFlags"], "open flag"),
         pluralize(team["conflicts"], "conflict"),
     ]
-    return render.table(
-        [
-            ("Journal", team["name"]),
-            ("Folder", team["path"]),
-            ("You", answer["user"]),
-            ("Holds", ", ".join(counts)),
-            ("Remote", sync["remote"] and f"{sync['remote']} ({sync['branch']})"),
-            ("Sync", format_state(sync)),
-            *(("Not committed", path) for path in answer["uncommitted"]),
-            *(("Unreadable", f"{path}: {cause}") for path, cause in answer["index"]["unreadable"].items()),
-        ]
-    )
+    rows = [
+        ("Journal", team["name"]),
+        ("Folder", team["path"]),
+        ("You", answer["user"]),
+        ("Holds", ", ".join(counts)),
+        ("Remote", state["remote"] and f"{state['remote']} ({state['branch']})"),
+        ("Sync", format_state(state)),
+        *(("Not committed", path) for path in answer["uncommitted"]),
+        *(("Unreadable", f"{path}: {cause}") for path, cause in answer["index"]["unreadable"].items()),
+    ]
+    terminal.show(answer, render.table(rows))
 
 
 @command("check", reads=True, fetches=False)
-def check(terminal: Terminal) -> None:
-    """Validate every file of the journal, and look for secrets.
-
-    Example: gitjournal check
-    """
-    answer = terminal.run(check_operation)
+def check_command(terminal: Terminal) -> None:
+    """Validate every file of the journal, and look for secrets."""
+    answer = terminal.run(check)
     answer.pop("notices", None)
-    terminal.show(answer, _format_checked)
+    lines = [one_line(Problem(**problem)) for problem in answer["problems"]]
+    summary = f"Checked {pluralize(answer['files'], 'file')}: {pluralize(len(lines), 'problem')}."
+    terminal.show(answer, "\n".join([*lines, summary]))
     if not answer["valid"]:
         sys.exit(1)
-
-
-def _format_checked(answer: Checked) -> str:
-    lines = [one_line(Problem(**problem)) for problem in answer["problems"]]
-    return "\n".join(
-        [*lines, f"Checked {pluralize(answer['files'], 'file')}: {pluralize(len(lines), 'problem')}."]
-    )
 
 
 @command("reindex")
 @click.option("--only-history", is_flag=True, hidden=True)
 @click.option("--only-catalog", is_flag=True, hidden=True)
-def reindex(terminal: Terminal, only_history: bool, only_catalog: bool) -> None:
-    """Rebuild the journal's indexes, and complete that of the code's history. This is rarely needed.
-
-    Example: gitjournal reindex
-    """
+def reindex_command(terminal: Terminal, only_history: bool, only_catalog: bool) -> None:
+    """Rebuild the journal's indexes, and complete that of the code's history. This is rarely needed."""
     if only_history:
         _index_history(terminal.context)
     elif only_catalog:
-        _index_journal(terminal.call().unrefreshed_clone)
+        clone = terminal.call().unrefreshed_clone
+        lock = clone.repository.state_dir / "first-reading.lock"
+        with suppress(Busy), exclusively(lock, 0, "reading the journal"):
+            clone.run_with_repair(clone.refresh)
     else:
-        terminal.show(terminal.run(reindex_operation), _format_rebuilt)
-
-
-def _format_rebuilt(answer: Rebuilt) -> str:
-    commits = f" and {pluralize(answer['commitsIndexed'], 'commit')}" if "commitsIndexed" in answer else ""
-    return f"Indexed {count_entries(answer['entriesIndexed'])}{commits}."
+        answer = terminal.run(reindex)
+        more = f" and {pluralize(answer['commitsIndexed'], 'commit')}" if "commitsIndexed" in answer else ""
+        terminal.show(answer, f"Indexed {count_entries(answer['entriesIndexed'])}{more}.")
 
 
 def _index_history(context: CallContext) -> None:
@@ -198,12 +163,3 @@ def _index_history(context: CallContext) -> None:
     if index := commit_index(context):
         context.model.wait()
         index.complete_unless_busy()
-
-
-def _index_journal(clone: Clone) -> None:
-    """Fills the catalog, unless another process is already doing so."""
-    with (
-        suppress(Busy),
-        exclusively(clone.repository.state_dir / "first-reading.lock", 0, "reading the journal"),
-    ):
-        clone.run_with_repair(clone.refresh)

@@ -10,63 +10,48 @@ from gitjournal.operations.usage import Totals, UsageReport, get_usage, share_us
 _MAX_ROWS = 10
 _COLUMNS = tuple(Totals.__annotations__)
 
-usage = command_group(
-    "usage", "See which entries are used, and share the counts with the team.", default="show"
-)
+usage = command_group("usage", "See which entries are used, and share the counts with the team.", "show")
 
 
 @command("show", usage, reads=True, refuses="personal")
 def show(terminal: Terminal) -> None:
-    """List the most used entries, those never used, and totals by week.
-
-    Example: gitjournal usage
-    """
-    terminal.show(terminal.run(get_usage), _format_report)
+    """List the most used entries, those never used, and totals by week."""
+    report = terminal.run(get_usage)
+    terminal.show(report, _format_report(report))
 
 
 @command("enable", usage, refuses="personal")
 def enable(terminal: Terminal) -> None:
-    """Have the team's clones share counts for each entry and day.
-
-    Example: gitjournal usage enable
-    """
-    terminal.show(
-        terminal.run(share_usage, enabled=True),
-        lambda _: (
-            "Clones now share counts for each entry and day. To opt out, set `usage: off` in your config.yaml."
-        ),
-    )
+    """Have the team's clones share counts for each entry and day."""
+    text = "Clones now share counts for each entry and day. To opt out, set `usage: off` in your config.yaml."
+    terminal.show(terminal.run(share_usage, enabled=True), text)
 
 
 @command("disable", usage, refuses="personal")
 def disable(terminal: Terminal) -> None:
-    """Stop sharing counts. Each clone still counts for itself.
-
-    Example: gitjournal usage disable
-    """
-    message = (
+    """Stop sharing counts. Each clone still counts for itself."""
+    text = (
         "Clones no longer share counts. Those that were shared stay in the journal's usage/ folder, unread."
     )
-    terminal.show(terminal.run(share_usage, enabled=False), lambda _: message)
+    terminal.show(terminal.run(share_usage, enabled=False), text)
 
 
 def _format_report(report: UsageReport) -> str:
     scope = "the team" if report["team"] else "this machine"
-    blocks = [
+    summary = (
         f"Counts from {scope}, since {report['since']}." if report["since"] else "Nothing is counted yet."
-    ]
+    )
     if not report["team"]:
-        blocks[0] += " `gitjournal usage enable` adds the team's."
+        summary += " `gitjournal usage enable` adds the team's."
     elif report["opted_out"]:
-        blocks[0] += " You have opted out, so yours are not shared."
+        summary += " You have opted out, so yours are not shared."
+    blocks = [summary]
     labels = {entry["id"]: f"{entry['id']}  {one_line(entry['summary'])}" for entry in report["entries"]}
     if used := [entry for entry in report["entries"] if any(map(entry.get, _COLUMNS))][:_MAX_ROWS]:
         blocks.append(_format_table("Most used", ((entry, labels[entry["id"]]) for entry in used)))
     if never := report["never_used"]:
         title = f"Never used: {len(never):,}{', of which the oldest' if never[_MAX_ROWS:] else ''}"
-        blocks.append(
-            "\n".join([render.heading(title), *(labels[entry_id] for entry_id in never[:_MAX_ROWS])])
-        )
+        blocks.append("\n".join([render.heading(title), *(labels[key] for key in never[:_MAX_ROWS])]))
     if weeks := report["weeks"][:_MAX_ROWS]:
         blocks.append(_format_table("By week", ((week, week["week"]) for week in weeks)))
     return "\n\n".join(blocks)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from gitjournal.agent_hooks.client import Run, last_runs
 from gitjournal.cli.background_start import ProcessFiles, is_allowed
-from gitjournal.cli.doctor.diagnosis import Diagnosis, Status, fault, note, ok, run_check
+from gitjournal.cli.doctor.findings import Finding, fault, note, ok, run_check
 from gitjournal.errors import Misconfigured
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.command import git
@@ -35,21 +35,19 @@ if TYPE_CHECKING:
 _MIN_GIT_VERSION = (2, 31)
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _MAX_PROBLEM_AGE_SECONDS = 7 * 86_400
+_TIMEOUTS = ("It gave up after", "A server took its question")
 
 
-def check_git_version() -> Iterator[Diagnosis]:
+def check_git_version() -> Finding:
     version = git(Path.cwd(), "version").strip()
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _MIN_GIT_VERSION:
-        raise Misconfigured(
-            f"{version} is too old.", "Install git 2.31 or later: https://git-scm.com/downloads"
-        )
-    yield ok(version)
+        return fault(f"{version} is too old.", "Install git 2.31 or later: https://git-scm.com/downloads")
+    return ok(version)
 
 
-def check_model(settings: Settings) -> Iterator[Diagnosis]:
+def check_model(settings: Settings) -> list[Finding]:
     if ModelLoader(settings.model, settings.home).status().state == "off":
-        yield ok("off: search runs on keywords")
-        return
+        return [ok("off: search runs on keywords")]
     from gitjournal.search.model_download import ModelCache
 
     names = [settings.model] if settings.model else [DEFAULT_MODEL, FALLBACK_MODEL]
@@ -65,20 +63,16 @@ def check_model(settings: Settings) -> Iterator[Diagnosis]:
                 dimensions = ModelCache(Path(scratch)).load(str(folder)).dimensions
             except Misconfigured as error:
                 download = "Run `gitjournal reindex`, which downloads it again."
-                raise Misconfigured(error.message, download if is_download else error.suggestion) from None
-        yield ok(f"{name}, {dimensions} dimensions")
-        yield from run_check("transformer", _check_transformer(cache, may_download=is_download))
-        return
-    yield note(
-        f"{names[0]} is not downloaded yet. Until it is, search runs on keywords.",
-        "Run `gitjournal reindex` to download it, or set GITJOURNAL_MODEL to off.",
-    )
+                return [fault(error.message, download if is_download else error.suggestion)]
+        transformer = run_check("transformer", _check_transformer, cache, is_download)
+        return [ok(f"{name}, {dimensions} dimensions"), *transformer]
+    fix = "Run `gitjournal reindex` to download it, or set GITJOURNAL_MODEL to off."
+    return [note(f"{names[0]} is not downloaded yet. Until it is, search runs on keywords.", fix)]
 
 
-def _check_transformer(cache: "ModelCache", *, may_download: bool) -> Iterator[Diagnosis]:
+def _check_transformer(cache: "ModelCache", may_download: bool) -> Finding:
     if cache.load_transformer(may_download=False):
-        yield ok("hooks judge prompts by meaning as well as by words")
-        return
+        return ok("hooks judge prompts by meaning as well as by words")
     if not find_spec("onnxruntime"):
         problem, fix = "needs onnxruntime", "Install onnxruntime, if it has a build for this system."
     elif may_download:
@@ -89,92 +83,88 @@ def _check_transformer(cache: "ModelCache", *, may_download: bool) -> Iterator[D
     else:
         problem = "is not downloaded while GITJOURNAL_MODEL names a folder"
         fix = "Start your agent once without that setting."
-    yield note(f"It {problem}, so hooks judge prompts by words alone.", fix)
+    return note(f"It {problem}, so hooks judge prompts by words alone.", fix)
 
 
-def check_clients(settings: Settings) -> list[Diagnosis]:
-    project = find_project_folder(settings)
-    findings = [
-        finding
-        for client in known_clients().values()
-        for finding in run_check(client.name, _check_client(client, project))
+def check_clients(settings: Settings) -> list[Finding]:
+    project, findings = find_project_folder(settings), []
+    for client in known_clients().values():
+        findings += run_check(client.name, _check_client, client, project, settings.home)
+    return findings or [
+        note("No agent's client was found.", "Run `gitjournal install CLIENT` once you have one.")
     ]
-    fix = "Run `gitjournal install CLIENT` once you have one."
-    return findings or [Diagnosis("clients", Status.NOTE, "No agent's client was found.", fix)]
 
 
-def _check_client(client: Client, project: Path | None) -> Iterator[Diagnosis]:
-    findings = [
-        finding for scope in dict.fromkeys((project, None)) if (finding := _check_registration(client, scope))
-    ]
-    yield from findings
-    if [finding.status for finding in findings] == [Status.OK, Status.OK] and client.user.hook:
+def _check_client(client: Client, project: Path | None, home: Path) -> list[Finding]:
+    scopes = dict.fromkeys((project, None))
+    findings = [finding for scope in scopes if (finding := _check_registration(client, scope, home))]
+    if [finding.status for finding in findings] == ["ok", "ok"] and client.user.hook:
         detail = "It is set up both in this project and for you, so its hooks may run twice."
-        yield note(detail, f"Run `gitjournal uninstall {client.name} --user`.")
+        findings.append(note(detail, f"Run `gitjournal uninstall {client.name} --user`."))
     if not findings and client.is_found(project):
-        fix = f"Run {_install_command(client, project if client.project else None)}."
-        yield note(f"{client.title} is not set up.", fix)
+        return [note(f"{client.title} is not set up.", _how_to_install(client, project))]
+    return findings
 
 
-def _check_registration(client: Client, project: Path | None) -> Diagnosis | None:
-    setup = Setup(project)
-    reinstall = f"Run {_install_command(client, project)}."
-    server, hook = setup.config_files(client)
-    if server is None or (program := entries.server_program(server, client)) is None:
+def _check_registration(client: Client, project: Path | None, home: Path) -> Finding | None:
+    setup = Setup(project, home)
+    server, hook, *_ = setup.config_files(client)
+    if server is None or (server_program := entries.server_program(server, client)) is None:
         return None
     commands = entries.hook_commands(hook, client).values() if hook else ()
-    for file, executable in ((server, program), *((hook, command.program) for command in commands)):
+    for file, program in ((server, server_program), *((hook, command.program) for command in commands)):
         # Only the client knows what its variables stand for.
-        if file and executable and "$" not in executable and not _can_run(executable, project):
-            fix = HOW_TO_GET_ON_PATH if project and executable == NAME else reinstall
-            return fault(f"{file.path} runs {executable}, which is not found.", fix)
+        if not file or not program or "$" in program:
+            continue
+        if not (shutil.which(program) or (project and shutil.which(project / program))):
+            fix = HOW_TO_GET_ON_PATH if project and program == NAME else _how_to_install(client, project)
+            return fault(f"{file.path} runs {program}, which is not found.", fix)
     setup.install(client)
     if outdated := setup.changed_files():
-        return note(f"{outdated[0].path} is not as `install` would leave it.", reinstall)
+        return note(
+            f"{outdated[0].path} is not as `install` would leave it.", _how_to_install(client, project)
+        )
     return ok(f"set up in {server.path}")
 
 
-def _can_run(program: str, project: Path | None) -> bool:
-    return bool(shutil.which(program) or (project and shutil.which(project / program)))
+def _how_to_install(client: Client, project: Path | None) -> str:
+    return f"Run `gitjournal install {client.name}{'' if project and client.project else ' --user'}`."
 
 
-def _install_command(client: Client, project: Path | None) -> str:
-    return f"`gitjournal install {client.name}{'' if project else ' --user'}`"
-
-
-def check_background(settings: Settings) -> Iterator[Diagnosis]:
+def check_background(settings: Settings) -> Finding:
     if not is_allowed(settings):
-        detail = "off: hooks and commands work by themselves where no server runs"
-    else:
-        state = "running" if ProcessFiles(settings.home).is_running else "starts when needed"
-        detail = f"{state}, to speed up hooks and commands; GITJOURNAL_BACKGROUND=off turns it off"
-    yield Diagnosis("background", Status.OK, detail)
+        return ok("off: hooks and commands work by themselves where no server runs")
+    state = "running" if ProcessFiles(settings.home).is_running else "starts when needed"
+    return ok(f"{state}, to speed up hooks and commands; GITJOURNAL_BACKGROUND=off turns it off")
 
 
-def check_hooks(home: Path) -> Iterator[Diagnosis]:
-    runs = list(last_runs(home, "run"))
-    if not runs:
-        yield ok("none has run yet")
-    for run in runs:
-        yield ok(f"{run.client} {run.event}: last ran {_format_time(run)}, and {run.detail}")
-    for run in last_runs(home, "problem"):
-        if time.time() - run.time < _MAX_PROBLEM_AGE_SECONDS:
-            yield note(
-                f"{run.client} {run.event} failed {_format_time(run)}: {run.detail}",
-                "If it goes on failing, restart the client, and check that it lists gitjournal's server.",
-            )
+def check_hooks(home: Path) -> list[Finding]:
+    runs = {(run.client, run.event): run for run in last_runs(home, "run")}
+    findings = [
+        ok(f"{run.client} {run.event}: last ran {_time(run)}, and {run.detail}") for run in runs.values()
+    ]
+    for problem in last_runs(home, "problem"):
+        hook = f"{problem.client} {problem.event}"
+        if time.time() - problem.time > _MAX_PROBLEM_AGE_SECONDS:
+            continue
+        if not problem.detail.startswith(_TIMEOUTS):
+            fix = "If it goes on failing, restart the client, and check that it lists gitjournal's server."
+            findings.append(note(f"{hook} failed {_time(problem)}: {problem.detail}", fix))
+        elif runs.get((problem.client, problem.event), problem).time <= problem.time:
+            # A hook gives up rather than keep the agent waiting, so only the last run's timeout is worth a word.
+            cause = "as it may on a first run or a busy machine. The agent went on without its notes."
+            findings.append(note(f"{hook} ran out of time {_time(problem)}, {cause}"))
+    return findings or [ok("none has run yet")]
 
 
-def _format_time(run: Run) -> str:
+def _time(run: Run) -> str:
     return times.local_text(times.stamp(datetime.fromtimestamp(run.time, UTC)))
 
 
-def check_code_checkouts(settings: Settings) -> Iterator[Diagnosis]:
+def check_code_checkouts(settings: Settings) -> Iterator[Finding]:
     for root in _misconfigured_checkouts(settings):
-        yield fault(
-            f"{root} is a code repository, but has a journal's git settings and hooks.",
-            "Run `gitjournal doctor --fix`, which takes them out.",
-        )
+        fix = "Run `gitjournal doctor --fix`, which takes them out."
+        yield fault(f"{root} is a code repository, but has a journal's git settings and hooks.", fix)
     check_readable(Checkout.around(settings.project or settings.folder))
 
 
@@ -195,8 +185,5 @@ def _misconfigured_checkouts(settings: Settings) -> list[Path]:
             folders.append(Path(os.fsdecode(path_file.read_bytes())))
     checkouts = [Checkout(root) for folder in folders if folder and (root := enclosing_checkout(folder))]
     roots = dict.fromkeys(git_dir.parent for checkout in checkouts if (git_dir := checkout.common_dir))
-    return [
-        root
-        for root in roots
-        if is_set_up(root) and not is_joined(root, settings.home) and is_code_checkout(root)
-    ]
+    set_up = [root for root in roots if is_set_up(root) and not is_joined(root, settings.home)]
+    return list(filter(is_code_checkout, set_up))

@@ -35,24 +35,16 @@ class RuleList:
     def add(self, file: ConfigFile, *, with_writes: bool) -> None:
         patterns = [str(pattern) for keys in self.restrictions for pattern in file.get(keys, list) or ()]
         for rule in map(self.rule_for, allowed_tools(with_writes=with_writes)):
-            present = file.get(self.keys, list) or []
             # A pattern may name the whole server.
-            is_restricted = any(fnmatchcase(f"{rule}__", f"{pattern}__*") for pattern in patterns)
-            if rule not in present and not is_restricted:
-                file.put((*self.keys, len(present)), rule)
-                file.original.added_rules.append(rule)
+            if not any(fnmatchcase(f"{rule}__", f"{pattern}__*") for pattern in patterns):
+                file.append(self.keys, rule)
 
     def remove(self, file: ConfigFile) -> None:
         """Removes the rules that `install` added. With no record of those, it goes by their form."""
-        added = self.find(file) if file.original.is_inherited else file.original.added_rules
-        for index, rule in reversed(list(enumerate(file.get(self.keys, list) or ()))):
-            if rule in added:
-                file.remove((*self.keys, index))
-
-    def find(self, file: ConfigFile) -> list[Any]:
-        """The rules in the file that `install` could have written."""
-        rules = list(map(self.rule_for, allowed_tools(with_writes=True)))
-        return [rule for rule in file.get(self.keys, list) or () if rule in rules]
+        file.undo_edits(self.keys)
+        if file.log.is_inherited:
+            for tool in allowed_tools(with_writes=True):
+                file.remove_item(self.keys, self.rule_for(tool))
 
 
 CLAUDE_CODE = RuleList(
@@ -78,5 +70,4 @@ def allow_codex_writes(file: ConfigFile, server: Keys) -> None:
     """Codex asks only before a tool that changes something. A mode that the user has set is kept."""
     if file.get((*server, "default_tools_approval_mode"), str) in (None, "auto"):
         tools = [name for name in allowed_tools(with_writes=True) if TOOLS[name].effect is Effect.CHANGES]
-        with file.logging_edits(file.original.has_server):
-            file.add_missing(server, {"tools": {name: {"approval_mode": "approve"} for name in tools}})
+        file.add_missing(server, {"tools": {name: {"approval_mode": "approve"} for name in tools}})

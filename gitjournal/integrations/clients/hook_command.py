@@ -127,9 +127,11 @@ def parse_hook_command(text: str) -> HookCommand | None:
     return HookCommand(match[1], match[2], match[3], is_guarded=command != text)
 
 
-def extract_journal_options(arguments: Sequence[object]) -> str:
+def server_journal_options(arguments: Sequence[object]) -> str:
     """The arguments of a server that choose its journal, for a shell. Options with a $variable are left out."""
-    typed = "".join(f" {shlex.quote(str(argument))}" for argument in arguments)
+    # Those before `serve` may be a wrapper's.
+    own = arguments[arguments.index("serve") :] if "serve" in arguments else ()
+    typed = "".join(f" {shlex.quote(str(argument))}" for argument in own)
     return "".join(option for option in _JOURNAL_OPTION.findall(typed) if "$" not in option)
 
 
@@ -180,13 +182,9 @@ class HookFormat:
     hook_extras: Mapping[str, Any] = field(default_factory=lambda: {"type": "command"})
     file_extras: Mapping[str, Any] = field(default_factory=dict)
 
-    def timeout(self, event: str) -> int:
-        return _TIMEOUT_SECONDS.get(event, _DEFAULT_TIMEOUT_SECONDS) * self.units_per_second
-
-    @property
-    def default_timeout(self) -> int:
-        """The timeout of most hooks, which earlier releases gave the tool hook too."""
-        return _DEFAULT_TIMEOUT_SECONDS * self.units_per_second
+    def timeout(self, event: str | None) -> int:
+        """With None, the timeout of most hooks, which earlier releases gave the tool hook too."""
+        return _TIMEOUT_SECONDS.get(event or "", _DEFAULT_TIMEOUT_SECONDS) * self.units_per_second
 
     def entry(self, hook: Hook, command: str) -> dict[str, Any]:
         """What is added to an event's list."""
@@ -228,19 +226,11 @@ _VSCODE_ACTIONS = (
     *("insert_edit_into_file", "edit_notebook_file"),
 )
 _VSCODE_OTHERS = ("read_file", "mcp_gitjournal_.*")
+_COPILOT_TOOLS = ("view", *_COPILOT_ACTIONS, "Read", "Write", "Edit", "gitjournal-.*")
 COPILOT = HookFormat(
     _common_events(
         (*_COPILOT_ACTIONS, "Write", "Edit", *_VSCODE_ACTIONS),
-        (
-            "view",
-            *_COPILOT_ACTIONS,
-            "Read",
-            "Write",
-            "Edit",
-            "gitjournal-.*",
-            *_VSCODE_ACTIONS,
-            *_VSCODE_OTHERS,
-        ),
+        (*_COPILOT_TOOLS, *_VSCODE_ACTIONS, *_VSCODE_OTHERS),
     )
     | {"PostToolUseFailure": _tool_hook(_AFTER_TOOL, *_COPILOT_SHELLS), "PreCompact": Hook("compact")},
     is_grouped=False,

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import platformdirs
 
-from gitjournal.git.disk import remove_file, replace_flushed
 from gitjournal.integrations.clients import approvals, hook_command
 from gitjournal.integrations.clients.config_file import ConfigFile
 from gitjournal.integrations.clients.hook_command import NAME, HookFormat
@@ -61,42 +60,8 @@ def with_checksum(text: str) -> str:
     return f"{text}{_CHECKSUM_PREFIX}{hashlib.sha256(text.encode()).hexdigest()[:12]} -->\n"
 
 
-class SkillFile:
-    """A copy of the skill: changed in memory, then saved. One that the user has edited is left alone."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.existed = path.exists()
-        # Text mode normalizes the line endings that git may have converted.
-        self._initial_text = self._text = path.read_text("utf-8-sig", "replace") if self.existed else ""
-        self.is_edited = self.existed and self._text != with_checksum(
-            self._text.rpartition(_CHECKSUM_PREFIX)[0]
-        )
-
-    @property
-    def is_changed(self) -> bool:
-        return self._text != self._initial_text
-
-    @property
-    def should_delete(self) -> bool:
-        return not self._text
-
-    def add(self) -> None:
-        if not self.is_edited:
-            self._text = with_checksum(read_skill_text())
-
-    def remove(self) -> None:
-        if not self.is_edited:
-            self._text = ""
-
-    def save(self, new_mode: int) -> None:
-        if self.should_delete:
-            for path in dict.fromkeys((self.path.resolve(), self.path)):
-                remove_file(path)
-            return
-        target = self.path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        replace_flushed(target, self._text.encode(), mode=new_mode)
+def is_unedited_skill(text: str) -> bool:
+    return text == with_checksum(text.rpartition(_CHECKSUM_PREFIX)[0])
 
 
 class Files(NamedTuple):
@@ -134,6 +99,10 @@ class Client:
     approval_advice: str = ""
     """What the user should know about approvals where `install` writes no list of rules."""
 
+    @property
+    def server_keys(self) -> Keys:
+        return (self.servers_key, NAME)
+
     def files(self, project: Path | None) -> Files:
         """The client's files in a project, or with None the user's own."""
         if project is None:
@@ -145,9 +114,8 @@ class Client:
         files = self.files(project)
         # A file of hooks that two clients share says nothing of either.
         paths = (self.folder, files.server, None if self.hooks is hook_command.COPILOT else files.hook)
-        return bool(self.program and shutil.which(self.program)) or any(
-            path and path.exists() for path in paths
-        )
+        is_on_path = bool(self.program and shutil.which(self.program))
+        return is_on_path or any(path and path.exists() for path in paths)
 
 
 def known_clients() -> dict[str, Client]:
@@ -158,24 +126,17 @@ def known_clients() -> dict[str, Client]:
     gemini = (_folder_from_env("GEMINI_CLI_HOME") or home) / ".gemini"
     copilot = _folder_from_env("COPILOT_HOME") or home / ".copilot"
     code, desktop = _app_folder("Code"), _claude_desktop_folder()
+    claude_servers = (claude_elsewhere or home) / ".claude.json"
+    claude_user, claude_project = claude / "settings.json", Path(".claude/settings.json")
+    gemini_user, gemini_project = gemini / "settings.json", Path(".gemini/settings.json")
     clients = [
         Client(
             "claude-code",
             "Claude Code",
             "claude",
             claude,
-            Files(
-                (claude_elsewhere or home) / ".claude.json",
-                claude / "settings.json",
-                claude / SKILL_PATH,
-                rules=claude / "settings.json",
-            ),
-            Files(
-                Path(".mcp.json"),
-                Path(".claude/settings.json"),
-                Path(".claude", SKILL_PATH),
-                rules=Path(".claude/settings.json"),
-            ),
+            Files(claude_servers, claude_user, claude / SKILL_PATH, rules=claude_user),
+            Files(Path(".mcp.json"), claude_project, Path(".claude", SKILL_PATH), rules=claude_project),
             "Start `claude`, and approve the server if it asks.",
             server_extras=_NEVER_DEFERRED,
             hooks=hook_command.CLAUDE_CODE,
@@ -232,13 +193,8 @@ def known_clients() -> dict[str, Client]:
             "Gemini CLI",
             "gemini",
             gemini,
-            Files(
-                gemini / "settings.json",
-                gemini / "settings.json",
-                gemini.parent / _SHARED_SKILL,
-                rules=gemini / _GEMINI_POLICY,
-            ),
-            Files(Path(".gemini/settings.json"), Path(".gemini/settings.json"), _SHARED_SKILL),
+            Files(gemini_user, gemini_user, gemini.parent / _SHARED_SKILL, rules=gemini / _GEMINI_POLICY),
+            Files(gemini_project, gemini_project, _SHARED_SKILL),
             "Start `gemini`, and trust the folder when it asks.",
             # Gemini CLI withholds variables with AUTH in their name, unless they are listed.
             server_extras={"env": {"SSH_AUTH_SOCK": "$SSH_AUTH_SOCK"}},
@@ -293,10 +249,8 @@ def _claude_desktop_folder() -> Path:
     ordinary, local = _app_folder("Claude"), _folder_from_env("LOCALAPPDATA")
     if sys.platform != "win32" or local is None:
         return ordinary
-    folders = [
-        *(cache / "Roaming/Claude" for cache in sorted(local.glob("Packages/Claude_*/LocalCache"))),
-        ordinary,
-    ]
+    caches = sorted(local.glob("Packages/Claude_*/LocalCache"))
+    folders = [*(cache / "Roaming/Claude" for cache in caches), ordinary]
     return next((folder for folder in folders if (folder / _DESKTOP_FILE).exists()), folders[0])
 
 

@@ -5,10 +5,9 @@ import re
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 
@@ -26,8 +25,7 @@ _TABLE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class _Item:
+class _Item(NamedTuple):
     """A member of an object or an array, by its offsets in the text."""
 
     key: str | int
@@ -41,9 +39,8 @@ class JsonText:
 
     def __init__(self, text: str, *, takes_comments: bool) -> None:
         self._takes_comments = takes_comments
-        self.was_blank = not _blank_out(_COMMENT, text).strip()
-        if self.was_blank:
-            text = f"{text.rstrip()}\n{{}}\n".lstrip()
+        if not _blank_out(_COMMENT, text).strip():
+            text += "{}\n" if text[-1:] in ("", "\n") else "\n{}\n"
         self._set_text(text)
 
     def put(self, keys: Keys, value: Any) -> None:
@@ -56,8 +53,7 @@ class JsonText:
         label = f"{json.dumps(keys[-1])}: " if isinstance(keys[-1], str) else ""
         # After any comment on the last item.
         end = len(self.text[: parent.end - 1].rstrip())
-        is_one_line = "\n" not in self.text[items[-1].end if items else parent.value_start : parent.end]
-        if items and is_one_line:
+        if items and "\n" not in self.text[items[-1].end : parent.end]:
             new = f" {label}{json.dumps(value, ensure_ascii=False)}"
         else:
             step, outer = self._indent_step(), self._indent_at(parent.value_start)
@@ -65,7 +61,8 @@ class JsonText:
             new = f"\n{label}{json.dumps(value, ensure_ascii=False, indent=step)}".replace(
                 "\n", f"\n{margin}"
             )
-            if is_one_line:
+            if not items:
+                # `remove` takes out exactly this, which leaves the spacing that the empty container had.
                 new += f"\n{outer}"
         if items and self._comma_after(items[-1]) is None:
             self._splice((items[-1].end, items[-1].end, ","), (end, end, new))
@@ -86,18 +83,9 @@ class JsonText:
             comma = self._comma_after(items[-2])
         self._splice(*sorted(cuts if comma is None else [*cuts, (comma, comma + 1, "")]))
         parent = self._find(keys[:-1])
-        if not self.text[parent.value_start + 1 : parent.end - 1].strip():
-            self._splice((parent.value_start + 1, parent.end - 1, ""))
-
-    def text_at(self, keys: Keys) -> str:
-        item = self._find(keys)
-        return self.text[item.value_start : item.end]
-
-    def restore_spacing(self, keys: Keys, text: str) -> None:
-        """Writes a value as `text`, if the two differ only in white space."""
-        if equal_ignoring_whitespace(self.text_at(keys), text):
-            item = self._find(keys)
-            self._splice((item.value_start, item.end, text))
+        start, closing = parent.value_start + 1, f"\n{self._indent_at(parent.value_start)}"
+        if not self.text[start : parent.end - 1].strip() and self.text.startswith(closing, start):
+            self._splice((start, start + len(closing), ""))
 
     def _set_text(self, text: str) -> None:
         self.text = text
@@ -147,10 +135,6 @@ class JsonText:
     def _indent_step(self) -> str:
         match = re.search(r'^[ \t]+(?=")', self._plain, re.MULTILINE)
         return match[0] if match else "  "
-
-
-def equal_ignoring_whitespace(first: str, second: str) -> bool:
-    return "".join(first.split()) == "".join(second.split())
 
 
 def _blank_out(pattern: re.Pattern[str], text: str) -> str:
