@@ -7,7 +7,8 @@ fixed range of numbers. One that is missing or damaged is built again, so the lo
 A server indexes a few new entries in memory within a query, and saves them later. A command brings the index up to
 date before it ranks.
 
-`engine` is the entry point. `ranking` combines three signals: BM25, the cosine to the entry's closest chunk, and how
-well each query token is matched by a token of a chunk. Ties go to the entry indexed last, which may differ between
-clones. `relevance` decides what recall gives when it is asked, and `gate` what a hook gives.
+`engine` has the queries. Each reads one `snapshot`, which `indexer` keeps current. `ranking` combines three signals:
+BM25, the cosine to the entry's closest chunk, and how well each query token is matched by a token of a chunk. Ties go
+to the entry indexed last, which may differ between clones. `relevance` decides what recall gives when it is asked, and
+`gate` what a hook gives.
 """

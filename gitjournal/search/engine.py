@@ -35,7 +35,7 @@ class SearchIndex(Indexer):
     def search(self, query: str, *, allowed: Allowed = None, limit: int) -> Results:
         """Documents that share a word with the query and contain its phrases, best first.
 
-        If the query is a whole sentence, those without its phrases follow.
+        If the query is a whole sentence, those without its phrases follow, with scores of their own.
         """
         parsed, limit = Query.parse(query), max(limit, 0)
         phrases = parsed.phrases
@@ -57,7 +57,7 @@ class SearchIndex(Indexer):
                 if hits:
                     others = np.setdiff1d(matches, _numbers_of(hits), assume_unique=True)
                 if len(hits) < limit:
-                    hits = ranking.concatenate_hits(hits, rank(others, limit - len(hits)))
+                    hits += rank(others, limit - len(hits))
             elif len(hits) == limit:
                 can_count = len(candidates) <= _MAX_READ_TO_COUNT
                 matches = _with_phrases(snapshot, phrases, candidates) if can_count else None

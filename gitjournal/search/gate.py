@@ -15,7 +15,7 @@ from gitjournal.catalog.documents import Document
 from gitjournal.search.model import Mask
 from gitjournal.search.passages import best_passage, first_sentence
 from gitjournal.search.prompt_text import essential_text, is_english
-from gitjournal.search.query import Hit, Recalled
+from gitjournal.search.query import Recalled
 from gitjournal.search.ranking import top_scoring
 from gitjournal.search.relevance import MAX_RANKED, PromptMatch
 from gitjournal.search.snapshot import Allowed, Snapshot
@@ -109,11 +109,9 @@ class Gate(PromptMatch):
         """The documents to give, the most convincing first, with near-copies grouped."""
         if not self._may_any_pass():
             return []
-        scored = sorted(
-            (Hit(number, confidence(evidence)) for number, evidence in self.weigh()),
-            key=lambda hit: -hit.score,
-        )
-        return [self.recalled(number, score, is_topic_word) for number, score in scored[:limit] if score > 0]
+        scores = {number: confidence(evidence) for number, evidence in self.weigh()}
+        best = sorted(scores, key=lambda number: -scores[number])[:limit]
+        return [self.recalled(number, scores[number], is_topic_word) for number in best if scores[number] > 0]
 
     def weigh(self) -> list[tuple[int, Evidence]]:
         """The numbers of the candidates, each with its features."""
@@ -211,10 +209,8 @@ class Gate(PromptMatch):
 
     def _occur_in(self, texts: Sequence[str], content: str) -> Mask:
         terms = self.query.terms_in(" ".join(texts).split(), content)
-        return np.array(
-            [word.term in terms or bool(word.parts and terms.issuperset(word.parts)) for word in self.words],
-            np.bool_,
-        )
+        found = (word.term in terms or (word.parts and terms.issuperset(word.parts)) for word in self.words)
+        return np.array(list(map(bool, found)), np.bool_)
 
 
 def _weight(word: Word) -> float:

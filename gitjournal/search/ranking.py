@@ -168,14 +168,6 @@ def _rescored(top: Integers, rough: Floats, scores: Floats) -> list[Hit]:
     return hits
 
 
-def concatenate_hits(first: list[Hit], second: list[Hit]) -> list[Hit]:
-    """Both lists, with the second's scores lowered as far as it takes to keep them falling."""
-    if first and second and second[0].score > first[-1].score:
-        top, ceiling = second[0].score, first[-1].score
-        second = [Hit(number, ceiling * (score / top)) for number, score in second]
-    return first + second
-
-
 def top_scoring(
     numbers: Integers, scores: Floats, count: int, keep: CandidateFilter | None = None
 ) -> Integers:

@@ -120,12 +120,15 @@ class PromptMatch:
     def recalled(
         self, number: int, confidence: float | None, shows: Callable[[Word], bool] = bool
     ) -> Recalled:
+        """A document with the matched words that `shows` accepts, and with the copies that match as well."""
         matched = self.words_in(number)
         copies = [copy for copy in self.copies.get(number, ()) if set(matched) <= set(self.words_in(copy))]
         return Recalled(number, [word.term for word in matched if shows(word)], copies, confidence)
 
 
 class Recall(PromptMatch):
+    """Several questions about one prompt, which share their work."""
+
     def __init__(self, snapshot: Snapshot, prompt: str, allowed: Allowed) -> None:
         self._text = without_usual_path_parts(prompt)
         self._topic = topic_text(self._text)

@@ -51,9 +51,14 @@ def test_a_higher_limit_only_adds_hits(source, open_index, either_model, query):
     index = open_index(either_model)
     every = index.search(query, allowed=None, limit=500).hits
     assert len(every) > 80
-    assert [hit.score for hit in every] == sorted((hit.score for hit in every), reverse=True)
     for limit in (0, 1, 10, 50, 51, 80):
         assert index.search(query, allowed=None, limit=limit).hits == every[:limit]
+
+
+def test_scores_keep_falling_past_the_hits_that_are_scored_again(source, open_index, either_model):
+    source.add_all(notes(256))
+    scores = [hit.score for hit in open_index(either_model).search("cache report 7", limit=500).hits]
+    assert scores == sorted(scores, reverse=True)
 
 
 def test_a_phrase_is_found_below_many_entries_that_only_have_its_words(source, open_index, either_model):
