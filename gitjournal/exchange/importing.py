@@ -1,6 +1,5 @@
 """Imports a source's records into a journal: adds the new ones and updates those imported earlier."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -19,7 +18,7 @@ from gitjournal.journal.clone import Clone
 from gitjournal.journal.writing import Batch, Writer
 from gitjournal.records.paths import Placement, derived_id
 from gitjournal.records.record import Record, try_parse_record
-from gitjournal.records.text import quoted
+from gitjournal.records.text import quoted, unique_words
 from gitjournal.records.yaml_files import BadFile
 
 BATCH_RECORDS = 5000
@@ -245,13 +244,9 @@ def _is_same_entry(stored: Record, item: Incoming) -> bool:
     # Notes made from one template have one name and most words in common, and neither may be lost.
     if is_same_text or isinstance(item, Updatable):
         return is_same_text
-    if (
-        stored.timestamp
-        and stored.timestamp == item.record.timestamp
-        and not stored.timestamp.endswith(".000Z")
-    ):
+    if (stamp := stored.timestamp) and stamp == item.record.timestamp and not stamp.endswith(".000Z"):
         return True
-    old, new = (set(re.findall(r"\w+", record.content.casefold())) for record in (stored, item.record))
+    old, new = unique_words(stored.content), unique_words(item.record.content)
     return (old <= new and bool(old)) or 3 * len(old & new) > 2 * len(old | new)
 
 

@@ -23,7 +23,7 @@ from gitjournal.journal.clone import Clone
 from gitjournal.records.merge import ABSENT, SET_FIELDS, Fields, merge_sets
 from gitjournal.records.paths import id_of_path
 from gitjournal.records.record import Record, try_parse_record
-from gitjournal.records.text import normalized
+from gitjournal.records.text import normalized, unique_words
 from gitjournal.records.trailers import EXPORT_SOURCE, ImportSubject
 
 _MIN_SIMILARITY = 0.5
@@ -245,7 +245,7 @@ def _is_same_text(note: Updatable, *texts: str) -> bool:
 
 def _similarity(first_text: str, second_text: str) -> float:
     """The word overlap of two texts below their titles, from 0 to 1. Adding to a text keeps it above 0.5."""
-    first, second = (set(re.findall(r"\w+", _body(text).casefold())) for text in (first_text, second_text))
+    first, second = (unique_words(_body(text)) for text in (first_text, second_text))
     shared = len(first & second)
     return (shared / min(len(first), len(second)) + shared / len(first | second)) / 2 if shared else 0.0
 

@@ -40,7 +40,6 @@ _VERDICTS = {
     **dict.fromkeys(("skipped", "neutral"), "skipped"),
 }
 
-
 _LATER_RUN_REPORTED = Decision("unchanged", "A later run has already reported on this branch.")
 _DENIED = (
     "The journal was not updated. Give the job `contents: write` or a `token` that may push to it, "
@@ -49,6 +48,8 @@ _DENIED = (
 
 
 class Run:
+    """The run that is reported. Its failures and error are filled in from the API."""
+
     def __init__(self, job: Job) -> None:
         event, variables = job.event, job.variables
         if event("workflow_run.id"):
@@ -65,9 +66,8 @@ class Run:
             # `owner/repo/.github/workflows/ci.yml@refs/heads/main`
             self.workflow_file = variables.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].rpartition("/")[2]
             branch = event("pull_request.head.ref") or variables.get("GITHUB_HEAD_REF")
-            self.branch = (
-                branch or variables.get("GITHUB_REF_NAME") or job.required("GITHUB_REF").split("/", 2)[-1]
-            )
+            branch = branch or variables.get("GITHUB_REF_NAME")
+            self.branch = branch or job.required("GITHUB_REF").split("/", 2)[-1]
             # On a pull request, GITHUB_SHA is a merge that the host made.
             self.commit = event("pull_request.head.sha") or job.required("GITHUB_SHA")
             head_commit, head_repository = "head_commit", "pull_request.head.repo"
@@ -75,15 +75,15 @@ class Run:
         self.head_repository = event(f"{head_repository}.full_name") or job.repository
         self.is_from_fork = self.head_repository != job.repository
         # A fork's branch is `owner:branch`, so that its `main` does not affect our flags.
-        self.place = (
-            f"{self.head_repository.split('/')[0]}:{self.branch}" if self.is_from_fork else self.branch
-        )
+        owner = self.head_repository.partition("/")[0]
+        self.place = f"{owner}:{self.branch}" if self.is_from_fork else self.branch
         self.series = derived_id("\n".join([self.repository.lower(), self.workflow, self.place]))
         self.flag_id = derived_id(f"{self.series} {self.id} {self.attempt}")
         self.url = event("workflow_run.html_url") or f"{job.server}/{job.repository}/actions/runs/{self.id}"
         self.subject = event(f"{head_commit}.message") or event("pull_request.title")
         self.author = Author(*(event(f"{head_commit}.author.{key}") for key in ("name", "email", "username")))
         self.actor = event("pull_request.user.login") or event("workflow_run.actor.login")
+        self.reporter = commit_safe(job.settings.author or "") or ACTION_AUTHOR
         self.failures: list[Failure] = []
         self.error_lines: list[str] = []
 
@@ -158,19 +158,17 @@ def _is_by_teammate(job: Job, run: Run) -> bool:
 
 
 def _push_decision(job: Job, journal: Repository, run: Run, has_failed: bool) -> Decision:
-    author, journal_name = commit_safe(job.settings.author or "") or ACTION_AUTHOR, ""
+    journal_name = ""
 
     def decide(head: str) -> Decision:
         nonlocal journal_name
         manifest, files = read_manifest_at(journal, head), _undated_flags(journal.objects, head)
         flags, journal_name = sorted(_series_flags(files, run), key=lambda flag: flag[:3]), manifest.name
         if has_failed:
-            decision = _decide_on_failure(flags, run, _new_flag(job, run, manifest, author), files)
+            decision = _decide_on_failure(flags, run, _new_flag(job, run, manifest), files)
         else:
-            decision = _resolve_deleted_branches(
-                job, _decide_on_success(flags, run, author), files, run, author
-            )
-        return decision._replace(author=author)
+            decision = _resolve_deleted_branches(job, run, files, _decide_on_success(flags, run))
+        return decision._replace(author=run.reporter)
 
     decision = decide_and_push(job, journal, decide)
     # A push by the job's own token starts no workflow, so `mode: notify` never hears of this flag.
@@ -181,7 +179,7 @@ def _push_decision(job: Job, journal: Repository, run: Run, has_failed: bool) ->
     return decision
 
 
-def _new_flag(job: Job, run: Run, manifest: Manifest, author: str) -> Record:
+def _new_flag(job: Job, run: Run, manifest: Manifest) -> Record:
     """The flag for a failed run. It is for the `target` input, or else for the commit's author."""
     allowed = job.settings.flag_vocabulary or manifest.flag_vocabulary or vocabulary.DEFAULT_FLAG_TYPES
     members = (
@@ -195,7 +193,7 @@ def _new_flag(job: Job, run: Run, manifest: Manifest, author: str) -> Record:
     return Record(
         id=run.flag_id,
         timestamp=times.now(),
-        author=author,
+        author=run.reporter,
         flag_type=vocabulary.choose("flag-type", job.input("flag-type") or vocabulary.BLOCKER, allowed),
         target_user=excerpt(next(filter(None, targets), ""), limits.MAX_NAME_CHARACTERS).lstrip("@ ") or None,
         repository=None if is_local(job.repository_url) else normalize_remote_url(job.repository_url),
@@ -219,24 +217,19 @@ def _decide_on_failure(flags: Sequence[CiFlag], run: Run, new: Record, paths: Co
             if new.content == old.content:
                 return Decision("unchanged", "The open flag already describes this run.", id_of_path(path))
         changed = {name: getattr(new, name) for name in ("flag_type", "target_user", "link", "content")}
-        records, reason = (
-            {path: _with_run(old, run, _FAILED, **changed)},
-            "The open flag now describes this run.",
-        )
+        records = {path: _with_run(old, run, _FAILED, **changed)}
+        reason = "The open flag now describes this run."
         return Decision("updated", reason, id_of_path(path), records, f"Update flag: {subject}")
-    if run.flag_id in map(id_of_path, paths) or (
-        flags and flags[-1].order == order and not flags[-1].is_green
-    ):
+    was_flagged = flags and flags[-1].order == order and not flags[-1].is_green
+    if was_flagged or run.flag_id in map(id_of_path, paths):
         return Decision("unchanged", "Someone has already closed the flag for this run.")
     # The path has no date: a job is not told its run's date, and each report of a run must use the same path.
-    path = Placement(paths).place(run.flag_id, None, is_flag=True)
+    records = {Placement(paths).place(run.flag_id, None, is_flag=True): _with_run(new, run, _FAILED)}
     subject = f"Flag {new.flag_type}{f' for {new.target_user}' if new.target_user else ''}: {subject}"
-    return Decision(
-        "flagged", "A flag was passed.", run.flag_id, {path: _with_run(new, run, _FAILED)}, subject
-    )
+    return Decision("flagged", "A flag was passed.", run.flag_id, records, subject)
 
 
-def _decide_on_success(flags: Sequence[CiFlag], run: Run, author: str) -> Decision:
+def _decide_on_success(flags: Sequence[CiFlag], run: Run) -> Decision:
     """Decides which open flags a green run resolves."""
     open_flags = [flag for flag in flags if not flag.record.resolutions]
     if not open_flags:
@@ -246,17 +239,13 @@ def _decide_on_success(flags: Sequence[CiFlag], run: Run, author: str) -> Decisi
     if (run.id, run.attempt) <= flags[-1].order:
         return Decision("unchanged", "The open flag is about this run or a later one.", newest_id)
     success_text = f"{excerpt(run.workflow)} passed on {excerpt(run.place)}"
-    resolution = Resolution(author, times.now(), f"{success_text} at {run.commit[:7]}: {run.url}")
-    records = {
-        flag.path: _with_run(flag.record, run, _PASSED, resolutions=(resolution,)) for flag in open_flags
-    }
+    resolved = (Resolution(run.reporter, times.now(), f"{success_text} at {run.commit[:7]}: {run.url}"),)
+    records = {flag.path: _with_run(flag.record, run, _PASSED, resolutions=resolved) for flag in open_flags}
     subject = f"Resolve {open_flags[-1].record.flag_type} {newest_id}: {success_text}"
     return Decision("resolved", "The flag was resolved.", newest_id, records, subject)
 
 
-def _resolve_deleted_branches(
-    job: Job, decision: Decision, files: Mapping[str, bytes], run: Run, author: str
-) -> Decision:
+def _resolve_deleted_branches(job: Job, run: Run, files: Mapping[str, bytes], decision: Decision) -> Decision:
     """Also resolves the repository's open flags whose branch or tag is gone, since no run there can pass now."""
     records, exists = {}, cache(lambda branch: job.api.has_branch_or_tag(branch))
     with job.warn_on_api_failure():
@@ -265,7 +254,7 @@ def _resolve_deleted_branches(
                 case {"repository": run.repository, "branch": str(branch)} if branch != run.branch:
                     # A token that may not see branches is told that there are none, not even the run's.
                     if not record.resolutions and not exists(branch) and exists(run.branch):
-                        resolution = Resolution(author, times.now(), f"{excerpt(branch)} was deleted.")
+                        resolution = Resolution(run.reporter, times.now(), f"{excerpt(branch)} was deleted.")
                         records[path] = replace(record, resolutions=(resolution,))
     if not records:
         return decision

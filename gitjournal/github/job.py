@@ -127,16 +127,13 @@ class Job:
         event = self.variables.get("GITHUB_EVENT_NAME")
         if self.variables.get("GITHUB_ACTOR") == "dependabot[bot]" and event in _RESTRICTED_FOR_DEPENDABOT:
             return True
-        return (
-            event in _RESTRICTED_FOR_FORKS
-            and self.event("pull_request.head.repo.full_name") != self.repository
-        )
+        source = self.event("pull_request.head.repo.full_name")
+        return event in _RESTRICTED_FOR_FORKS and source != self.repository
 
     @property
     def pull_request(self) -> PullRequest:
-        author, base, head = (
-            self.event(f"pull_request.{key}") for key in ("user.login", "base.sha", "head.sha")
-        )
+        author = self.event("pull_request.user.login")
+        base, head = self.event("pull_request.base.sha"), self.event("pull_request.head.sha")
         if not (author and base and head):
             raise InvalidInput(
                 f"`mode: {self.input('mode')}` needs a pull request, and this event has none.",
@@ -155,11 +152,8 @@ class Job:
             return "private"
         if journal.name.lower() == self.repository.lower():
             return "here"
-        return (
-            "public"
-            if Api(self._api_url, self.journal_sign_in.token, journal.name).is_public()
-            else "private"
-        )
+        api = Api(self._api_url, self.journal_sign_in.token, journal.name)
+        return "public" if api.is_public() else "private"
 
     @contextmanager
     def journal(self) -> Iterator[Repository]:

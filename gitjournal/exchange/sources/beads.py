@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,8 @@ _STATUSES = {status: status for status in vocabulary.STATUSES} | {
     _TOMBSTONE: vocabulary.CANCELLED,
 }
 # These issue types are not tasks, so they do not become to-dos.
-_OTHER_TYPES = {"decision": "project_decision", "message": vocabulary.DISCUSSION} | dict.fromkeys(
-    ("event", "agent", "role", "rig"), "other"
-)
+_OTHER_TYPES = {"decision": "project_decision", "message": vocabulary.DISCUSSION}
+_OTHER_TYPES |= dict.fromkeys(("event", "agent", "role", "rig"), "other")
 _LINK_TYPES = {
     "blocks": "blocked_by",
     "waits-for": "blocked_by",
@@ -68,7 +68,7 @@ class _Issue:
     def is_deleted(self) -> bool:
         return self.status == _TOMBSTONE
 
-    @property
+    @cached_property
     def why_private(self) -> str:
         if is_true(self.line.fields.get("ephemeral") or self.line.fields.get("wisp")):
             return "beads keeps an ephemeral issue on one machine"

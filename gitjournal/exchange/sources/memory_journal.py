@@ -14,15 +14,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from gitjournal.calls.call import Call
 from gitjournal.errors import Conflict, InvalidInput
 from gitjournal.exchange.incoming import Incoming, Source, plain_values, tolerant_record
-from gitjournal.exchange.sources.formats import NoteKind, PathFormat, check_front_matter, without_nulls
+from gitjournal.exchange.sources.formats import (
+    NoteKind,
+    PathFormat,
+    check_front_matter,
+    unsupported,
+    without_nulls,
+)
 from gitjournal.exchange.sources.note import Note
 from gitjournal.git.committing import UNKNOWN
-from gitjournal.git.disk import remove_file
+from gitjournal.git.disk import stamp_of
 from gitjournal.records import fields, vocabulary
 from gitjournal.records.paths import derived_id
 from gitjournal.records.record import Link
@@ -47,7 +53,6 @@ _NO_TEXT = "(no text)"
 _DAMAGED = re.compile(r'\s*---\s+\{\s*"mj_id"')
 
 _SIGNATURE = b"SQLite format 3\0"
-_DATABASE_SUFFIXES = ("", "-wal", "-journal")
 
 
 class Row(NamedTuple):
@@ -130,11 +135,7 @@ def _parse_context(value: Any, adjustments: list[str]) -> dict[str, Any]:
 def _flag_fields(text: str, tags: Any, context: Mapping[str, Any], adjustments: list[str]) -> dict[str, Any]:
     """Works out a flag's fields from its JSON context, or failing that from its text and tags."""
     start = _FLAG_START.match(text)
-    listed = [tag for tag in tags if isinstance(tag, str)] if isinstance(tags, list) else []
-    tagged = [
-        next((tag[len(sign) :] for tag in listed if tag.startswith(sign)), None) for sign in ("flag:", "@")
-    ]
-    flag_type, target = start.groups() if start else tagged
+    flag_type, target = start.groups() if start else (_tagged(tags, "flag:"), _tagged(tags, "@"))
     flag_type = context.get("flag_type") or flag_type
     if not str(flag_type or "").strip():
         adjustments.append("this flag has no type, so it is an `fyi`")
@@ -163,6 +164,11 @@ def _flag_fields(text: str, tags: Any, context: Mapping[str, Any], adjustments: 
         "content": message,
         "resolutions": [resolution] if is_resolved else None,
     }
+
+
+def _tagged(tags: Any, prefix: str) -> str | None:
+    listed = map(str, tags if isinstance(tags, list) else ())
+    return next((tag.removeprefix(prefix) for tag in listed if tag.startswith(prefix)), None)
 
 
 def _add_link(start: Incoming, end: Incoming | None, relation: Relation) -> None:
@@ -199,9 +205,8 @@ def _read_notes(notes: Sequence[Note], call: Call) -> Source:
 
 def _relations(notes: Sequence[Note]) -> Iterator[Relation]:
     """Yields each link once. The export lists it at both ends, with nothing to tell which is its start."""
-    flags = {
-        str(note.value("mj_id")) for note in notes if note.value("entry_type") == vocabulary.FLAG_ENTRY_TYPE
-    }
+    types = {str(note.value("mj_id")): note.value("entry_type") for note in notes}
+    flags = {row_id for row_id, entry_type in types.items() if entry_type == vocabulary.FLAG_ENTRY_TYPE}
     ends = {
         (str(note.value("mj_id")), str(link.get("target_id")), str(link.get("type") or ""))
         for note in notes
@@ -229,53 +234,29 @@ def _starts_here(here: str, there: str, kind: str, flags: set[str]) -> bool:
 
 def _read_database(path: Path, call: Call) -> Source:
     call.progress("Reading the database", 0, 0)
+    # Even a read-only connection writes beside a database in WAL mode, and an immutable one ignores the WAL.
+    files = [Path(f"{path}{suffix}") for suffix in ("", "-wal", "-journal")]
     with tempfile.TemporaryDirectory() as scratch:
-        copy = Path(scratch, "source.db")
-        _copy_database(path, copy)
+        before = list(map(stamp_of, files))
+        for file in files:
+            with suppress(FileNotFoundError):
+                shutil.copyfile(file, Path(scratch, file.name))
+        if list(map(stamp_of, files)) != before:
+            raise Conflict(f"{path} changed while it was read.", "Try again, or stop memory-journal first.")
         try:
-            with closing(sqlite3.connect(copy)) as database:
+            with closing(sqlite3.connect(Path(scratch, path.name))) as database:
                 database.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
                 return _read_tables(path, database)
         except sqlite3.DatabaseError as error:
-            raise InvalidInput(
-                f"{path} cannot be read: {error}.",
-                "Import a backup of it, or an export that memory-journal made.",
-            ) from None
-
-
-def _refuse_side_file(path: Path, call: Call) -> NoReturn:
-    raise InvalidInput(f"{path} is only a part of a database.", f"Import {path.name[:-4]}, beside it.")
-
-
-def _copy_database(path: Path, copy: Path) -> None:
-    """Copies the database with its WAL and rollback journal, again if they change meanwhile.
-
-    Even a read-only connection writes beside a database in WAL mode, and an immutable one ignores the WAL.
-    """
-    for _ in range(3):
-        before = _sizes_and_times(path)
-        for suffix in _DATABASE_SUFFIXES:
-            remove_file(Path(f"{copy}{suffix}"))
-            with suppress(FileNotFoundError):
-                shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
-        if _sizes_and_times(path) == before:
-            return
-    raise Conflict(f"{path} keeps changing while it is read.", "Stop memory-journal, then try again.")
-
-
-def _sizes_and_times(path: Path) -> list[tuple[int, int]]:
-    stats = [file.stat() for suffix in _DATABASE_SUFFIXES if (file := Path(f"{path}{suffix}")).exists()]
-    return [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+            advice = "Import a backup of it, or an export that memory-journal made."
+            raise InvalidInput(f"{path} cannot be read: {error}.", advice) from None
 
 
 def _read_tables(path: Path, database: sqlite3.Connection) -> Source:
     # Tables only: a view of that name could run for ever.
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     if "memory_journal" not in tables:
-        raise InvalidInput(
-            f"{path} is an unsupported kind of SQLite file: it has no memory_journal table.",
-            "Give memory-journal's database, with its -wal file beside it if it has one.",
-        )
+        raise unsupported(path, "it is a SQLite file with no memory_journal table, so ")
 
     def table(name: str) -> Iterator[dict[str, Any]]:
         if name in tables:
@@ -300,5 +281,4 @@ def _read_tables(path: Path, database: sqlite3.Connection) -> Source:
 
 
 DATABASE = PathFormat(40, lambda _, start: start.startswith(_SIGNATURE), _read_database)
-DATABASE_PART = PathFormat(50, lambda path, _: path.name.endswith(("-wal", "-shm")), _refuse_side_file)
 NOTES = NoteKind(20, lambda note: bool(note.value("mj_id") or _DAMAGED.match(note.body)), _read_notes)

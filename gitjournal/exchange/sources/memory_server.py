@@ -90,17 +90,13 @@ def _add_line(entities: dict[str, _Entity], line: Line) -> None:
         raise BadFile("it is deleted in the source")
     if _is_relation(line.fields):
         _add_relation(entities, line)
-    elif (
-        (_is_entity(line.fields) or line.fields.get("type") == "entity")
-        and isinstance(name, str)
-        and name.strip()
-    ):
+    elif not (_is_entity(line.fields) or line.fields.get("type") == "entity"):
+        raise BadFile("it is neither an entity nor a relation with `from`, `to` and `relationType`")
+    elif isinstance(name, str) and name.strip():
         name = normalized("NFC", name)
         entities.setdefault(name, _Entity(name, line.name)).add_line(line)
     else:
-        raise BadFile(
-            "it is neither an entity with a `name`, nor a relation with `from`, `to` and `relationType`"
-        )
+        raise BadFile("the entity has no `name`")
 
 
 def _add_relation(entities: dict[str, _Entity], line: Line) -> None:

@@ -9,10 +9,11 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from itertools import islice
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from markdown_it import MarkdownIt
 
 from gitjournal.exchange.exporting import MARK, PERSONAL, split_front_matter
 from gitjournal.exchange.incoming import plain_values
@@ -22,12 +23,9 @@ from gitjournal.records.text import excerpt, normalized
 from gitjournal.records.vocabulary import loose_term
 from gitjournal.records.yaml_files import BadFile, Bare, read_yaml
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-
-
 SUFFIXES = (".md", ".markdown", ".mdc", ".txt")
 
+_BLOCK_PARSER = MarkdownIt().disable("inline")
 _BLANK_LINES = re.compile(r"\A\s*\n")
 _MAY_HOLD_CODE = re.compile(r"```|~~~|    |\t")
 _PASTED = re.compile(r"^commit [0-9a-f]{7,}.*(?:\n.+)*|<pre\b(?s:.*?)(?:</pre>|\Z)", re.MULTILINE)
@@ -134,7 +132,7 @@ class Note:
     def prose(self) -> str:
         """The body, with the lines of its code blocks left blank."""
         lines = self.body.split("\n")
-        for block in _block_parser().parse(self.body) if _MAY_HOLD_CODE.search(self.body) else ():
+        for block in _BLOCK_PARSER.parse(self.body) if _MAY_HOLD_CODE.search(self.body) else ():
             if block.type in ("fence", "code_block") and block.map:
                 first, end = block.map
                 lines[first:end] = [""] * (end - first)
@@ -153,10 +151,7 @@ class Note:
 
     def value(self, *keys: str) -> Any:
         """Returns the value of the first of these keys that the front matter sets, however it is spelt."""
-        for key in keys:
-            if value := self._by_key.get(key.replace("_", "")):
-                return value
-        return None
+        return next(filter(None, (self._by_key.get(key.replace("_", "")) for key in keys)), None)
 
 
 def read_note(file: Path, name: str) -> Note:
@@ -202,9 +197,7 @@ def with_loose_front(note: Note, adjustments: list[str]) -> Note:
             fields |= read_yaml(pair[0].encode()).fields
         except BadFile as error:
             fields[pair[1]] = (pair[2] or "").strip()
-            adjustments.append(
-                f"{excerpt(pair[1])!r} in its front matter is taken as plain text: {error.problem}"
-            )
+            adjustments.append(f"{excerpt(pair[1])!r} in its front matter is taken as text: {error.problem}")
     return replace(note, body=body, front=fields, front_problem=None)
 
 
@@ -226,14 +219,6 @@ def _parse_toml_or_logseq_front(note: Note, adjustments: list[str]) -> Note:
     return replace(note, body=note.body[match.end() :], front=fields)
 
 
-@cache
-def _block_parser() -> "MarkdownIt":
-    # Imported late, since every server loads the importers and few use them.
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt().disable("inline")
-
-
 def _key_pattern(names: str, value: str = "") -> re.Pattern[str]:
     """Matches a key and its value as YAML, TOML, JSON, a comment, an inline field or a table writes them."""
     start = rf"(?:^|[{{,\[(]|<!--|%%)[- \t>#+|{_QUOTES}]{{0,40}}+"
@@ -245,14 +230,10 @@ _SET_TO_YES = _key_pattern(f"{_PRIVATE_KEY}|secret|sensitive", _YES)
 _VARIANT_SET_TO_YES = _key_pattern(f"{_PRIVATE_VARIANT}|{_DO_NOT_SHARE}", _YES)
 _NOT_SET_TO_NO = _key_pattern(_PRIVATE_KEY, f"(?!{_NO})")
 _NOT_FOR_SHARING = _key_pattern("(?:is[ _-]?)?(?:shared?|share?able|sharing|public)|(?:dg-)?publish", _NO)
-_VISIBILITY = _key_pattern(
-    "visibility|access|privacy|audience|classification|sensitivity|sharing|scope|status|type",
-    rf"(?:{_WORDS}\b|(?:(?:only|just)[ _-]?)?(?:me|myself)(?:[ _-]only)?(?![\w-]))",
-)
-_RESTRICTED = _key_pattern(
-    "visibility|access|privacy|audience|classification|sensitivity|sharing",
-    r"(?:secret|hidden|restricted|sensitive)\b",
-)
+_AUDIENCE_KEYS = "visibility|access|privacy|audience|classification|sensitivity|sharing"
+_ONLY_ME = r"(?:(?:only|just)[ _-]?)?(?:me|myself)(?:[ _-]only)?(?![\w-])"
+_VISIBILITY = _key_pattern(f"{_AUDIENCE_KEYS}|scope|status|type", rf"(?:{_WORDS}\b|{_ONLY_ME})")
+_RESTRICTED = _key_pattern(_AUDIENCE_KEYS, r"(?:secret|hidden|restricted|sensitive)\b")
 _ABOUT_THE_USER = _key_pattern("type", r"user(?![\w-]| +\w)")
 _TAG_LIST = _key_pattern("tags?|labels?|keywords|categor(?:y|ies)", r"([^\n]*+(?:\n+(?:[ \t]|- )[^\n]*+)*+)")
 _TITLE = _key_pattern("title", r"([^\n]*+)")
@@ -328,11 +309,11 @@ def _is_mention(text: str, tag: re.Match[str]) -> bool:
     return is_object or bool(is_in_sentence and _CODE_WORD.search(before + after))
 
 
-def _opening_lines(note: Note) -> Iterator[str]:
+def _opening_lines(note: Note) -> list[str]:
     prose = _normalize(note.prose)
     if note.front_problem and (head := _HEAD.match(prose)):
         prose = prose[head.end() :]
-    return islice(filter(str.strip, prose.split("\n")), _OPENING_LINES)
+    return [line for line in prose.split("\n") if line.strip()][:_OPENING_LINES]
 
 
 def _has_label(line: str) -> bool:
@@ -346,9 +327,8 @@ def _is_private_name(name: str) -> bool:
 def _has_mark_in_name(note: Note) -> bool:
     # A note on private networks uses the word in its text too.
     start = _PRIVATE_START.match(note.file.stem)
-    return bool(
-        _PRIVATE_ENDING.search(note.file.stem) or (start and start[1].lower() not in note.body.lower())
-    )
+    is_mark = start is not None and start[1].lower() not in note.body.lower()
+    return is_mark or _PRIVATE_ENDING.search(note.file.stem) is not None
 
 
 def _private_folder_above(file: Path) -> Path | None:

@@ -31,8 +31,8 @@ _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*\]|(\[\s*)?\{\s*")')
 _HEAD_CHARACTERS = 300
 
 
-def _is_exported_entry(note: Note) -> bool:
-    return MARK in note.front or _DAMAGED.match(note.body) is not None
+def _is_export(note: Note) -> bool:
+    return MARK in note.front or bool(_DAMAGED.match(note.body)) or note.body.startswith(DOCUMENT_MARK)
 
 
 def _from_fields(name: str, exported: Mapping[str, Any]) -> Incoming:
@@ -98,7 +98,7 @@ def _read_document(path: Path, call: Call) -> Source:
 def _read_notes(notes: Sequence[Note], call: Call) -> Source:
     source = Source(EXPORT_SOURCE)
     for note in notes:
-        if _is_exported_entry(note):
+        if MARK in note.front or _DAMAGED.match(note.body):
             with source.reading(note.name):
                 source.items.append(from_note(note))
         else:
@@ -110,8 +110,7 @@ def _read_notes(notes: Sequence[Note], call: Call) -> Source:
 
 def _refuse_journal(path: Path, call: Call) -> NoReturn:
     raise InvalidInput(
-        f"{path} is a journal itself.",
-        "Run `gitjournal export --team` with that folder, and import the result.",
+        f"{path} is a journal itself.", "Run `gitjournal export --team` with it, and import that."
     )
 
 
@@ -170,6 +169,4 @@ def _parse_json(path: Path, text: bytes | str) -> Any:
 JOURNAL_FOLDER = PathFormat(10, lambda path, _: (path / MANIFEST).is_file(), _refuse_journal)
 DOCUMENT = PathFormat(60, lambda _, start: DOCUMENT_MARK.encode() in start.split(b"\n")[0], _read_document)
 JSON_EXPORT = PathFormat(80, _is_json, _read_json)
-NOTES = NoteKind(
-    10, lambda note: _is_exported_entry(note) or note.body.startswith(DOCUMENT_MARK), _read_notes
-)
+NOTES = NoteKind(10, _is_export, _read_notes)
