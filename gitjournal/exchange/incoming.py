@@ -115,9 +115,8 @@ def _add_history(checkout: Checkout, files: list[SourceFile]) -> None:
 
     for name, file in names.items():
         file.checkout, file.has_ancestor = checkout, has_ancestor
-        file.place = file.place._replace(
-            folder_in_repository=folder_of(name), repository=repository, head=head
-        )
+        file.place = file.place._replace(repository=repository, head=head)
+        file.place = file.place._replace(folder_in_repository=folder_of(name))
         if origin := origins.get(name):
             file.first = origin.first
             file.earlier_names = tuple((folder_of(old), Path(old).name) for old in origin.earlier_paths)
@@ -317,10 +316,9 @@ class Report:
         """The counts, with at most `limit` reasons per outcome and `limit` names per reason."""
         groups: dict[str, defaultdict[str, list[str]]] = {outcome: defaultdict(list) for outcome in OUTCOMES}
         for file in self._files:
+            outcome = ADJUSTED if file["outcome"] == IMPORTED else file["outcome"]
             for reason in file["reasons"]:
-                groups[ADJUSTED if file["outcome"] == IMPORTED else file["outcome"]][reason].append(
-                    file["name"]
-                )
+                groups[outcome][reason].append(file["name"])
         details: list[ReportDetail] = []
         for outcome, by_reason in groups.items():
             for reason, names in sorted(by_reason.items(), key=lambda group: -len(group[1]))[:limit]:

@@ -29,6 +29,7 @@ from gitjournal.records.trailers import EXPORT_SOURCE, ImportSubject
 _MIN_SIMILARITY = 0.5
 _MAX_COMPARED = 50
 _TITLE_LINE = re.compile(r"\A# .*\n")
+_Age = Literal["later", "earlier", "unclear"]
 
 ALREADY_IMPORTED = "the journal has it"
 OTHER_VERSION_KEPT = "the journal has another version of it, which is kept"
@@ -79,6 +80,10 @@ class ImportedEntry:
                 place = places.get(str(self.id), Place(changed=commit.committer.time))
                 versions.append(Version(fields, place, commit.committer.name))
         return versions
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.record.content, *(version.text for version in self.versions)]
 
 
 def _imported_entries(clone: Clone) -> Iterator[ImportedEntry]:
@@ -151,8 +156,8 @@ class _Matcher:
             for note in notes:
                 if note not in self._matches and (entry := next(rule(note), None)):
                     self._match(note, entry)
-        for _, note, entry in sorted(self._edited_copies(notes), key=lambda pair: -pair[0]):
-            if note not in self._matches and entry not in self._matched:
+        for score, note, entry in sorted(self._possible_copies(notes), key=lambda pair: -pair[0]):
+            if score >= _MIN_SIMILARITY and note not in self._matches and entry not in self._matched:
                 self._match(note, entry)
         return self._matches
 
@@ -173,9 +178,8 @@ class _Matcher:
             yield from (entry for entry in entries if not _is_elsewhere(note.file, entry))
 
     def _same_text(self, note: Updatable) -> Iterator[ImportedEntry]:
-        for entry in self._unmatched("name", _source_name(note.record)):
-            if _is_same_text(note, entry.record.content, *(version.text for version in entry.versions)):
-                yield entry
+        entries = self._unmatched("name", _source_name(note.record))
+        return (entry for entry in entries if _is_same_text(note, *entry.texts))
 
     def _moved(self, note: Updatable) -> Iterator[ImportedEntry]:
         for folder, name in note.file.earlier_names:
@@ -191,8 +195,8 @@ class _Matcher:
             if is_gone and (not folders or note.file.place.folder in folders):
                 yield entry
 
-    def _edited_copies(self, notes: list[Updatable]) -> Iterator[tuple[float, Updatable, ImportedEntry]]:
-        """The notes that are like an entry of their name, from a folder that theirs may be a copy of."""
+    def _possible_copies(self, notes: list[Updatable]) -> Iterator[tuple[float, Updatable, ImportedEntry]]:
+        """Each note's similarity to the entries of its name, from a folder that its own may be a copy of."""
         copied_folders = {
             (note.file.place.folder, place.folder)
             for note in notes
@@ -208,9 +212,8 @@ class _Matcher:
                     or (is_teammates and here.folder_name == place.folder_name)
                     for place in entry.places
                 )
-                score = _similarity(note.record.content, entry.record.content)
-                if is_copy and score >= _MIN_SIMILARITY and not _is_elsewhere(note.file, entry):
-                    yield score, note, entry
+                if is_copy and not _is_elsewhere(note.file, entry):
+                    yield max(_similarity(note.record.content, text) for text in entry.texts), note, entry
 
 
 def _is_elsewhere(file: SourceFile, entry: ImportedEntry) -> bool:
@@ -290,11 +293,8 @@ def compute_update(
     if all(current.conflicts.get(name) == values for name, values in record.conflicts.items()):
         return incoming.UPDATED, "its entry follows the change", record
     cause = "its entry was changed too" if age == "later" else "it may not be a later version of its entry"
-    return (
-        incoming.CONFLICTS,
-        f"{cause}, so both versions are kept; `gitjournal conflicts` shows them",
-        record,
-    )
+    reason = f"{cause}, so both versions are kept; `gitjournal conflicts` shows them"
+    return incoming.CONFLICTS, reason, record
 
 
 def _note_fields(note: Updatable, base: Fields, ours: Fields) -> Fields:
@@ -326,9 +326,7 @@ def _cited_paths(fields: Fields) -> list[str]:
     return [citation.get("glob") or citation.get("path") for citation in fields.get("citations", ())]
 
 
-def _relative_age(
-    note: Updatable, theirs: Fields, versions: list[Version]
-) -> Literal["later", "earlier", "unclear"]:
+def _relative_age(note: Updatable, theirs: Fields, versions: list[Version]) -> _Age:
     """The note's age beside the version that was last imported: by git, then by file times, then by its text."""
     *earlier, last = versions
     now, then = note.file.place, last.place

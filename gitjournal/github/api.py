@@ -278,9 +278,8 @@ class Api:
             raise self._record_outage(purpose, f"{self._host} did not answer as GitHub's API does") from None
 
     def _record_outage(self, purpose: str, cause: str) -> ApiFailure:
-        self._outage = ApiFailure(
-            f"Could not {purpose}: {cause}.", "Check GITHUB_API_URL, or try again later."
-        )
+        hint = "Check GITHUB_API_URL, or try again later."
+        self._outage = ApiFailure(f"Could not {purpose}: {cause}.", hint)
         return self._outage
 
 

@@ -23,19 +23,17 @@ def run_notify(job: Job) -> None:
         return
     with job.journal() as journal:
         if ref != journal.branch_ref:
-            job.report.warn(
-                f"Nothing was posted: this push is not to the journal's branch, {journal.branch}."
-            )
+            job.report.warn(f"Nothing was posted: only a push to the branch {journal.branch} counts.")
             return
         remote = ScratchRemote(journal, job.journal_sign_in)
         old, new = (remote.fetch_commit(commit, with_history=False) for commit in (before, after))
         name, flags = read_manifest_at(journal, new).name, _new_flags(journal, old, new)
-    # An earlier attempt of this run that passed has posted these flags.
-    earlier_attempts = range(1, job.number("GITHUB_RUN_ATTEMPT", "1"))
-    if not flags or any(
-        job.api.has_passed(job.number("GITHUB_RUN_ID"), number) for number in earlier_attempts
-    ):
+    if not flags:
         return
+    # An earlier attempt of this run that passed has posted these flags.
+    for attempt in range(1, job.number("GITHUB_RUN_ATTEMPT", "1")):
+        if job.api.has_passed(job.number("GITHUB_RUN_ID"), attempt):
+            return
     problems = job.post_flags(job.notify_urls, name, flags)
     # Fail only if every address failed, since a rerun would repeat the messages that were delivered.
     has_posted = len(problems) < len(job.notify_urls)

@@ -30,9 +30,7 @@ _MAX_RELATED = 10
 _MAX_STALE = 30
 _MAX_CANDIDATES = 1_000
 _ENTRY_CHARACTERS = 1_000
-_STALE_ADVICE = (
-    "Correct each one, or cite the new code to confirm it; `gitjournal recall --stale` lists them."
-)
+_STALE_ADVICE = "Correct each, or cite the new code to confirm it; `gitjournal recall --stale` lists them."
 
 _Annotated = list[tuple[Entry, list[str]]]
 

@@ -82,9 +82,7 @@ class _Snapshot:
                 raise PermissionDenied(f"{login} is not a member of the journal.", "Ask a manager.")
             if permissions.refusal(self._manifest, actor, path, old, new):
                 # The rule is not quoted, since more people may read the reply than the journal.
-                raise PermissionDenied(
-                    f"The journal's policy does not let {login} write this.", "Ask a manager."
-                )
+                raise PermissionDenied(f"The journal's rules forbid this to {login}.", "Ask a manager.")
         return path
 
 
@@ -111,10 +109,9 @@ class _Comment:
         # This version may be by a maintainer, and not the commenter.
         self.editor = job.event("sender.login") or self.login
         self.timestamp = times.now()
+        written = job.event(f"{key}.created_at") or job.event(f"{key}.submitted_at")
         with suppress(ValueError):
-            self.timestamp = fields.timestamp(
-                job.event(f"{key}.created_at") or job.event(f"{key}.submitted_at")
-            )
+            self.timestamp = fields.timestamp(written)
         if key == "review":
             self.kind, self.api_path = "review", f"/pulls/{self.number}/reviews/{self.id}"
         elif request_key == "issue":
@@ -133,9 +130,8 @@ def _remember_comment(job: Job, key: str) -> Decision:
     # The host is asked, since an event's `author_association` is also MEMBER for someone who may only read.
     if not (is_by_person and all(map(job.api.may_write, {comment.login, comment.editor}))):
         return _NO_WRITE_ACCESS
-    decision = _save(
-        job, partial(_decide_comment, job, comment, text, cache(partial(_cite_reviewed_code, job)))
-    )
+    citations = cache(partial(_cite_reviewed_code, job))
+    decision = _save(job, partial(_decide_comment, job, comment, text, citations))
     # A remembered comment gets a reaction. A refusal gets a reply, and so does a review, which takes no reactions.
     reply = decision.reason if decision.result == "refused" else None
     if decision.record_id and key == "review":
@@ -232,9 +228,7 @@ def _read_proposed(job: Job) -> dict[int, tuple[Paragraph, str]]:
     request = job.pull_request
     messages = list(job.api.commit_messages(request.number).items())
     if job.number("pull_request.commits", "0") > len(messages):
-        job.report.warn(
-            f"The host lists only {len(messages)} commits, so the others' messages were not read."
-        )
+        job.report.warn(f"The host lists only {len(messages)} commits, so the others were not read.")
     # GitHub lists the oldest commit first, and Gitea the newest.
     if messages and messages[0][0] != request.head:
         messages.reverse()
@@ -270,13 +264,8 @@ def _decide_merged(
         except RemoteFailure as error:
             job.report.warn(f"The entries cite no code. {error.message}")
         for entry_id in new_ids:
-            paragraph, commit = proposed[entry_id]
             try:
-                record = (
-                    _with_citations(job, paragraph, _project_at(code, commit))
-                    if code
-                    else paragraph.to_record()
-                )
+                record = _paragraph_record(job, code, *proposed[entry_id])
                 record = replace(
                     record,
                     id=entry_id,
@@ -302,7 +291,10 @@ def _decide_merged(
     return Decision("remembered", reason, ids[0], records, subject, author)
 
 
-def _with_citations(job: Job, paragraph: Paragraph, project: Project) -> Record:
+def _paragraph_record(job: Job, code: Repository | None, paragraph: Paragraph, commit: str) -> Record:
+    if code is None:
+        return paragraph.to_record()
+    project = _project_at(code, commit)
     citations: list[Citation] = []
     for typed in limits.clean_tags(paragraph.values_of("cites"))[: limits.MAX_CITATIONS]:
         citations += _cite(job, project, typed, re.split("[#:]", typed)[0])

@@ -98,11 +98,8 @@ def propose(
     server = next(filter(repository.is_on, (own_server, *_KNOWN_SERVERS)), None) if repository else None
     hint = "The branch is pushed. Open its pull request"
     if not (repository and server):
-        return {
-            **view,
-            "opened": False,
-            "hint": f"{hint} from {proposal.branch} into {proposal.base} on {remote}",
-        }
+        where = f"from {proposal.branch} into {proposal.base} on {remote}"
+        return {**view, "opened": False, "hint": f"{hint} {where}"}
     # The token is used only for a repository on the API's own server.
     if server == own_server and (url := _open_pull_request(call, proposal, api_url, repository.name)):
         return {**view, "opened": True, "url": url}

@@ -79,6 +79,38 @@ def test_a_renamed_note_updates_its_entry_without_restoring_a_deleted_one(desk, 
     assert desk.contents() == ["# Pool size\n\nTen at most."]
 
 
+def test_an_edited_note_in_a_copied_folder_updates_its_entry(desk, tmp_path):
+    folder = folder_of(tmp_path / "notes", {"a.md": "Ten at most.", "b.md": "Unchanged."})
+    desk.bring(folder)
+    copy = folder_of(shutil.copytree(folder, tmp_path / "copy"), {"a.md": "Ten at most, for now."})
+    assert changes(desk.bring(copy)) == {"updated": 1}
+
+
+def test_an_edited_copy_conflicts_with_an_entry_that_was_rewritten(desk, tmp_path):
+    folder = folder_of(tmp_path / "notes", {"a.md": "Ten at most.", "b.md": "Unchanged."})
+    desk.bring(folder)
+    (entry,) = (entry for entry in desk.entries() if "Ten" in entry.record.content)
+    desk.call("team_update_entry", entry_id=entry.id, content="No limit.")
+    copy = folder_of(shutil.copytree(folder, tmp_path / "copy"), {"a.md": "Ten at most, for now."})
+    assert changes(desk.bring(copy)) == {"conflicts": 1}
+
+
+def test_a_note_that_was_moved_and_edited_in_git_updates_its_entry(desk, tmp_path):
+    text = "One\ntwo\nthree\nfour\n"
+    committed(code := tmp_path / "code", {"old/a.md": text}, "Ann", "2021-02-03")
+    desk.bring(code)
+    git(code, "rm", "--quiet", "old/a.md")
+    committed(code, {"new/b.md": f"{text}five"}, "Ann", "2021-03-03")
+    assert changes(desk.bring(code)) == {"updated": 1}
+
+
+def test_a_teammates_edited_copy_of_a_note_updates_its_entry(alice, bob, tmp_path):
+    alice.run("import", folder_of(tmp_path / "ours/notes", {"a.md": "Ten at most."}))
+    sync_all(alice, bob)
+    copy = folder_of(tmp_path / "theirs/notes", {"a.md": "Ten at most, for now."})
+    assert changes(bob.json("import", copy)) == {"updated": 1}
+
+
 def test_a_teammates_stale_checkout_does_not_revert_an_edit(alice, bob, tmp_path):
     committed(tmp_path / "code", {"a.md": "Ten."}, "Ann", "2021-02-03")
     git(tmp_path, "clone", "code", "stale")

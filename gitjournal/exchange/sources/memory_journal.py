@@ -19,13 +19,8 @@ from typing import Any, NamedTuple
 from gitjournal.calls.call import Call
 from gitjournal.errors import Conflict, InvalidInput
 from gitjournal.exchange.incoming import Incoming, Source, plain_values, tolerant_record
-from gitjournal.exchange.sources.formats import (
-    NoteKind,
-    PathFormat,
-    check_front_matter,
-    unsupported,
-    without_nulls,
-)
+from gitjournal.exchange.sources import formats
+from gitjournal.exchange.sources.formats import NoteKind, PathFormat, unsupported, without_nulls
 from gitjournal.exchange.sources.note import Note
 from gitjournal.git.committing import UNKNOWN
 from gitjournal.git.disk import stamp_of
@@ -45,6 +40,8 @@ _KEPT_COLUMNS = (
     *("issue_number", "issue_url", "pr_number", "pr_url", "pr_status"),
     *("workflow_run_id", "workflow_name", "workflow_status"),
 )
+_FRONT_MATTER_KEYS = {"id": "mj_id", "significance_type": "significance"}
+_FRONT_MATTER_KEYS |= {key: key for key in ("entry_type", "author", "tags", "timestamp", "deleted_at")}
 _FLAG_KEYS = ("flag_type", "target_user", "link", "resolved", "resolved_at", "resolution")
 _FLAG_START = re.compile(r"flag:([^\n:]{1,200}?)(?:\s—\s@([^\n]{1,200}?))?:\s")
 _RESOLVED = " [RESOLVED"
@@ -192,14 +189,9 @@ def _read_notes(notes: Sequence[Note], call: Call) -> Source:
     source, rows = Source(EXPORT, [DATABASE_FIRST]), []
     for note in notes:
         with source.reading(note.name):
-            check_front_matter(note)
-            columns = {
-                key: note.value(key) for key in ("entry_type", "author", "tags", "timestamp", "deleted_at")
-            }
-            columns.update(
-                id=note.value("mj_id"), significance_type=note.value("significance"), content=note.text
-            )
-            rows.append(Row(note.name, columns, is_private))
+            formats.check_front_matter(note)
+            columns = {column: note.value(key) for column, key in _FRONT_MATTER_KEYS.items()}
+            rows.append(Row(note.name, columns | {"content": note.text}, is_private))
     return add_rows(source, rows, _relations(notes))
 
 

@@ -139,18 +139,16 @@ def _add_supersedes_links(decisions: Sequence[tuple[Path, Decision, Incoming]]) 
         keys = _reference_keys(PurePosixPath(reference or "").name)
         return next((items for key in keys if len(items := by_reference[file.parent, key]) == 1), [])
 
-    replaced = defaultdict(list)
+    replaced = defaultdict(set)
     for file, decision, item in decisions:
         for later in named(file, decision.successor):
-            replaced[later].append(item)
+            replaced[later].add(item)
         # A proposal replaces nothing yet.
         if decision.status not in ("proposed", "draft", "rejected"):
-            replaced[item] += [other for name in decision.predecessors for other in named(file, name)]
+            replaced[item].update(other for name in decision.predecessors for other in named(file, name))
     for item, others in replaced.items():
-        ids = dict.fromkeys(
-            other.id for other in sorted(others, key=lambda other: other.name) if other is not item
-        )
-        item.record = replace(item.record, links=tuple(Link(other_id, "supersedes") for other_id in ids))
+        ordered = sorted(others - {item}, key=lambda other: other.name)
+        item.record = replace(item.record, links=tuple(Link(other.id, "supersedes") for other in ordered))
 
 
 def _reference_keys(name: str) -> list[str | int]:
@@ -184,10 +182,8 @@ def _note_to_record(as_read: Note, file: SourceFile, decision: Decision | None) 
     if record.timestamp is None:
         found_times = filter(None, map(_parse_time, _time_candidates(note)))
         record = replace(record, timestamp=next(found_times, decision.date if decision else None))
-    item = Updatable(
-        note.name, note_id(as_read), record, adjustments, file=file, bare_text=_bare_text(as_read)
-    )
-    item.is_deleted = incoming.is_marked_deleted(note.front)
+    item = Updatable(note.name, note_id(as_read), record, adjustments, file=file)
+    item.bare_text, item.is_deleted = _bare_text(as_read), incoming.is_marked_deleted(note.front)
     if file.first and record.timestamp is None:
         moment = datetime.fromtimestamp(max(0, min(file.first.authored, times.LAST_SECOND)), UTC)
         item.record = replace(item.record, timestamp=times.stamp(moment))
@@ -203,24 +199,23 @@ def _record_fields(note: Note, decision: Decision | None) -> dict[str, Any]:
     unused = {key: value for key, value in note.front.items() if loose_term(key) not in _USED_KEYS}
     if isinstance(authors := fields["author"], list):
         unused["authors"], fields["author"] = authors, authors[0]
-    author = (
-        fields["author"] or note.labelled("author") or note.value("created_by") or note.labelled("created by")
-    )
-    author = author.get("name", author) if isinstance(author, Mapping) else author
-    fields["author"] = (
-        (_NAME_DECORATION.sub("", author).strip() or author) if isinstance(author, str) else author
-    )
+    fields["author"] = _author(fields["author"] or note.labelled("author"), note)
     stated_time = fields["timestamp"] or note.labelled("date")
     fields["timestamp"] = _parse_time(stated_time) or stated_time
     if not fields["entry_type"]:
         fields["entry_type"] = _DECISION_TYPE if _is_decision_record(note) else "technical_note"
     if not isinstance(fields["tags"], Mapping):
-        fields["tags"] = [
-            *_tags(note),
-            *([f"status:{decision.status}"] if decision and decision.status else []),
-        ]
+        status_tags = [f"status:{decision.status}"] if decision and decision.status else []
+        fields["tags"] = [*_tags(note), *status_tags]
     fields.update(content=_content(note, decision), source_file=note.file.name, front_matter=unused)
     return {name: value for name, value in fields.items() if value}
+
+
+def _author(stated: Any, note: Note) -> Any:
+    """The author, also where a note has a mapping with a name, or says who created it."""
+    author = stated or note.value("created_by") or note.labelled("created by")
+    name = author.get("name", author) if isinstance(author, Mapping) else author
+    return (_NAME_DECORATION.sub("", name).strip() or name) if isinstance(name, str) else name
 
 
 def _bare_text(note: Note) -> str:

@@ -31,11 +31,8 @@ _QUARTER_HOUR = timedelta(minutes=15)
 
 def _is_private_note(note: Note) -> bool:
     """Recognises a private note by its folder, our export key or its file name, since folders get renamed."""
-    return (
-        PRIVATE_FOLDER in note.file.parts
-        or bool(_FILE_NAME.match(note.file.name))
-        or PRIVATE_ID in note.front
-    )
+    file = note.file
+    return PRIVATE_FOLDER in file.parts or bool(_FILE_NAME.match(file.name)) or PRIVATE_ID in note.front
 
 
 def _read_private_folder_in(path: Path, call: Call) -> Source:
@@ -66,9 +63,9 @@ def _read_notes(notes: Sequence[Note], call: Call) -> Source:
         marks = repository.marks_of(checkout)
         for item in project_notes:
             item.record = replace(item.record, project=marks)
-        source.notices.append(
+        source.notices = [
             f"Its project notes are taken to be about {checkout.root}; --project names another."
-        )
+        ]
     return source
 
 
