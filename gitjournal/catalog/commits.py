@@ -203,6 +203,10 @@ class CommitStore:
         """The numbers of the commits whose messages have this identifier."""
         return self._column("SELECT number FROM identifiers WHERE name = ?", identifier)
 
+    def changing(self, path: str) -> set[int]:
+        """The numbers of a file's commits. Far cheaper than `touches`."""
+        return set(self._column("SELECT number FROM touches WHERE path = ?", valid_text(path)))
+
     def touches(self, path: str) -> list[Touch]:
         """The changes to a file, or to those in a folder if the path ends with a slash."""
         start = valid_text(path).removeprefix("./")

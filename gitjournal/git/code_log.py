@@ -96,8 +96,8 @@ def renames_in(
 
 def diverged_commits(checkout: Checkout, old: str, new: str, limit: int) -> tuple[set[str], list[str]] | None:
     """The commits that only `old` has, and those that only `new` has. None if there are more, or `old` is gone."""
-    marked = checkout.rev_list("--left-right", f"--max-count={limit + 1}", f"{old}...{new}")
-    if not 0 < len(marked) <= limit:
+    result = checkout.run("rev-list", "--left-right", f"--max-count={limit + 1}", f"{old}...{new}", "--")
+    if result.status or len(marked := result.text.split()) > limit:
         return None
     return {line[1:] for line in marked if line[0] == "<"}, [line[1:] for line in marked if line[0] == ">"]
 

@@ -3,9 +3,8 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import NotRequired
 
@@ -78,13 +77,11 @@ def best_results(
     if moment:
         answer["as_of"] = moment.stamp
     elif not found.matches:
-        call.notices.extend(islice(_missing_place_notices(call.context.checkout, typed), 1))
+        _notice_missing_place(call, typed)
     _truncate_to_fit(call, answer, query or " ".join(paths)[: limits.MAX_QUERY_CHARACTERS], limit)
     if call.for_display:
         for match in found.matches:
-            match.result["reasons"] = [
-                {"key": reason.kind.key, "text": reason.text} for reason in match.reasons
-            ]
+            match.result["reasons"] = [{"key": why.kind.key, "text": why.text} for why in match.reasons]
     return answer
 
 
@@ -103,13 +100,12 @@ def entries_for_files(
     for view in answer["entries"]:
         view.setdefault("citations", [])
         view["match"] = "cites" if view["id"] in citing else "mentions"
-    checkout = call.context.checkout
     if not places:
-        answer["hint"] = f"No file has changed on this branch of {checkout.root}. Name the paths."
-    elif not listed:
-        call.notices.extend(
-            islice(_missing_place_notices(checkout, [Citation(path=place.path) for place in typed]), 1)
+        answer["hint"] = (
+            f"No file has changed on this branch of {call.context.checkout.root}. Name the paths."
         )
+    elif not listed:
+        _notice_missing_place(call, [Citation(path=place.path) for place in typed])
     return {**answer, "paths": question.paths[:MAX_MENTIONED_PATHS]}
 
 
@@ -117,15 +113,16 @@ def _changed_on_branch(call: Call) -> list[Citation]:
     return [Citation(path=path) for path in call.citations.changed_on_branch[:MAX_PATHS]]
 
 
-def _missing_place_notices(checkout: Checkout, places: list[Citation]) -> Iterator[str]:
+def _notice_missing_place(call: Call, places: list[Citation]) -> None:
+    checkout = call.context.checkout
     for place in places:
         path = place.path or ""
         if not (checkout.root / path).exists():
-            yield f"{excerpt(path, 200)} does not exist in {checkout.root}."
-        elif place.lines and (data := checkout.read(path)):
-            last = len(data.splitlines())
-            if place.lines[0] > last:
-                yield f"{excerpt(path, 200)} ends at line {last:,}."
+            call.notices.append(f"{excerpt(path, 200)} does not exist in {checkout.root}.")
+            return
+        if place.lines and 0 < (last := len((checkout.read(path) or b"").splitlines())) < place.lines[0]:
+            call.notices.append(f"{excerpt(path, 200)} ends at line {last:,}.")
+            return
 
 
 def _truncate_to_fit(call: Call, answer: Recalled, query: str, limit: int) -> None:
@@ -147,10 +144,8 @@ def _truncate_to_fit(call: Call, answer: Recalled, query: str, limit: int) -> No
             return
         if size == _MIN_PASSAGE:
             last = results.pop()
-            if len(results) > 1 and last["id"] in (
-                results[-1].get("reverted_by"),
-                results[-1].get("reverts"),
-            ):
+            partners = (last.get("reverted_by"), last.get("reverts"))
+            if len(results) > 1 and results[-1]["id"] in partners:
                 results.pop()
         longest = max(len(result["content"]) for result in results)
         size = max(_MIN_PASSAGE, min(size, longest) - max(int(excess) // (2 * len(results)), 40))

@@ -151,14 +151,14 @@ def _words(lines: Sequence[bytes]) -> list[bytes]:
 
 @dataclass(frozen=True)
 class CitedVersion:
-    """A version that has the cited text."""
+    """A version of the cited file or folder."""
 
     commit: str
     path: str
-    data: bytes = b""
+    data: bytes
     lines: Lines | None = None
     changed_in: str | None = None
-    """The next commit that touched the path, which no longer had it."""
+    """The commit that changed this version."""
 
 
 def last_version(project: Project, citation: Citation, names: list[str]) -> CitedVersion | None:
@@ -166,58 +166,57 @@ def last_version(project: Project, citation: Citation, names: list[str]) -> Cite
 
     It goes by the text, since a squash or a rebase often replaces the cited commit.
     """
-    later, parsed_bytes = None, 0
+    parsed_bytes = 0
     for name in reversed(names):
-        for commit, data, is_change in _versions(project, citation, name):
-            if version := _with_cited_text(project, citation, commit, name, data):
-                parsed_bytes += len(version.data) if citation.symbol else 0
+        for version in _versions(project, citation, name):
+            if found := _with_cited_text(project, citation, version):
+                parsed_bytes += len(found.data) if citation.symbol else 0
                 if parsed_bytes > _MAX_PARSED_BYTES:
                     return None
-                if _is_whole_symbol(citation, version):
-                    return replace(version, changed_in=later)
-            later = commit if is_change else later
+                if _is_whole_symbol(citation, found):
+                    return found
     return None
 
 
 def version_as_cited(project: Project, citation: Citation) -> CitedVersion | None:
     """The version at the cited commit, which may lie further back than `last_version` goes."""
     commit, path = citation.commit or "", citation.path or ""
-    return _with_cited_text(project, citation, commit, path, project.checkout.read_at(commit, [path])[0])
+    (data,) = project.checkout.read_at(commit, [path])
+    return _with_cited_text(project, citation, CitedVersion(commit, path, data or b""))
 
 
-def _versions(project: Project, citation: Citation, path: str) -> Iterator[tuple[str, bytes | None, bool]]:
-    """Commits back to the cited one, with the path's content in each, and whether that commit changed it."""
-    if project.head:
-        yield project.head, project.at_head(path), False
-    # Most of the time goes into walking the history, and a squash or a rebase may have removed the cited commit.
+def _versions(project: Project, citation: Citation, path: str) -> Iterator[CitedVersion]:
+    """The version at HEAD, then the one before each change, back to the cited commit."""
+    if project.head and (path.endswith("/") or path in project.files):
+        yield CitedVersion(project.head, path, project.at_head(path) or b"")
+    # Most of the time goes into walking the history. A squash or a rebase may have removed the cited commit.
     since = ("--ignore-missing", f"^{citation.commit}") if COMMIT.fullmatch(citation.commit or "") else ()
     done = 0
     # There are two batches, since the text is usually near HEAD.
     for limit in (_FIRST_VERSIONS, _MAX_FOLDER_VERSIONS if path.endswith("/") else _MAX_VERSIONS):
         changes = project.changes_to(path, limit, *since)
-        commits = list(changes)[done:]
-        if 0 < len(changes) < limit:
-            # The state before the oldest change.
-            commits += list(changes.values())[-1][:1]
-        versions = project.checkout.read_versions([(commit, path) for commit in commits])
-        yield from ((commit, data, commit in changes) for commit, data in zip(commits, versions, strict=True))
+        # A merge mostly passes on what one of its commits changed.
+        commits = sorted(list(changes)[done:], key=lambda commit: len(changes[commit]) > 1)
+        steps = [(parent, commit) for commit in commits for parent in changes[commit]]
+        contents = project.checkout.read_versions([(parent, path) for parent, _ in steps])
+        for (parent, commit), data in zip(steps, contents, strict=True):
+            if data is not None or path.endswith("/"):
+                yield CitedVersion(parent, path, data or b"", changed_in=commit)
         if (done := len(changes)) < limit:
             return
 
 
-def _with_cited_text(
-    project: Project, citation: Citation, commit: str, path: str, data: bytes | None
-) -> CitedVersion | None:
-    if path.endswith("/"):
-        is_same = project.folder_fingerprint(path, commit) == citation.fingerprint
-        return CitedVersion(commit, path) if is_same else None
-    if data is None:
-        return None
-    text = text_of(data)
-    if citation.lines is None:
-        return CitedVersion(commit, path, data) if text.fingerprint() == citation.fingerprint else None
-    place = cited_occurrence(citation, text.find_all(citation.fingerprint or "", citation.lines))
-    return CitedVersion(commit, path, data, place) if place else None
+def _with_cited_text(project: Project, citation: Citation, version: CitedVersion) -> CitedVersion | None:
+    if version.path.endswith("/"):
+        fingerprint = project.folder_fingerprint(version.path, version.commit)
+    elif citation.lines is None:
+        fingerprint = text_of(version.data).fingerprint()
+    else:
+        place = cited_occurrence(
+            citation, text_of(version.data).find_all(citation.fingerprint or "", citation.lines)
+        )
+        return replace(version, lines=place) if place else None
+    return version if fingerprint == citation.fingerprint else None
 
 
 def _is_whole_symbol(citation: Citation, version: CitedVersion) -> bool:

@@ -308,7 +308,7 @@ class Checker:
         # The text occurs several times, so a diff has to identify the cited occurrence.
         cited_text = text_of(self._checkout.read_at(citation.commit or "", [citation.path or ""])[0] or b"")
         if cited_text.fingerprint(lines) == citation.fingerprint:
-            line = cited_text.line_in(text, lines[0])
+            line = cited_text.line_numbers_in(text).get(lines[0])
             if place := next((place for place in occurrences if place[0] == line), None):
                 return place
         # Once copies were added or removed, the nearest may be one that was never cited.

@@ -8,19 +8,20 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 from graphlib import TopologicalSorter
-from itertools import accumulate
+from itertools import accumulate, count
 from pathlib import Path
 
 from gitjournal.codebase.repository import is_hosted, names_agree, repository_names
 from gitjournal.git.checkout import Checkout
-from gitjournal.git.code_log import renames_in
+from gitjournal.git.code_log import diverged_commits, renames_in
 from gitjournal.git.disk import StateFile
 from gitjournal.records.citation import Citation, Lines
-from gitjournal.records.diff import common_runs
+from gitjournal.records.diff import Span, edits
 
 _MAX_COMMITS = 5_000
 # Enough for some other branches too.
 _MAX_CACHED_COMMITS = 2 * _MAX_COMMITS
+_MAX_NEW_COMMITS = 50
 
 _MAX_HASHED_BYTES = 64 * 1024 * 1024
 # Starting a hash costs about as much as hashing this many bytes.
@@ -80,12 +81,14 @@ class Text:
             if _fingerprint(joined[start : start + size]) == fingerprint
         )
 
-    def line_in(self, later: "Text", number: int) -> int | None:
-        """Where a line is in a later version, by the diff. None if it was changed."""
-        for here, there, size in common_runs(self.lines, later.lines):
-            if here < number <= here + size:
-                return number - here + there
-        return None
+    def line_numbers_in(self, other: "Text") -> dict[int, int]:
+        """Where each unchanged line is in another version, by the diff."""
+        numbers: dict[int, int] = {}
+        here = there = 1
+        for span in [*edits(self.lines, other.lines), Span(len(self.lines), 0, len(other.lines), 0)]:
+            numbers.update(zip(range(here, span.old_start + 1), count(there), strict=False))
+            here, there = span.old_end + 1, span.new_end + 1
+        return numbers
 
 
 text_of = lru_cache(4)(Text)
@@ -209,19 +212,32 @@ class Project:
         """
         if not self.head:
             return []
-        for_head, by_commit = self._cache_file("renames"), self._cache_file("renames-by-commit")
-        if (cached := for_head.read()).get("head") == self.head and "renames" in cached:
-            return [(old, new) for old, new in cached["renames"]]
-        known, commits = by_commit.read(), _latest_commits(self.checkout, self.head)
+        file = self._cache_file("renames")
+        cached = file.read()
+        head = cached.get("head") if "renames" in cached else None
+        renames = [(old, new) for old, new in cached.get("renames", ())]
+        if head == self.head:
+            return renames
+        diverged = diverged_commits(self.checkout, head, self.head, _MAX_NEW_COMMITS) if head else None
+        if diverged and not diverged[0]:
+            # A hook after a new commit has no time to list the others, or to read their cache.
+            renames += self._renames_of(diverged[1][::-1])
+        else:
+            renames = self._renames_of(_latest_commits(self.checkout, self.head), use_cache=True)
+        if not self.checkout.has_failed:
+            file.write({"head": self.head, "renames": renames})
+        return renames
+
+    def _renames_of(self, commits: list[str], *, use_cache: bool = False) -> list[tuple[str, str]]:
+        file = self._cache_file("renames-by-commit") if use_cache else StateFile(None, "")
+        known = file.read()
         found = renames_in(self.checkout, [commit for commit in commits if commit not in known], "-M30%")
         current = {commit: known.pop(commit, []) or (found or {}).get(commit, []) for commit in commits}
-        renames = [(old, new) for pairs in current.values() for old, new in pairs]
-        if commits and found is not None:
-            by_commit.write(known | current, keep_last=_MAX_CACHED_COMMITS)
-            for_head.write({"head": self.head, "renames": renames})
-        else:
+        if found is None:
             self.checkout.has_failed = True
-        return renames
+        else:
+            file.write(known | current, keep_last=_MAX_CACHED_COMMITS)
+        return [(old, new) for pairs in current.values() for old, new in pairs]
 
     @cached_property
     def committed_on_branch(self) -> list[str]:

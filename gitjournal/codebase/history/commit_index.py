@@ -6,7 +6,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -37,8 +37,6 @@ _MAX_CACHED_HEADS = 12
 
 # The batches are sizes of the search index's segments, so that little is indexed twice.
 _FOREGROUND_BATCH, _FIRST_BATCH, _BATCH = 256, 1024, 4096
-_READING, _READING_LOCK = "Reading the code's history", "reading.lock"
-_STALL_SECONDS = 15
 
 _log = logging.getLogger(__name__)
 
@@ -193,13 +191,17 @@ class CommitIndex:
         fresh = History(self, generation, head, b"", listed[:MAX_COMMITS], len(listed) > MAX_COMMITS)
         return fresh.saved_with(fresh.unread)
 
-    def _complete(self, progress: Progress, seconds: float) -> History | None:
-        """Reads and indexes as many batches as fit in `seconds`. Indexing is interrupted after twice that time."""
+    def complete(self, progress: Progress = no_progress, seconds: float = math.inf) -> History | None:
+        """Reads and indexes as many batches as fit in `seconds`. Indexing is interrupted after twice that time.
+
+        Other processes may be doing the same.
+        """
         deadline = time.monotonic() + seconds
         while (history := self.follow()) and not self._stop.is_set():
             stored, started = self.store.version().last_number, time.monotonic()
             if history.unread:
-                progress(_READING, len(history.numbers), len(history.numbers) + len(history.unread))
+                done = len(history.numbers)
+                progress("Reading the code's history", done, done + len(history.unread))
                 size = _FIRST_BATCH if stored < _FIRST_BATCH or seconds < math.inf else _BATCH
                 history = history.read_batch(size - stored % size)
             self.search.update_until(lambda: self._stop.is_set() or time.monotonic() > deadline + seconds)
@@ -209,23 +211,10 @@ class CommitIndex:
                 break
         return history
 
-    def complete(self, progress: Progress = no_progress) -> History | None:
-        """Reads and indexes all that is left, or waits while another process does."""
-        lock = FileLock(self._folder / _READING_LOCK)
-        with ExitStack() as stack:
-            unread_count = None
-            # A process that makes no progress may be suspended, and indexing alongside it is safe.
-            while (history := self.follow()) and not lock.is_locked and unread_count != len(history.unread):
-                unread_count = len(history.unread)
-                progress(_READING, len(history.numbers), len(history.numbers) + unread_count)
-                with suppress(Timeout):
-                    stack.enter_context(lock.acquire(_STALL_SECONDS))
-            return self._complete(progress, math.inf)
-
     def complete_unless_busy(self, progress: Progress = no_progress, seconds: float = math.inf) -> None:
         """Reads and indexes for about `seconds`, unless another process or thread is doing so."""
-        with suppress(Timeout), FileLock(self._folder / _READING_LOCK, timeout=0):
-            self._complete(progress, seconds)
+        with suppress(Timeout), FileLock(self._folder / "reading.lock", timeout=0):
+            self.complete(progress, seconds)
 
     def complete_in_background(self, wait_seconds: float = 0) -> None:
         """Leaves what is unread to a thread, and waits a little for the newest commits."""

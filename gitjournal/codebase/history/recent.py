@@ -66,7 +66,7 @@ class RecentHistory:
         """The time of HEAD, and the file's commits."""
         checkout, store = self._index.checkout, self._index.store
         if (year := store.cached("year", self._year_key, lambda: None)) and year["commits"]:
-            changes = {touch.number for touch in store.touches(self._path)}
+            changes = store.changing(self._path)
             hashes = [commit for number, commit in year["commits"] if number in changes]
             return year["now"], hashes[:_MAX_CHANGES]
         _, now = checkout.commit_and_time(self._head) or ("", 0)

@@ -34,7 +34,6 @@ from gitjournal.recall.source import (
     merged,
 )
 from gitjournal.records.citation import Citation, Lines, lines_text
-from gitjournal.records.diff import Span, edits
 from gitjournal.records.text import excerpt
 from gitjournal.records.times import stamp
 
@@ -92,6 +91,8 @@ def _for_files_in_hand(call: Call, question: Question, index: CommitIndex, gener
             ranges if is_edit else _lines_at_head(project, path, ranges), is_edit=is_edit
         )
         if call.context.long_running:
+            # HEAD's version is read for free while the file is not yet edited.
+            project.at_head(path)
             recent.prepare_in_background()
         known += recent.changes + writers
         for kind, commits, count in ((_WROTE_IN_HAND, writers, 1), (_CHANGED, recent.reverts, None)):
@@ -105,14 +106,10 @@ def _lines_at_head(project: Project, path: str, ranges: list[Lines]) -> list[Lin
     """Where HEAD has these lines of the working file. Lines that are not committed are left out."""
     if not ranges:
         return []
-    old, new = (text_of(data or b"").lines for data in (project.at_head(path), project.checkout.read(path)))
-    spans = edits(old, new)
-    at_head = []
-    for line in (line for first, last in ranges for line in range(first, last + 1)):
-        before = next((span for span in reversed(spans) if span.new_start < line), Span(0, 0, 0, 0))
-        if line > before.new_end:
-            at_head.append(line - before.new_end + before.old_end)
-    return [(line, line) for line in at_head]
+    now, committed = (text_of(data or b"") for data in (project.checkout.read(path), project.at_head(path)))
+    numbers = now.line_numbers_in(committed)
+    lines = (numbers.get(line) for first, last in ranges for line in range(first, last + 1))
+    return [(line, line) for line in lines if line]
 
 
 def _is_own_work(call: Call, question: Question, commit: Commit) -> bool:

@@ -22,6 +22,17 @@ def test_cached_renames_stay_correct_as_the_checkout_changes(code, alice):
     assert where() == "pay.py"
 
 
+def test_renames_are_cached_again_after_their_head_was_pruned(code, tmp_path):
+    code.commit({"docs/b.md": "More"})
+    assert CheckCache(Checkout(code.root), lambda: tmp_path).project().committed_renames == []
+    code.git("mv", "src/pay.py", "pay.py")
+    code.git("commit", "--quiet", "--amend", "--no-edit")
+    code.git("reflog", "expire", "--all", "--expire=now")
+    code.git("gc", "--quiet", "--prune=now")
+    project = CheckCache(Checkout(code.root), lambda: tmp_path).project()
+    assert (project.committed_renames, project.checkout.has_failed) == ([("src/pay.py", "pay.py")], False)
+
+
 @pytest.mark.parametrize(
     "damage", ['{"head": 1, "commits": [', '{"head": "HEAD", "first": 1, "renames": [["a"]], "HEAD": [1]}']
 )
