@@ -153,6 +153,7 @@ def _combine(call: Call, kept_id: int, kept: Record, entries: Sequence[Entry]) -
         when_error=limits.clean_tags(text for record in everything for text in record.when_error),
         when_editing=editing,
         when_adding=adding,
+        enforce=_enforce(everything),
         tags=tuple(tags[: max(limits.MAX_TAGS, len(kept.tags))]),
         links=tuple(_extended(kept.links, links, lambda link: (link.to, link.type))),
         citations=tuple(citations[: max(limits.MAX_CITATIONS, len(kept.citations))]),
@@ -172,6 +173,17 @@ def _edit_triggers(records: list[Record]) -> tuple[tuple[str, ...], tuple[str, .
         )
     all_paths = limits.clean_tags(path for editing, _ in pairs for path in editing)
     return all_paths, limits.clean_tags(text for _, adding in pairs for text in adding)
+
+
+def _enforce(records: list[Record]) -> str | None:
+    """The `enforce` of the records that hold an action. It applies to a whole entry, so they must agree."""
+    lessons = [old for old in records if old.when_running or old.when_editing or old.when_adding]
+    if len({record.blocks for record in lessons}) > 1:
+        raise InvalidInput(
+            "Some of these entries block an action and others only warn, and one entry cannot do both.",
+            "Keep both, or first give them the same `enforce`.",
+        )
+    return (lessons or records)[0].enforce
 
 
 def _extended(own: Sequence[_Item], others: list[_Item], key: Callable[[_Item], Hashable]) -> list[_Item]:

@@ -189,3 +189,15 @@ def test_folding_is_refused_if_it_would_lose_an_edit_trigger(alice, other):
     kept = alice.add("Use aware times", when_editing=["src/**"], when_adding=["utcnow("])
     with refused("VALIDATION_ERROR", "different edits"):
         alice.call("team_archive_entries", entry_ids=[alice.add("No naive times", **other)], replaced_by=kept)
+
+
+def test_folding_a_block_into_a_plain_note_keeps_the_block(alice, block):
+    kept = alice.add("Never use npm")
+    alice.run("archive", block, "--replaced-by", kept)
+    assert alice.get(kept)["enforce"] == "block"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_block_and_a_warning_are_not_folded(alice, block, order):
+    old, kept = [block, alice.add("Avoid rebases", when_running=["git rebase"])][::order]
+    assert "only warn" in alice.run("archive", old, "--replaced-by", kept, status=1).stderr
