@@ -140,14 +140,24 @@ def test_a_notice_is_kept_for_a_caller_that_hung_up_and_then_given_once(client, 
     assert b"New blocker" not in client.command("recent").stderr
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not remove open files.")
-@pytest.mark.parametrize("folder", ["home", "path"])
-def test_it_ends_when_its_home_or_journal_is_removed(client, alice, folder):
+def remove_under_the_process(client, folder):
     start(client)
     eventually(lambda: served(client, "recent"))
-    shutil.rmtree(getattr(alice, folder), ignore_errors=True)
+    # In one step, since the process may still be writing an index there.
+    folder.rename(folder.with_name("removed"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not remove open files.")
+def test_it_ends_when_its_home_is_removed(client, alice):
+    remove_under_the_process(client, alice.home)
     eventually(lambda: not processes(client))
-    assert not getattr(alice, folder).exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not remove open files.")
+def test_it_ends_when_its_journal_is_removed_and_does_not_recreate_it(client, alice):
+    remove_under_the_process(client, alice.path)
+    eventually(lambda: not processes(client))
+    assert not alice.path.exists()
 
 
 def test_it_ends_when_idle(client, alice):
