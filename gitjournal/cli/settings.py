@@ -49,11 +49,9 @@ def gather_settings(
     home: Path | None = None,
 ) -> Settings:
     """Builds settings from flags, then variables, then the config file. A server passes its caller's values."""
-    journal_options = [f"--{key}" for key in ("team", "space", "personal", "remote") if key in flags]
-    if len(journal_options) > 1:
-        raise click.UsageError(
-            f"Give {journal_options[0]} or {journal_options[1]}, not both: each names the journal."
-        )
+    named = [f"--{key}" for key in ("team", "space", "personal", "remote") if key in flags]
+    if len(named) > 1:
+        raise click.UsageError(f"Give {named[0]} or {named[1]}, not both: each names the journal.")
     if "branch" in flags and "remote" not in flags:
         raise click.UsageError("--branch goes with --remote.")
     home = home or Path(user_home())
@@ -63,10 +61,8 @@ def gather_settings(
         return (current_folder / Path(typed).expanduser()).resolve()
 
     values: dict[str, Any] = {}
-    given_keys = set()
     for key, variable in _VARIABLES.items():
         if typed := flags.get(key) or variables.get(variable, "").strip():
-            given_keys.add(key)
             try:
                 values[key] = SETTING_READERS.get(key, resolve_path)(typed)
             except ValueError as error:
@@ -83,7 +79,7 @@ def gather_settings(
     settings = Settings(
         home=home,
         folder=current_folder,
-        given=frozenset(given_keys),
+        given=frozenset(values.keys() & _VARIABLES),
         reads_config=True,
         variable_warnings=_check_variables(variables),
         space=flags.get("space"),
@@ -107,10 +103,8 @@ def hook_settings(
 
 def _check_variables(variables: Mapping[str, str]) -> tuple[str, ...]:
     """Warns of misspelt variables, and raises if the variable was meant to select the journal or control sync."""
-    valid_keys = [
-        name.removeprefix(_PREFIX).lower() for name in _VARIABLES.values() if name.startswith(_PREFIX)
-    ]
-    valid_keys += _OTHER_VARIABLES
+    prefixed = (name for name in _VARIABLES.values() if name.startswith(_PREFIX))
+    valid_keys = [*(name.removeprefix(_PREFIX).lower() for name in prefixed), *_OTHER_VARIABLES]
     warnings = []
     for variable in variables:
         key = variable.removeprefix(_PREFIX).lower()

@@ -32,11 +32,10 @@ def shared_options(*, hidden: bool) -> list[click.Parameter]:
 
 
 def remote_options() -> list[click.Parameter]:
-    options = {
-        "--remote": ("URL", "Read this journal without joining it."),
-        "--branch": ("B", "With --remote: its branch."),
-    }
-    return [_shared_option(name, metavar=metavar, help=text) for name, (metavar, text) in options.items()]
+    return [
+        _shared_option("--remote", metavar="URL", help="Read this journal without joining it."),
+        _shared_option("--branch", metavar="B", help="With --remote: its branch."),
+    ]
 
 
 def given_options(context: click.Context) -> dict[str, Any]:

@@ -93,10 +93,9 @@ class Terminal:
     @functools.cached_property
     def settings(self) -> Settings:
         settings = gather_settings(self.flags)
-        return self._with_temporary_clone(settings) if "remote" in self.flags else settings
-
-    def _with_temporary_clone(self, settings: Settings) -> Settings:
-        """Reads a journal that is not joined, through a clone that lasts as long as the command."""
+        if "remote" not in self.flags:
+            return settings
+        # A journal that is not joined is read through a clone that lasts as long as the command.
         from gitjournal.journal.opening import clone_for_reading
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -161,9 +160,8 @@ class Terminal:
         if "shared" in answer:
             if "space" in answer:
                 self.echo(f"Written to the space {printable(answer['space'])}.", err=True)
-            sharing = (
-                "Shared with the team." if answer["shared"] else answer.get("sharing", "Not shared yet.")
-            )
+            unshared = answer.get("sharing", "Not shared yet.")
+            sharing = "Shared with the team." if answer["shared"] else unshared
             if "remember" in answer:
                 # On standard output, since an agent that drops the errors would lose its note.
                 self.echo(f"{sharing}\n\n{answer['remember']}\n")
@@ -279,11 +277,6 @@ def command_group(name: str, help_text: str, default: str | None = None) -> clic
         if default and click_context.invoked_subcommand is None:
             click_context.invoke(group.commands[default])
 
-    group = click.Group(
-        name,
-        help=help_text,
-        callback=run_default,
-        params=shared_options(hidden=True),
-        invoke_without_command=default is not None,
-    )
+    group = click.Group(name, help=help_text, callback=run_default, invoke_without_command=bool(default))
+    group.params += shared_options(hidden=True)
     return group

@@ -30,9 +30,7 @@ class Callers:
 
     def can_identify(self, host: str) -> bool:
         """Whether this system recognises a connection that is known to be ours."""
-        with socket.create_server(
-            (host, 0), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        ) as listener:
+        with listen(host, 0, "Choose another address.") as listener:
             server = listener.getsockname()[:2]
             with socket.create_connection(server) as client:
                 return self.is_own(client.getsockname()[:2], server)

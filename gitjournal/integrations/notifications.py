@@ -20,7 +20,7 @@ from filelock import FileLock
 
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
-from gitjournal.calls.inbox import MAX_KEYS_KEPT, inbox_items, other_editors, unread
+from gitjournal.calls.inbox import MAX_KEYS_KEPT, Item, inbox_items, other_editors, unread
 from gitjournal.errors import InvalidInput, JournalError, Misconfigured, SyncFailed
 from gitjournal.git.command import NO_WINDOW
 from gitjournal.git.locks import try_lock
@@ -210,10 +210,8 @@ def start_sender_if_due(clone: Clone) -> None:
         version, start_file = _state_version(clone), clone.state("notify-started")
         last_start, state = start_file.read(), clone.state("notified").read()
         is_done = state.get("version") == version and not state.get("problems")
-        was_tried = (
-            last_start.get("version") == version
-            and 0 <= time.time() - last_start.get("at", 0) < _RETRY_SECONDS
-        )
+        seconds_since_start = time.time() - last_start.get("at", 0)
+        was_tried = last_start.get("version") == version and 0 <= seconds_since_start < _RETRY_SECONDS
         if not (is_done or was_tried):
             start_file.write({"version": version, "at": time.time()})
             variables = {"GITJOURNAL_HOME": str(clone.settings.home)}
@@ -251,21 +249,10 @@ def _send_unsent(call: Call, version: str) -> None:
         sent = dict.fromkeys(sent_file.read().get("keys", ()))
         if not (unsent := [item for item in items if item.key not in sent]):
             continue
-        lines = [
-            Line(
-                item.label,
-                item.id,
-                item.passed_by or item.author,
-                item.content,
-                other_editors=other_editors(call, item, str),
-            )
-            for item in unsent
-        ]
+        lines = [_inbox_line(call, item) for item in unsent]
+        message = compose(f"{len(unsent):,} new for you in {call.manifest.name}", lines, "gitjournal inbox")
         try:
-            send(
-                address,
-                compose(f"{len(unsent):,} new for you in {call.manifest.name}", lines, "gitjournal inbox"),
-            )
+            send(address, message)
         except JournalError as error:
             problems[_address_digest(address)] = str(error)
             continue
@@ -276,8 +263,12 @@ def _send_unsent(call: Call, version: str) -> None:
     file.write(state | {"version": version, "problems": problems})
 
 
+def _inbox_line(call: Call, item: Item) -> Line:
+    author, editors = item.passed_by or item.author, other_editors(call, item, str)
+    return Line(item.label, item.id, author, item.content, other_editors=editors)
+
+
 def _state_version(clone: Clone) -> str:
     """Changes when there may be something to send: with the journal, and with the addresses."""
-    return " ".join(
-        [clone.repository.head() or "", *map(_address_digest, read_addresses(clone.settings.home))]
-    )
+    digests = map(_address_digest, read_addresses(clone.settings.home))
+    return " ".join([clone.repository.head() or "", *digests])

@@ -10,7 +10,6 @@ import sys
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -20,10 +19,10 @@ import platformdirs
 
 from gitjournal.errors import JournalError, Misconfigured
 from gitjournal.git.command import NO_WINDOW
-from gitjournal.git.disk import remove_file
+from gitjournal.git.disk import read_if_exists, remove_file
 
 TIMEOUT_SECONDS = 45
-_NO_SERVICE_HINT = "Or keep `gitjournal sync --watch` running yourself."
+_ALTERNATIVE = "Or keep `gitjournal sync --watch` running yourself."
 
 # systemd refuses a program whose path holds a quote or a backslash, but takes any argument.
 _EXEC = ("/bin/sh", "-c", 'exec "$@"', "gitjournal")
@@ -126,10 +125,12 @@ class Manager(ABC):
     access_advice: str
     at_logout = "The service stops when you log out, and starts again when you log in."
     ssh_advice: str
-
-    def __init__(self, job: Job, file: Path, log: str, probe: Sequence[str]) -> None:
-        """`log` is a file, or the command that shows the log. The command `probe` fails unless the manager answers."""
-        self.job, self.file, self.log, self._probe = job, file, log, probe
+    job: Job
+    file: Path
+    log: str
+    """A file, or the command that shows the log."""
+    _probe: tuple[str, ...]
+    """A command that fails unless the manager answers."""
 
     @abstractmethod
     def definition(self) -> bytes: ...
@@ -149,13 +150,21 @@ class Manager(ABC):
         """Writes the service's file and starts it. On failure, what was there before is put back."""
         definition = self.definition()
         self._run(*self._probe)
-        previous = self.file.read_bytes() if self.file.exists() else None
+        previous = read_if_exists(self.file)
         self.file.parent.mkdir(parents=True, exist_ok=True)
         try:
             self.file.write_bytes(definition)
             self._start()
         except (JournalError, OSError, KeyboardInterrupt):
-            self._roll_back(previous)
+            # Report the original failure, not one from the rollback.
+            with suppress(JournalError):
+                if previous is None:
+                    self._stop()
+                else:
+                    self.file.write_bytes(previous)
+                    self._start()
+            if previous is None:
+                remove_file(self.file)
             raise
 
     def uninstall(self) -> bool:
@@ -164,27 +173,12 @@ class Manager(ABC):
             return False
         self._run(*self._probe)
         self._stop()
-        self._remove()
+        remove_file(self.file)
         return True
 
-    def _remove(self) -> None:
-        remove_file(self.file)
-
-    def _roll_back(self, previous: bytes | None) -> None:
-        # Report the original failure, not one from the rollback.
-        with suppress(JournalError):
-            if previous is None:
-                try:
-                    self._stop()
-                finally:
-                    self._remove()
-            else:
-                self.file.write_bytes(previous)
-                self._start()
-
-    def _run_unchecked(self, *command: str) -> subprocess.CompletedProcess[str]:
+    def _run(self, *command: str, check: bool = True) -> subprocess.CompletedProcess[str]:
         try:
-            return subprocess.run(
+            process = subprocess.run(
                 command,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -196,18 +190,13 @@ class Manager(ABC):
             raise self._failure(f"`{command[0]}` is not on this machine's PATH") from None
         except subprocess.TimeoutExpired:
             raise self._failure(f"`{command[0]}` did not answer in time") from None
-
-    def _run(self, *command: str) -> str:
-        process = self._run_unchecked(*command)
-        if process.returncode:
+        if check and process.returncode:
             output = " ".join((process.stderr or process.stdout).split())[:400].rstrip(".")
             raise self._failure(output or f"`{command[0]}` ended with status {process.returncode}")
-        return process.stdout.strip()
+        return process
 
     def _failure(self, cause: str) -> Misconfigured:
-        return Misconfigured(
-            f"Could not use {self.title}: {cause}.", f"{self.access_advice} {_NO_SERVICE_HINT}"
-        )
+        return Misconfigured(f"Could not use {self.title}: {cause}.", f"{self.access_advice} {_ALTERNATIVE}")
 
 
 def _systemd_quote(word: str) -> str:
@@ -225,16 +214,15 @@ class Systemd(Manager):
     )
 
     def __init__(self, job: Job) -> None:
-        file = platformdirs.user_config_path() / "systemd" / "user" / f"{job.name}.service"
-        probe = ("systemctl", "--user", "show", "--property=Version")
-        super().__init__(job, file, f"journalctl --user --unit {file.name}", probe)
+        self.job, self._probe = job, ("systemctl", "--user", "show", "--property=Version")
+        self.file = platformdirs.user_config_path() / "systemd" / "user" / f"{job.name}.service"
+        self.log = f"journalctl --user --unit {self.file.name}"
 
     def definition(self) -> bytes:
         # systemd expands $NAME in a command, but not in an environment.
         command = " ".join(_systemd_quote(word.replace("$", "$$")) for word in (*_EXEC, *self.job.command))
-        environment = " ".join(
-            _systemd_quote(f"{name}={value}") for name, value in self.job.environment.items()
-        )
+        variables = (f"{name}={value}" for name, value in self.job.environment.items())
+        environment = " ".join(map(_systemd_quote, variables))
         return os.fsencode(_UNIT.format(name=self.job.name, command=command, environment=environment))
 
     def is_running(self) -> bool:
@@ -247,12 +235,13 @@ class Systemd(Manager):
     def _stop(self) -> None:
         self._systemctl("disable", "--now", self.file.name)
 
-    def _remove(self) -> None:
-        super()._remove()
-        self._systemctl("daemon-reload")
+    def uninstall(self) -> bool:
+        if existed := super().uninstall():
+            self._systemctl("daemon-reload")
+        return existed
 
     def _systemctl(self, *arguments: str) -> str:
-        return self._run("systemctl", "--user", *arguments)
+        return self._run("systemctl", "--user", *arguments).stdout.strip()
 
 
 def _launchd_domain() -> str:
@@ -272,26 +261,25 @@ class Launchd(Manager):
     def __init__(self, job: Job) -> None:
         self._domain = _launchd_domain()
         self._target = f"{self._domain}/{job.name}"
-        file = Path.home() / "Library" / "LaunchAgents" / f"{job.name}.plist"
-        log = Path.home() / "Library" / "Logs" / f"{job.name}.log"
-        super().__init__(job, file, str(log), ("launchctl", "print", self._domain))
+        self.job, self._probe = job, ("launchctl", "print", self._domain)
+        self.file = Path.home() / "Library" / "LaunchAgents" / f"{job.name}.plist"
+        self.log = str(Path.home() / "Library" / "Logs" / f"{job.name}.log")
 
     def definition(self) -> bytes:
-        return plistlib.dumps(
-            {
-                "Label": self.job.name,
-                "ProgramArguments": self.job.command,
-                "EnvironmentVariables": self.job.environment,
-                "RunAtLoad": True,
-                "KeepAlive": {"SuccessfulExit": False},
-                "StandardOutPath": self.log,
-                "StandardErrorPath": self.log,
-            }
-        )
+        agent = {
+            "Label": self.job.name,
+            "ProgramArguments": self.job.command,
+            "EnvironmentVariables": self.job.environment,
+            "RunAtLoad": True,
+            "KeepAlive": {"SuccessfulExit": False},
+            "StandardOutPath": self.log,
+            "StandardErrorPath": self.log,
+        }
+        return plistlib.dumps(agent)
 
     def is_running(self) -> bool:
         self._run(*self._probe)
-        described = self._run_unchecked("launchctl", "print", self._target).stdout
+        described = self._run("launchctl", "print", self._target, check=False).stdout
         return bool(re.search(r"^\s*pid = \d+$", described, re.MULTILINE))
 
     def _start(self) -> None:
@@ -300,10 +288,10 @@ class Launchd(Manager):
         self._run("launchctl", "bootstrap", self._domain, str(self.file))
 
     def _stop(self) -> None:
-        self._run_unchecked("launchctl", "bootout", self._target)
+        self._run("launchctl", "bootout", self._target, check=False)
         # bootout returns before the job has gone, and until then bootstrap fails.
         deadline = time.monotonic() + TIMEOUT_SECONDS
-        while self._run_unchecked("launchctl", "print", self._target).returncode == 0:
+        while self._run("launchctl", "print", self._target, check=False).returncode == 0:
             if time.monotonic() > deadline:
                 raise self._failure("the running service did not stop")
             time.sleep(0.2)
@@ -320,13 +308,13 @@ class TaskScheduler(Manager):
     )
 
     def __init__(self, job: Job) -> None:
-        file = job.home / "services" / f"{job.name}.pyw"
-        super().__init__(job, file, str(file.with_suffix(".log")), ("schtasks", "/Query"))
+        self.job, self._probe = job, ("schtasks", "/Query")
+        self.file = job.home / "services" / f"{job.name}.pyw"
+        self.log = str(self.file.with_suffix(".log"))
 
     def definition(self) -> bytes:
-        return _LAUNCHER.format(
-            environment=self.job.environment, arguments=self.job.arguments, log=self.log
-        ).encode()
+        job = self.job
+        return _LAUNCHER.format(environment=job.environment, arguments=job.arguments, log=self.log).encode()
 
     def task(self) -> bytes:
         """The task's XML, for `schtasks /Create`."""
@@ -335,7 +323,7 @@ class TaskScheduler(Manager):
             if name in os.environ:
                 raise Misconfigured(
                     f"Task Scheduler would read %{name}% in the path of Python or GITJOURNAL_HOME as a variable.",
-                    f"Rename that folder. {_NO_SERVICE_HINT}",
+                    f"Rename that folder. {_ALTERNATIVE}",
                 )
         user = "\\".join(filter(None, (os.environ.get("USERDOMAIN"), getpass.getuser())))
         task = _TASK.format(user=escape(user), python=escape(python), launcher=escape(launcher))
@@ -344,7 +332,8 @@ class TaskScheduler(Manager):
     def is_running(self) -> bool:
         # schtasks localizes the state, so ask PowerShell.
         query = f"(Get-ScheduledTask | Where-Object TaskName -eq '{self.job.name}').State"
-        return self._run("powershell", "-NoProfile", "-NonInteractive", "-Command", query) == "Running"
+        state = self._run("powershell", "-NoProfile", "-NonInteractive", "-Command", query).stdout
+        return state.strip() == "Running"
 
     def _start(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -355,6 +344,6 @@ class TaskScheduler(Manager):
         self._run("schtasks", "/Run", "/TN", self.job.name)
 
     def _stop(self) -> None:
-        if self._run_unchecked("schtasks", "/Query", "/TN", self.job.name).returncode == 0:
-            self._run_unchecked("schtasks", "/End", "/TN", self.job.name)
+        if self._run("schtasks", "/Query", "/TN", self.job.name, check=False).returncode == 0:
+            self._run("schtasks", "/End", "/TN", self.job.name, check=False)
             self._run("schtasks", "/Delete", "/TN", self.job.name, "/F")

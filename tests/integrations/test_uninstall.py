@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gitjournal.integrations.clients.known import known_clients
-from tests.integrations.client_files import PROJECT_CLIENTS, SERVER, invoke, load, project, write
+from tests.integrations.client_files import PROJECT_CLIENTS, SERVER, invoke, load, posix_only, project, write
 
 __all__ = ["project"]
 SCOPES = [*((name, ()) for name in PROJECT_CLIENTS), *((name, ("--user",)) for name in known_clients())]
@@ -108,3 +108,22 @@ def test_the_log_has_no_copy_of_the_users_settings(home):
     invoke("install", "claude-code")
     (log,) = Path(home, "data/installs").iterdir()
     assert "hush" not in log.read_text()
+
+
+def test_rules_are_removed_after_the_user_has_added_one_before_them():
+    invoke("install", "claude-code")
+    settings = load(".claude/settings.json")
+    settings["permissions"]["allow"].insert(0, "Bash")
+    file = write(".claude/settings.json", json.dumps(settings))
+    invoke("uninstall")
+    assert load(file) == {"permissions": {"allow": ["Bash"]}}
+
+
+@posix_only
+def test_a_server_in_a_linked_file_stays_for_the_other_client(project):
+    invoke("install", "claude-code")
+    Path(".cursor").mkdir()
+    Path(".cursor/mcp.json").symlink_to(project / ".mcp.json")
+    invoke("install", "cursor")
+    invoke("uninstall", "cursor")
+    assert "gitjournal" in load(".mcp.json")["mcpServers"]

@@ -108,9 +108,8 @@ def list_set_aside(terminal: Terminal) -> None:
     answer = terminal.run(sync.list_set_aside)
     # The notices would list the changes a second time.
     answer.pop("notices", None)
-    terminal.show(
-        answer, render.listing(map(_format_set_aside, answer["set_aside"]), "Nothing is set aside.")
-    )
+    changes = map(_format_set_aside, answer["set_aside"])
+    terminal.show(answer, render.listing(changes, "Nothing is set aside."))
 
 
 @command("show", set_aside, example="5be1")

@@ -157,10 +157,9 @@ def briefing(terminal: Terminal) -> None:
 
     answer = terminal.run(get_briefing)
     handoff_ids = {handoff["id"] for handoff in answer["handoffs"]}
-    counts = (
-        f"{count_entries(answer['entryCount'])}, {pluralize(answer['activeFlags']['count'], 'open flag')}"
-    )
-    text = f"{render.heading(answer['journal'])}: {counts}\nSync: {format_state(answer['sync'])}"
+    flags = pluralize(answer["activeFlags"]["count"], "open flag")
+    text = f"{render.heading(answer['journal'])}: {count_entries(answer['entryCount'])}, {flags}"
+    text += f"\nSync: {format_state(answer['sync'])}"
     if answer["inbox"]:
         text += f"\nInbox: {answer['inbox']:,} unread. See `gitjournal inbox`."
     for title, total, items in sections(answer):

@@ -51,22 +51,21 @@ def install(terminal: Terminal, name: str | None, user: bool, dry_run: bool, all
             " ".join([*notices, f"Name one: `gitjournal install CLIENT`, of {', '.join(known_clients())}."]),
         )
     setup = Setup(project, terminal.settings.home)
+    setup.notices += notices
     for client in clients:
         # A --tool-filter in the client's settings would override the user's own filter.
         setup.install(client, is_filtered=not terminal.settings.tool_filter, allows_writes=allow_writes)
-        if not dry_run and (
-            allow_writes or any(file and file.is_changed for file in setup.config_files(client))
-        ):
-            notices.append(
-                f"{client.title}: {client.next_step} {_approval_notice(client, project, allow_writes)}"
-            )
+        is_changed = any(file and file.is_changed for file in setup.config_files(client))
+        if not dry_run and (allow_writes or is_changed):
+            approvals = _approval_notice(client, project, allow_writes)
+            setup.notices.append(f"{client.title}: {client.next_step} {approvals}")
     if project and not shutil.which(NAME):
-        notices.append(
+        setup.notices.append(
             f"These files run `gitjournal`, which is not on your PATH. {HOW_TO_GET_ON_PATH} "
             "Or use `gitjournal install --user`, which writes its whole path."
         )
     titles = ", ".join(client.title for client in clients)
-    _save_and_report(terminal, setup, dry_run, notices, f"Already set up: {titles}.")
+    _save_and_report(terminal, setup, dry_run, f"Already set up: {titles}.")
 
 
 @command("uninstall", example="cursor")
@@ -79,7 +78,7 @@ def uninstall(terminal: Terminal, name: str | None, user: bool, dry_run: bool) -
     setup = Setup(project, terminal.settings.home)
     setup.uninstall(_select_clients(name))
     where = f"the settings of {project}. --user looks in your own" if project else "your own settings"
-    _save_and_report(terminal, setup, dry_run, [], f"Nothing that `install` added is in {where}.")
+    _save_and_report(terminal, setup, dry_run, f"Nothing that `install` added is in {where}.")
 
 
 @command("completion", example=None)
@@ -119,9 +118,7 @@ def _find_project(terminal: Terminal, name: str | None, user: bool) -> Path | No
     return project
 
 
-def _save_and_report(
-    terminal: Terminal, setup: Setup, dry_run: bool, notices: list[str], when_unchanged: str
-) -> None:
+def _save_and_report(terminal: Terminal, setup: Setup, dry_run: bool, when_unchanged: str) -> None:
     files, lines = [], []
     for file in setup.changed_files():
         action = "remove" if file.should_delete else "change" if file.existed else "create"
@@ -129,4 +126,4 @@ def _save_and_report(
         lines.append(f"Would {action} {file.path}" if dry_run else f"{action.capitalize()}d {file.path}")
     if not dry_run:
         setup.save()
-    terminal.report("\n".join(lines) or when_unchanged, notices + setup.notices, dry_run=dry_run, files=files)
+    terminal.report("\n".join(lines) or when_unchanged, setup.notices, dry_run=dry_run, files=files)

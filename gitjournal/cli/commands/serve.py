@@ -83,9 +83,10 @@ def _settings(terminal: Terminal, team_db: str | None, db: str | None, tool_filt
     # Only `serve` reads TEAM_DB_PATH and DB_PATH, since in a shell they often belong to another program.
     if not (team_db or names_journal or os.environ.get("GITJOURNAL_TEAM")):
         team_db = os.environ.get("TEAM_DB_PATH")
-    terminal.flags |= {
-        key: value for key, value in (("team", team_db), ("tool_filter", tool_filter)) if value
-    }
+    if team_db:
+        terminal.flags["team"] = team_db
+    if tool_filter:
+        terminal.flags["tool_filter"] = tool_filter
     personal = absolute(path) if (path := db or os.environ.get("DB_PATH")) else None
     return replace(terminal.settings, for_agent=True, creates_team=bool(team_db), personal=personal)
 

@@ -30,17 +30,13 @@ def enable(terminal: Terminal) -> None:
 @command("disable", usage, refuses="personal")
 def disable(terminal: Terminal) -> None:
     """Stop sharing counts. Each clone still counts for itself."""
-    text = (
-        "Clones no longer share counts. Those that were shared stay in the journal's usage/ folder, unread."
-    )
+    text = "Clones no longer share counts. Those already shared stay in the journal's usage/ folder, unread."
     terminal.show(terminal.run(share_usage, enabled=False), text)
 
 
 def _format_report(report: UsageReport) -> str:
-    scope = "the team" if report["team"] else "this machine"
-    summary = (
-        f"Counts from {scope}, since {report['since']}." if report["since"] else "Nothing is counted yet."
-    )
+    scope, since = "the team" if report["team"] else "this machine", report["since"]
+    summary = f"Counts from {scope}, since {since}." if since else "Nothing is counted yet."
     if not report["team"]:
         summary += " `gitjournal usage enable` adds the team's."
     elif report["opted_out"]:

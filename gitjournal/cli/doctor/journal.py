@@ -187,10 +187,10 @@ def _check_remote(clone: Clone) -> Iterator[Finding]:
         raise remote_branch.branch_gone(repository, branches)
     yield ok(f"{url} can be read")
     (push,) = run_check("push", _check_push, repository, connection)
-    is_viewer = (
-        push.status == "fault" and isinstance(actor := _current_actor(clone), Actor) and role_refusal(actor)
-    )
-    yield push._replace(status="note") if is_viewer else push
+    if push.status == "fault" and isinstance(actor := _current_actor(clone), Actor) and role_refusal(actor):
+        # A member who may not write need not be able to push.
+        push = push._replace(status="note")
+    yield push
 
 
 def _check_push(repository: Repository, connection: Remote) -> Finding:
@@ -224,9 +224,8 @@ def _check_purges(repository: Repository) -> Iterator[Finding]:
         detail = "This clone has not finished following a purge, and may still hold its text."
         yield fault(detail, "Run `gitjournal sync`.")
     elif purges.ids and (ids := purged_ids_still_in_history(repository)):
-        detail = (
-            f"Purged text is still in history or back in it, though it is hidden: {', '.join(map(str, ids))}."
-        )
+        listed = ", ".join(map(str, ids))
+        detail = f"Purged text is still in history or back in it, though it is hidden: {listed}."
         yield fault(detail, f"A manager runs `gitjournal purge {ids[0]}` again.")
     elif purges.ids:
         yield ok("no purged text is in history")

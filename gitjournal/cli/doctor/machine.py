@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 _MIN_GIT_VERSION = (2, 31)
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _MAX_PROBLEM_AGE_SECONDS = 7 * 86_400
+# How a hook starts the description of a run in which its time ran out.
 _TIMEOUTS = ("It gave up after", "A server took its question")
 
 
@@ -140,9 +141,9 @@ def check_background(settings: Settings) -> Finding:
 
 def check_hooks(home: Path) -> list[Finding]:
     runs = {(run.client, run.event): run for run in last_runs(home, "run")}
-    findings = [
-        ok(f"{run.client} {run.event}: last ran {_time(run)}, and {run.detail}") for run in runs.values()
-    ]
+    findings = []
+    for run in runs.values():
+        findings.append(ok(f"{run.client} {run.event}: last ran {_time(run)}, and {run.detail}"))
     for problem in last_runs(home, "problem"):
         hook = f"{problem.client} {problem.event}"
         if time.time() - problem.time > _MAX_PROBLEM_AGE_SECONDS:

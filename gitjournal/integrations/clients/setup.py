@@ -139,9 +139,8 @@ class Setup:
                 if file in (server, preferred) and entries.has_custom_server(file, client):
                     file.log.users_keys.append(list(client.server_keys))
             elif file is hook:
-                file.log.users_hooks = [
-                    file.get(place, str) or "" for place in entries.hook_commands(file, client)
-                ]
+                places = entries.hook_commands(file, client)
+                file.log.users_hooks = [file.get(place, str) or "" for place in places]
 
     def _likely_created_folders(self, client: Client) -> list[Path]:
         """The folders that an install with no log would have created."""
@@ -178,11 +177,11 @@ class Setup:
         for client in self._readers(path):
             if client in leaving or not self._is_set_up(client):
                 continue
+            if path != client.files(self._project).preferred:
+                return client
             # A file that holds only our entry is removed, and whoever preferred it then reads their own.
-            preferred = (
-                self._files.get(path.resolve()) if path == client.files(self._project).preferred else None
-            )
-            if not preferred or preferred.is_users(()) or not entries.has_only_our_server(preferred, client):
+            file = self._files.get(path.resolve())
+            if not file or file.is_users(()) or not entries.has_only_our_server(file, client):
                 return client
         return None
 

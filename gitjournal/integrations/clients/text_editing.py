@@ -58,9 +58,8 @@ class JsonText:
         else:
             step, outer = self._indent_step(), self._indent_at(parent.value_start)
             margin = self._indent_at(items[-1].start) if items else outer + step
-            new = f"\n{label}{json.dumps(value, ensure_ascii=False, indent=step)}".replace(
-                "\n", f"\n{margin}"
-            )
+            lines = json.dumps(value, ensure_ascii=False, indent=step)
+            new = f"\n{label}{lines}".replace("\n", f"\n{margin}")
             if not items:
                 # `remove` takes out exactly this, which leaves the spacing that the empty container had.
                 new += f"\n{outer}"
