@@ -1,13 +1,13 @@
-"""The controls that every page has (undo, sync and preferences), and helpers that form handlers share."""
+"""The controls that every page has (undo, sync and preferences), and the sync page."""
 
 import re
+from functools import partial
 from itertools import islice
 from operator import attrgetter
 
 from starlette.responses import RedirectResponse, Response
 
-from gitjournal.catalog.entries import Entry
-from gitjournal.errors import Conflict, InvalidInput, NotFound, SyncFailed
+from gitjournal.errors import InvalidInput, NotFound, SyncFailed
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.merging import SetAside, all_set_aside
 from gitjournal.journal.revisions import Edit, edit_of
@@ -15,31 +15,13 @@ from gitjournal.messages import Message
 from gitjournal.operations.history import undo as undo_commit
 from gitjournal.operations.sync import sync as team_sync
 from gitjournal.records.paths import is_record_path
-from gitjournal.records.text import excerpt
 from gitjournal.sync import sync_state
-from gitjournal.web import markup
 from gitjournal.web.rendering import render
-from gitjournal.web.rows import first_of
 from gitjournal.web.visit import PREFERENCES, Visit, cookie_name
 
-_TITLE_CHARACTERS = 60
 _SET_ASIDE_LIMIT = 10
 _MAX_FILES_OF_A_CHANGE = 20
-
 _YEAR_SECONDS = 365 * 86_400
-
-
-def short_title(entry: Entry) -> str:
-    return excerpt(markup.summary(entry.record.content).title, _TITLE_CHARACTERS) or str(entry.id)
-
-
-def check_revision(visit: Visit, entry: Entry) -> None:
-    """Raise `Conflict` if the entry has changed since the form's page was rendered."""
-    if visit.form.get("revision") != entry.revision:
-        raise Conflict(
-            Message("“{title}” changed after this page showed it.", title=short_title(entry)),
-            Message("Nothing was changed. Look at it again first."),
-        )
 
 
 def undo(visit: Visit) -> Response:
@@ -53,7 +35,7 @@ def undo(visit: Visit) -> Response:
     sentence, page = visit.say("Taken back: {what}", what=visit.form.get("what", "")), visit.back
     if entry_match := re.match(r"/entries/(\d+)", page):
         try:
-            visit.call.live_entry(visit.resolve_id(entry_match[1]))
+            visit.find_entry(entry_match[1])
         except NotFound:
             page = visit.url("/")
     return visit.redirect(sentence, to=page, tone="info", offers_undo=False)
@@ -88,14 +70,16 @@ def save_preferences(visit: Visit) -> Response:
 
 def sync_page(visit: Visit) -> Response:
     clone = visit.call.clone
-    changes = all_set_aside(clone.repository)
-    shown = visit.growing_list("set_aside", _SET_ASIDE_LIMIT, first_of(changes), attrgetter("name"))
+    changes = visit.rows.first(
+        "set_aside", _SET_ASIDE_LIMIT, all_set_aside(clone.repository), attrgetter("name")
+    )
     return render(
         visit,
         "sync",
         failure=sync_state.failure_messages(clone),
         folder=clone.repository.root,
-        set_aside=[(change, _edits(clone, change)) for change in shown],
+        set_aside=changes,
+        edits_of=partial(_edits, clone),
         unreadable=visit.call.entries.unreadable(),
     )
 

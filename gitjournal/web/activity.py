@@ -4,8 +4,8 @@ import calendar
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import NamedTuple
 
 from starlette.responses import Response
 
@@ -25,18 +25,17 @@ _EARLIEST = date(1970, 1, 1)
 _PERIOD = Parameter("group_by", str, Arg("The period.", choices=tuple(PERIODS)), False, "week")
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(NamedTuple):
     first: date
     last: date
-    count: int
+    entries: int
 
 
 def chart_bars(by_start: Mapping[date, int], period: str) -> list[Bar]:
     """Return the bars, oldest first. They end today or, if all would be empty, at the last activity."""
     today = date.today()
     bars = _bars_ending_on(today, by_start, period)
-    if any(bar.count for bar in bars):
+    if any(bar.entries for bar in bars):
         return bars
     last_active = max((day for day in by_start if _EARLIEST < day < today), default=today)
     return _bars_ending_on(last_active, by_start, period)
@@ -86,7 +85,7 @@ def activity_page(visit: Visit) -> Response:
         period_count=counts[period_start(date.today(), period)],
         periods=PERIODS,
         bars=bars,
-        top=scale_top(max(bar.count for bar in bars)),
+        top=scale_top(max(bar.entries for bar in bars)),
         authors=entries.counts_by("author", timeline_filter),
         types=entries.counts_by("label", timeline_filter),
         tags=tag_counts(visit.call, timeline_filter),

@@ -33,21 +33,9 @@ from gitjournal.errors import (
 from gitjournal.integrations.loopback import Callers, listen
 from gitjournal.journal.settings import Settings
 from gitjournal.messages import Message
-from gitjournal.web import (
-    actions,
-    activity,
-    board,
-    editor,
-    entry,
-    files,
-    graph,
-    lessons,
-    rendering,
-    tidy,
-    timeline,
-)
-from gitjournal.web.rendering import render
-from gitjournal.web.visit import Console, Visit, cookie_name, digest
+from gitjournal.web import actions, activity, board, editor, entry, files, graph, lessons, tidy, timeline
+from gitjournal.web.rendering import compute_pulse, pulse, render
+from gitjournal.web.visit import Console, Visit, cookie_name, digest, remember
 
 # Any port is allowed, for port forwarding. Other names that resolve to loopback are refused (DNS rebinding).
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?", re.IGNORECASE)
@@ -69,7 +57,6 @@ _NOT_OWNER_MESSAGE = (
 )
 
 _Handler = Callable[[Visit], Response]
-
 ROUTES: list[tuple[str, str, _Handler]] = [
     ("GET", "/", timeline.timeline_page),
     ("GET", "/entries/{id}", entry.entry_page),
@@ -80,7 +67,7 @@ ROUTES: list[tuple[str, str, _Handler]] = [
     ("GET", "/graph", graph.graph_page),
     ("GET", "/activity", activity.activity_page),
     ("GET", "/sync", actions.sync_page),
-    ("GET", "/pulse", rendering.pulse),
+    ("GET", "/pulse", pulse),
     ("GET", "/new", editor.new_page),
     ("GET", "/entries/{id}/edit", editor.edit_page),
     ("GET", "/inbox", board.inbox_page),
@@ -110,7 +97,6 @@ STATUSES = {
 }
 # The longest entry fits, at twelve bytes for each character.
 _MAX_FORM_BYTES = 1 << 20
-
 _HOST = "127.0.0.1"
 _CLOSING_SECONDS = 2
 
@@ -128,7 +114,7 @@ def application(console: Console, key: str) -> ASGIApp:
         Mount("/static", StaticFiles(packages=[("gitjournal.web", "static")])),
     ]
     app = Starlette(routes=routes, exception_handlers={404: not_found, 500: internal_error})
-    return _block_other_sites(_require_owner(app, key))
+    return _guarded(app, key)
 
 
 def _route(console: Console, method: str, path: str, handler: _Handler) -> Route:
@@ -150,7 +136,7 @@ def _route(console: Console, method: str, path: str, handler: _Handler) -> Route
 
 
 def _handle_get(handler: _Handler, visit: Visit) -> Response:
-    visit.pulse = rendering.compute_pulse(visit)
+    visit.pulse = compute_pulse(visit)
     return handler(visit)
 
 
@@ -175,7 +161,7 @@ def _handle_post(handler: _Handler, visit: Visit) -> Response:
     if "location" not in response.headers:
         return response
     if visit.commits and "once" in visit.form:
-        console.answered.put(form_digest, response)
+        remember(console.answered, form_digest, response)
     # A script cannot see where a redirection leads without following it, which would use up the notice.
     response.status_code = 200 if "x-console" in request.headers else 303
     return response
@@ -222,8 +208,12 @@ def serve(settings: Settings, port: int, *, personal: bool, announce: Callable[[
         uvicorn.Server(config).run([listener])
 
 
-def _block_other_sites(app: ASGIApp) -> ASGIApp:
-    """Stop other sites from reading the console, posting to it or framing it."""
+def _guarded(app: ASGIApp, key: str) -> ASGIApp:
+    """Let in this account's connections and a browser that has opened the link with `key`, but no other site."""
+    callers = Callers()
+
+    def is_key(given: str) -> bool:
+        return hmac.compare_digest(given.encode(errors="replace"), key.encode())
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: types.Message) -> None:
@@ -233,8 +223,20 @@ def _block_other_sites(app: ASGIApp) -> ASGIApp:
                 headers.setdefault("Cache-Control", "no-cache")
             await send(message)
 
-        refusal = _cross_site_error(scope["method"], Headers(scope=scope))
-        await (PlainTextResponse(refusal, 403) if refusal else app)(scope, receive, send_with_headers)
+        request, answer = Request(scope), app
+        # Cookies do not tell ports apart, and two consoles may run.
+        cookie = cookie_name(f"token-{scope['server'][1]}")
+        if refusal := _cross_site_error(request.method, request.headers):
+            answer = PlainTextResponse(refusal, 403)
+        elif is_key(request.query_params.get(_KEY_PARAMETER, "")):
+            # Moves the key from the address, which people copy, to a cookie.
+            answer = RedirectResponse(request.url.remove_query_params(_KEY_PARAMETER), 303)
+            answer.set_cookie(cookie, key, httponly=True, samesite="lax")
+        elif not is_key(request.cookies.get(cookie, "")) and not (
+            scope["client"] and await run_in_threadpool(callers.is_own, scope["client"], scope["server"])
+        ):
+            answer = PlainTextResponse(_NOT_OWNER_MESSAGE, 403)
+        await answer(scope, receive, send_with_headers)
 
     return guard
 
@@ -250,27 +252,3 @@ def _cross_site_error(method: str, headers: Headers) -> str | None:
     ):
         return "Other sites cannot use the console. Open it in a tab of its own."
     return None
-
-
-def _require_owner(app: ASGIApp, key: str) -> ASGIApp:
-    """Lets in this account's connections, and a browser that has opened the link with `key`."""
-    callers = Callers()
-
-    def is_key(given: str) -> bool:
-        return hmac.compare_digest(given.encode(errors="replace"), key.encode())
-
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        request, answer = Request(scope), app
-        # Cookies do not tell ports apart, and two consoles may run.
-        cookie = cookie_name(f"token-{scope['server'][1]}")
-        if is_key(request.query_params.get(_KEY_PARAMETER, "")):
-            # Moves the key from the address, which people copy, to a cookie.
-            answer = RedirectResponse(request.url.remove_query_params(_KEY_PARAMETER), 303)
-            answer.set_cookie(cookie, key, httponly=True, samesite="lax")
-        elif not is_key(request.cookies.get(cookie, "")) and not (
-            scope["client"] and await run_in_threadpool(callers.is_own, scope["client"], scope["server"])
-        ):
-            answer = PlainTextResponse(_NOT_OWNER_MESSAGE, 403)
-        await answer(scope, receive, send)
-
-    return guard

@@ -1,15 +1,11 @@
 """The pages of open work, with their forms: the board (flags, plans and to-dos) and the inbox."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import islice
 from operator import attrgetter
 
 from starlette.responses import Response
 
-from gitjournal.calls.call import Call
-from gitjournal.calls.entry_view import EntryView, entry_view, listed_view
 from gitjournal.calls.inbox import TASKS, inbox_items, mark_as_read, unread
 from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
@@ -20,65 +16,47 @@ from gitjournal.operations.entries import create_entry, update_entry
 from gitjournal.operations.flags import resolve_flag
 from gitjournal.operations.todos_and_handoffs import owned_by_user
 from gitjournal.records import vocabulary
-from gitjournal.web.actions import check_revision, short_title
 from gitjournal.web.history import edit_in_commit
+from gitjournal.web.markup import short_title
 from gitjournal.web.rendering import render
-from gitjournal.web.rows import ListPage, first_of
+from gitjournal.web.rows import ShownRows
 from gitjournal.web.visit import Visit
 
 _OPEN_LIMIT = 20
 _OTHER_LIMIT = 6
-_CARD_BYTES = 600
-
-_INBOX_PAGE_SIZE = 20
 
 
 def board_page(visit: Visit) -> Response:
-    call, is_mine = visit.call, bool(visit.query.get("mine"))
-    todos = replace(call.listed(), is_todo=True)
-    todos = owned_by_user(call, todos) if is_mine else todos
-    columns = {}
-    for status in vocabulary.UNFINISHED:
-        status_filter = replace(todos, statuses=(status,))
-        urgent = visit.growing_list(status, _OPEN_LIMIT, partial(call.entries.by_urgency, status_filter))
-        columns[status] = _cards(call, urgent, call.entries.count(status_filter))
-    finished = replace(todos, statuses=(vocabulary.DONE,))
-    columns[vocabulary.DONE] = _last_finished(visit, vocabulary.DONE, finished)
-    flags = _flag_filter(call, is_open=True, is_mine=is_mine)
-    resolved = _flag_filter(call, is_open=False, is_mine=is_mine)
-    newest_flags = visit.growing_list("flags", _OPEN_LIMIT, partial(call.entries.select, flags))
+    call, entries, is_mine = visit.call, visit.call.entries, bool(visit.query.get("mine"))
+    todos, flags = replace(call.listed(), is_todo=True), replace(call.listed(), is_flag=True)
+    if is_mine:
+        todos = owned_by_user(call, todos)
+        others = tuple(
+            name for name in entries.counts_by("target_user", flags) if not call.view.user.is_called(name)
+        )
+        flags = replace(flags, ids=entries.ids(flags) - entries.ids(replace(flags, targets=others)))
+    by_status = {status: replace(todos, statuses=(status,)) for status in vocabulary.STATUSES}
+    last_finished = partial(_last_finished, visit)
+    columns = [
+        *(
+            visit.first_entries(status, _OPEN_LIMIT, by_status[status], entries.by_urgency)
+            for status in vocabulary.UNFINISHED
+        ),
+        visit.first_entries(vocabulary.DONE, _OTHER_LIMIT, by_status[vocabulary.DONE], last_finished),
+    ]
     return render(
         visit,
         "board",
         is_mine=is_mine,
-        flags=_cards(call, newest_flags, call.entries.count(flags)),
-        plans=_plan_cards(visit, todos, is_mine=is_mine),
+        flags=visit.first_entries("flags", _OPEN_LIMIT, replace(flags, is_open=True)),
+        plans=_plans(visit, todos, is_mine=is_mine),
         columns=columns,
-        cancelled=call.entries.count(replace(todos, statuses=(vocabulary.CANCELLED,))),
-        resolved=_last_finished(visit, "resolved", resolved),
+        cancelled=entries.count(by_status[vocabulary.CANCELLED]),
+        resolved=visit.first_entries("resolved", _OTHER_LIMIT, replace(flags, is_open=False), last_finished),
     )
 
 
-def _cards(call: Call, entries: list[Entry], total: int) -> ListPage[EntryView]:
-    return ListPage(
-        [{**listed_view(call, entry, "", _CARD_BYTES), "revision": entry.revision} for entry in entries],
-        total,
-    )
-
-
-def _flag_filter(call: Call, *, is_open: bool, is_mine: bool) -> Filter:
-    """With `is_mine`, exclude the flags that are addressed to someone else."""
-    flags = replace(call.listed(), is_open=is_open)
-    if not is_mine:
-        return flags
-    entries = call.entries
-    others = tuple(
-        name for name in entries.counts_by("target_user", flags) if not call.view.user.is_called(name)
-    )
-    return replace(flags, ids=entries.ids(flags) - entries.ids(replace(flags, targets=others)))
-
-
-def _plan_cards(visit: Visit, todos: Filter, *, is_mine: bool) -> ListPage[EntryView]:
+def _plans(visit: Visit, todos: Filter, *, is_mine: bool) -> ShownRows[Entry]:
     """List plans, unfinished first. With `is_mine`, only those that the user wrote or has a step in."""
     call = visit.call
     entries, plans = call.entries, replace(call.listed(), entry_type=vocabulary.PLAN)
@@ -94,25 +72,18 @@ def _plan_cards(visit: Visit, todos: Filter, *, is_mine: bool) -> ListPage[Entry
         ids = plans_with_steps(todos) | entries.ids(written_by_user)
     in_progress = plans_with_steps(replace(call.listed(), statuses=vocabulary.UNFINISHED))
     fetch = partial(entries.newest_by_group, [Filter(ids=in_progress), Filter(ids=ids)])
-    return _cards(call, visit.growing_list("plans", _OTHER_LIMIT, fetch), len(ids))
+    return visit.rows.first("plans", _OTHER_LIMIT, fetch, total=len(ids))
 
 
-def _last_finished(visit: Visit, name: str, finished: Filter) -> ListPage[EntryView]:
-    call = visit.call
-    ids = visit.growing_list(
-        name, _OTHER_LIMIT, lambda limit: list(islice(_ids_by_completion(call, finished), limit)), str
-    )
-    entries = sorted(call.entries.select(Filter(ids=ids)), key=lambda entry: ids.index(entry.id))
-    return _cards(call, entries, call.entries.count(finished))
-
-
-def _ids_by_completion(call: Call, finished: Filter) -> Iterator[int]:
-    """Yield ids, most recently finished first. Only git history records that time, so it is read lazily."""
-    seen = set()
-    for entry_id, path, commit in call.entries.latest_changes(finished):
-        if entry_id not in seen and (commit is None or _changes_status(call.clone.repository, path, commit)):
-            seen.add(entry_id)
-            yield entry_id
+def _last_finished(visit: Visit, finished: Filter, limit: int) -> list[Entry]:
+    """Return the entries that were finished last. Only git history records that time, so it is read as needed."""
+    ids: list[int] = []
+    for entry_id, path, commit in visit.call.entries.latest_changes(finished):
+        if len(ids) == limit:
+            break
+        if entry_id not in ids and (not commit or _changes_status(visit.call.clone.repository, path, commit)):
+            ids.append(entry_id)
+    return list(visit.entries_with(ids).values())
 
 
 @lru_cache(maxsize=8_192)
@@ -122,7 +93,7 @@ def _changes_status(repository: Repository, path: str, commit: str) -> bool:
 
 def update_status(visit: Visit) -> Response:
     """Resolve a flag, or change the status of a to-do."""
-    entry = visit.requested_entry()
+    entry = visit.find_entry()
     if entry.record.todo_status and not entry.record.flag_type:
         return _move_todo(visit, entry)
     return _resolve_flag(visit, entry)
@@ -150,7 +121,7 @@ def _move_todo(visit: Visit, todo: Entry) -> Response:
 def _resolve_flag(visit: Visit, flag: Entry) -> Response:
     say, title, note = visit.say, short_title(flag), visit.form.get("text", "").strip()
     if not flag.record.resolutions and "revision" in visit.form:
-        check_revision(visit, flag)
+        visit.check_revision(flag)
     answer = visit.run(resolve_flag, flag_id=flag.id, resolution=note or None)
     if not answer["already_resolved"]:
         return visit.redirect(say("Resolved “{title}”.", title=title))
@@ -169,19 +140,11 @@ def inbox_page(visit: Visit) -> Response:
         "updates": [item for item in items if item.kind not in TASKS and item.key in unread_keys],
         "read": [item for item in items if item.kind not in TASKS and item.key not in unread_keys],
     }
-    shown_groups = {
-        name: visit.growing_list(name, _INBOX_PAGE_SIZE, first_of(group), attrgetter("key"))
-        for name, group in groups.items()
+    shown = {
+        name: visit.rows.first(name, _OPEN_LIMIT, group, attrgetter("key")) for name, group in groups.items()
     }
-    shown_items = [item for group in shown_groups.values() for item in group]
-    return render(
-        visit,
-        "inbox",
-        groups=shown_groups,
-        totals={name: len(group) for name, group in groups.items()},
-        views={item.id: entry_view(visit.call, item.entry, 0) for item in shown_items},
-        unread=[item.key for item in shown_items if item.key in unread_keys],
-    )
+    shown_keys = [item.key for group in shown.values() for item in group]
+    return render(visit, "inbox", groups=shown, unread=[key for key in shown_keys if key in unread_keys])
 
 
 def mark_read(visit: Visit) -> Response:
@@ -195,8 +158,8 @@ def mark_read(visit: Visit) -> Response:
 
 
 def move_handoff(visit: Visit) -> Response:
-    entry = visit.requested_entry()
-    check_revision(visit, entry)
+    entry = visit.find_entry()
+    visit.check_revision(entry)
     if "take" in visit.form:
         status, sentence = "in_progress", visit.say("You took over “{title}”.", title=short_title(entry))
     else:

@@ -40,7 +40,7 @@ DAYS = ("due", *(name for name, input_spec in INPUTS.items() if input_spec.is_da
 
 _DEFAULTS = {
     "kind": "entry",
-    "entry_type": "technical_note",
+    "entry_type": vocabulary.DEFAULT_ENTRY_TYPE,
     **dict.fromkeys(("content", "steps", "flag_type", "status", "to", "due", "tags", "cites"), ""),
     **{name: input_spec.default for name, input_spec in INPUTS.items()},
 }
@@ -51,13 +51,11 @@ _PARAMETERS = {parameter.name: parameter for parameter in (*create_entry.paramet
 class Draft(dict[str, str]):
     """Each field's text as typed. The field `kind` selects the others that apply."""
 
-    def __init__(self, texts: Mapping[str, str]) -> None:
-        super().__init__({name: texts.get(name) or default for name, default in _DEFAULTS.items()})
-
-    @classmethod
-    def from_form(cls, form: Mapping[str, str], kinds: Collection[str]) -> Self:
+    def __init__(self, texts: Mapping[str, str], kinds: Collection[str] = NEW_FIELDS) -> None:
         """A kind that is not among `kinds` becomes `entry`."""
-        return cls(form if form.get("kind") in kinds else {**form, "kind": "entry"})
+        super().__init__({name: texts.get(name) or default for name, default in _DEFAULTS.items()})
+        if self["kind"] not in kinds:
+            self["kind"] = "entry"
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -107,28 +105,25 @@ def merge_drafts(
 
     Conflicting and `overridden` fields keep our value. Without a base, every difference is a conflict.
     """
-    values, conflicting_fields = {}, []
+    merged, conflicting_fields = Draft(theirs), []
     for name in EDITED_FIELDS[ours["kind"]]:
         if name in overridden or ours[name] == theirs[name]:
-            value: str | None = ours[name]
+            merged[name] = ours[name]
+        elif base and (value := _merge_field(name, base, ours, theirs)) is not None:
+            merged[name] = value
         else:
-            value = _merge_field(name, base, ours, theirs) if base else None
-        if value is None:
+            merged[name] = ours[name]
             conflicting_fields.append(name)
-        values[name] = ours[name] if value is None else value
-    return Draft(theirs | values), conflicting_fields
+    return Draft(merged), conflicting_fields
 
 
 def _merge_field(name: str, base: Draft, ours: Draft, theirs: Draft) -> str | None:
     if base[name] in (ours[name], theirs[name]):
         return theirs[name] if base[name] == ours[name] else ours[name]
     if name in ("tags", "cites", *LISTS):
-        base_items, our_items, their_items = (draft.items_in(name) for draft in (base, ours, theirs))
-        merged_items = (
-            item
-            for item in clean_tags(their_items + our_items)
-            if item not in base_items or (item in our_items and item in their_items)
-        )
+        our_items, their_items = ours.items_in(name), theirs.items_in(name)
+        removed = set(base.items_in(name)) - (set(our_items) & set(their_items))
+        merged_items = [item for item in clean_tags(their_items + our_items) if item not in removed]
         return (", " if name == "tags" else "\n").join(merged_items)
     return merge_text(base[name], ours[name], theirs[name]) if name == "content" else None
 
@@ -169,7 +164,7 @@ def draft_warnings(visit: Visit, draft: Draft, names: Collection[str]) -> list[s
     say, call = visit.say, visit.call
     warnings = []
     if "to" in names and (warning := addressee_warning(call, draft["to"].strip())):
-        warnings.append(visit.wording.text(warning))
+        warnings.append(visit.language.text(warning))
     if "expires" in names and "" < draft["expires"] < times.today():
         warnings.append(say("Its last day has passed, so it is left out of recall and lists."))
     if call.personal and any(draft[name].strip() for name in TRIGGERS if name in names):

@@ -3,7 +3,6 @@
 import codecs
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby, pairwise
 from operator import itemgetter
 from pathlib import Path
@@ -41,8 +40,7 @@ class Note(NamedTuple):
     """Where the cited lines are now."""
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """Consecutive lines, with the notes that start at the first. A block without `text` is collapsed."""
 
     first: int
@@ -59,15 +57,11 @@ def files_page(visit: Visit) -> Response:
     place = next(iter(parse_places(call, requested_paths)), Citation()) if typed else Citation()
     path = place.path or "./"
     cited = call.entries.cited_paths(call.listed()) if path.endswith("/") else []
-    listing = {
-        "cited_paths": sorted(
-            name for name in cited if name != path and name.startswith(path.removeprefix("./"))
-        ),
-        "max_paths": None if visit.query.get("all") == "files" else _MAX_PATHS,
-    }
+    below = sorted(name for name in cited if name != path and name.startswith(path.removeprefix("./")))
+    cited_paths = visit.rows.first("paths", _MAX_PATHS, below, str)
     if not place.path:
-        return render(visit, "files", 200, path=None, **listing)
-    entries = visit.growing_list(
+        return render(visit, "files", path=None, cited_paths=cited_paths)
+    entries = visit.rows.first(
         "notes",
         _MAX_NOTES,
         lambda limit: recall_for_files.run(call, paths=[f"{root}/{path}"], limit=limit)["entries"],
@@ -89,7 +83,6 @@ def files_page(visit: Visit) -> Response:
     return render(
         visit,
         "files",
-        200,
         path=path,
         place=place,
         exists=exists,
@@ -100,7 +93,7 @@ def files_page(visit: Visit) -> Response:
         notes=[note for note in notes if not note.lines],
         entries=entries,
         from_code=from_code,
-        **listing,
+        cited_paths=cited_paths,
     )
 
 

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from starlette.responses import Response
 
 from gitjournal.calls.entry_arguments import ListFilters
 from gitjournal.catalog.entries import Entry, Relationship
 from gitjournal.catalog.filters import EVERYTHING
+from gitjournal.operations.entries import complete_id
 from gitjournal.operations.links import neighbourhood
 from gitjournal.web.rendering import render
 from gitjournal.web.timeline import tag_counts
@@ -18,19 +19,16 @@ CARD_WIDTH, CARD_HEIGHT = 232, 68
 _COLUMN, _ROW = CARD_WIDTH + 138, CARD_HEIGHT + 12
 _CURVE_WIDTH = 40
 _MARGIN = 4
-
 _MAX_DRAWN = 60
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(NamedTuple):
     entry: Entry
     x: int
     y: int
 
 
-@dataclass(frozen=True)
-class Arrow:
+class Arrow(NamedTuple):
     link: Relationship
     line: str
     head: str
@@ -39,8 +37,7 @@ class Arrow:
     """Only the links of the tree have room for a label."""
 
 
-@dataclass(frozen=True)
-class Cluster:
+class Cluster(NamedTuple):
     cards: list[Card]
     arrows: list[Arrow]
     width: int
@@ -126,7 +123,7 @@ def _arrow(link: Relationship, start: Card, finish: Card, is_labelled: bool) -> 
 
 def graph_page(visit: Visit) -> Response:
     call, tag = visit.call, visit.query.get("tag")
-    focus = visit.resolve_id(visit.query["entry"]) if visit.query.get("entry") else None
+    focus = complete_id(call, visit.query["entry"]) if visit.query.get("entry") else None
     tag_filter = ListFilters(tags=[tag] if tag else None, include_archived=True).for_catalog(call)
     seeds = [focus] if focus else call.entries.linked_ids(tag_filter, _MAX_DRAWN + 1)
     # A tag's entries are drawn with what they link to, which may lack the tag.

@@ -1,37 +1,17 @@
 """Reads one change of an entry, and puts it into words for the history on its page."""
 
-from typing import Any, NamedTuple
-
 from gitjournal.git.history import first_parent
 from gitjournal.git.repository import Repository
-from gitjournal.journal.revisions import Edit, edit_of, line_diff
+from gitjournal.journal.revisions import Edit, edit_of
 from gitjournal.operations.findings import FOLDED
 from gitjournal.records import vocabulary
+from gitjournal.records.diff import edits
 from gitjournal.records.record import INPUTS, Link, Record
-from gitjournal.web.actions import short_title
-from gitjournal.web.rendering import value_text
+from gitjournal.web.markup import short_title
 from gitjournal.web.visit import Visit
 
 _DAYS = ("due", "expires")
 _TOLD_BY_ACTIONS = ("archived", "taken", "dismissed", "resolutions")
-
-
-class ChangedField(NamedTuple):
-    name: str
-    before: str
-    after: str
-
-    @property
-    def diff(self) -> str:
-        """A diff by lines, if the text was edited."""
-        is_edited_text = self.name == "content" and self.before and self.after
-        return line_diff(self.before, self.after) if is_edited_text else ""
-
-
-class DescribedEdit(NamedTuple):
-    actions: list[str]
-    fields: list[ChangedField]
-    """The changes that the actions do not already tell."""
 
 
 def edit_in_commit(repository: Repository, path: str, commit: str) -> Edit:
@@ -40,27 +20,33 @@ def edit_in_commit(repository: Repository, path: str, commit: str) -> Edit:
     return edit_of(objects, path, *(objects.file_at(tree, path) for tree in trees))
 
 
-def describe_edit(visit: Visit, edit: Edit) -> DescribedEdit:
-    word, before, after = visit.language.word, edit.before, edit.after
+def describe_edit(visit: Visit, edit: Edit) -> tuple[list[str], dict[str, list[tuple[str, str]]]]:
+    """Return what an edit did, and the changed lines of each field whose change that does not tell."""
+    action, before, after = visit.language.word(edit.action), edit.before, edit.after
     if before is None:
-        return DescribedEdit([word(edit.action)], [])
+        return [action], {}
     if after is None or after.deleted or before.deleted:
-        text = ChangedField("content", before.content, after.content if after else "")
-        return DescribedEdit([word(edit.action)], [text])
+        return [action], {"content": [(before.content, after.content if after else "")]}
     actions = _actions(visit, before, after)
-    changed = [name for name in edit.fields if name not in _TOLD_BY_ACTIONS]
-    if after.taken and "target_user" in changed:
-        changed.remove("target_user")
-    fields = [
-        ChangedField(name, _field_text(visit, before, name), _field_text(visit, after, name))
-        for name in changed
-    ]
-    if any(field.name == "citations" and field.before == field.after for field in fields):
+    fields = {
+        name: changed_lines(_field_text(visit, before, name), _field_text(visit, after, name))
+        for name in edit.fields
+        if name not in _TOLD_BY_ACTIONS and not (name == "target_user" and after.taken)
+    }
+    if fields.get("citations") == []:
         actions.append(visit.say("Confirmed its citations"))
-    fields = [field for field in fields if field.before != field.after]
     if edit.action == "settled" or not actions:
-        actions.insert(0, word(edit.action))
-    return DescribedEdit(actions, fields)
+        actions.insert(0, action)
+    return actions, fields
+
+
+def changed_lines(before: str, after: str) -> list[tuple[str, str]]:
+    """Return the old and the new text of each run of lines that differs."""
+    old, new = before.splitlines(), after.splitlines()
+    return [
+        ("\n".join(old[span.old_start : span.old_end]), "\n".join(new[span.new_start : span.new_end]))
+        for span in edits(old, new)
+    ]
 
 
 def _actions(visit: Visit, before: Record, after: Record) -> list[str]:
@@ -85,13 +71,13 @@ def _actions(visit: Visit, before: Record, after: Record) -> list[str]:
 def _field_text(visit: Visit, record: Record, name: str) -> str:
     if name == "links":
         return "\n".join(_link_text(visit, link) for link in record.links)
-    value: Any = record.to_fields().get(name, INPUTS[name].default if name in INPUTS else None)
+    value = record.to_fields().get(name, INPUTS[name].default if name in INPUTS else None)
     if name == "entry_type":
         value = value or vocabulary.DEFAULT_ENTRY_TYPE
     # A value that could not be read is kept as it was written, and is not among the record's attributes.
     if name in _DAYS and getattr(record, name):
-        return visit.language.day(value)
-    return value_text(visit.language, name, value)
+        return visit.language.day(getattr(record, name))
+    return visit.language.field_value(value, name)
 
 
 def _link_text(visit: Visit, link: Link) -> str:

@@ -3,6 +3,7 @@
 Page text is in zh.toml, and the messages of operations are in messages.toml.
 """
 
+import json
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from gitjournal.messages import Argument, Message, Sentences, Term, Wording
 from gitjournal.records.times import DAY_ONLY, local_time
 
 CHINESE = tomllib.loads((files(__package__) / "zh.toml").read_text(encoding="utf-8"))
+TABLES = tomllib.loads((files(__package__) / "messages.toml").read_text(encoding="utf-8"))
 _ENGLISH_WORDS = {
     "fyi": "FYI",
     "todo": "To-do",
@@ -30,9 +32,8 @@ _ENGLISH_WORDS = {
     "internal_error": "Something went wrong",
     "sync_error": "Sync failed",
 }
+_TERM_FIELDS = ("entry_type", "status", "flag_type", "significance_type", "enforce")
 _MINUTE, _HOUR, _DAY = 60, 3_600, 86_400
-
-TABLES = tomllib.loads((files(__package__) / "messages.toml").read_text(encoding="utf-8"))
 
 
 def preferred_language(accept_language: str) -> str:
@@ -42,7 +43,9 @@ def preferred_language(accept_language: str) -> str:
 
 
 @dataclass(frozen=True)
-class Language:
+class Language(Wording):
+    """Words the page's own text, and the messages of operations with the console's field names."""
+
     code: str
 
     def say(self, english: str, /, **values: Any) -> str:
@@ -83,35 +86,46 @@ class Language:
             return self.say("{n} h ago", n=seconds // _HOUR)
         return self.say("{n} min ago", n=seconds // _MINUTE) if seconds >= _MINUTE else self.say("just now")
 
-
-@dataclass(frozen=True)
-class ConsoleWording(Wording):
-    """Formats the messages of operations with the console's field names and language."""
-
-    language: Language
-
     def template(self, english: str) -> str:
-        return str(TABLES["messages"].get(english, {}).get(self.language.code, english))
+        return str(TABLES["messages"].get(english, {}).get(self.code, english))
 
     def value(self, value: object) -> object:
         if isinstance(value, Argument):
             return f"“{self.field_name(value)}”"
         if isinstance(value, Term):
-            return self.language.word(value)
+            return self.word(value)
         if isinstance(value, date):
-            return self.language.day(value)
+            return self.day(value)
         return super().value(value)
 
     def join(self, items: Sequence[str]) -> str:
-        return ("、" if self.language.code == "zh" else ", ").join(items)
+        return ("、" if self.code == "zh" else ", ").join(items)
 
     def field_name(self, name: str) -> str:
         """The page's name for an argument or a stored key. A team's own key stays as it is."""
         english, chinese = TABLES["fields"].get(name, (name, name))
-        return str(chinese if self.language.code == "zh" else english)
+        return str(chinese if self.code == "zh" else english)
+
+    def field_value(self, value: Any, name: str) -> str:
+        """Format a stored value of the field `name`, with a term of the vocabulary in this language."""
+        return self.word(_as_text(value)) if name in _TERM_FIELDS else _as_text(value)
 
     def language_of(self, text: str) -> str:
         """The language that `text` comes out in: English if any sentence is plain text."""
         if isinstance(text, Sentences):
-            return "en" if "en" in map(self.language_of, text.parts) else self.language.code
-        return self.language.code if isinstance(text, Message) else "en"
+            return "en" if "en" in map(self.language_of, text.parts) else self.code
+        return self.code if isinstance(text, Message) else "en"
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_as_text, value))
+    if isinstance(value, dict) and "path" in value:
+        # A citation, whose hashes mean nothing to a reader.
+        signs = {"path": "", "symbol": "#", "lines": ":"}
+        return "".join(f"{sign}{value[key]}" for key, sign in signs.items() if key in value)
+    if isinstance(value, dict):
+        return " ".join(map(_as_text, value.values()))
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,14 +1,16 @@
 """Turns stored text into safe HTML: Markdown, summaries, search highlights and diffs.
 
 Text is shown as typed. Only marks that prose does not contain by accident are read as Markdown: bold, code, links,
-headings and tables. A list is laid out as one, and keeps its markers.
+headings and tables. A list is laid out as one, and keeps its markers. Bold hides its stars only around one word,
+because stars around more may be code, as in `char **argv, char** envp`.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 from urllib.parse import unquote, urlencode
 
@@ -18,8 +20,10 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from gitjournal.catalog.entries import Entry
 from gitjournal.records import limits
 from gitjournal.records.diff import edits
+from gitjournal.records.text import excerpt
 from gitjournal.search.query import Query
 from gitjournal.search.words import word_pattern
 
@@ -30,9 +34,11 @@ _MAX_STEPS = 10_000
 _MAX_NESTING = 20
 _MAX_PARSED = limits.MAX_CONTENT_CHARACTERS * 2
 _BOLD = re.compile(
-    r"""(?<![A-Za-z0-9*_\\)\]])\*\*(?=[^\w\s*/]{0,2}\w|`|[^\0-\x7f])  # The stars begin a word,
-    (?:[^\s*`]{1,200}|(?:`[^`]{1,200}`|[^*`]|\*(?!\*)){1,500}?(?=\*\*(?![A-Za-z])))  # wrap it or a whole phrase,
-    (?<![\s/\\(\[{,=*])(?<!\s\W)\*\*(?![*(_]|[-+.]?\d)  # and end it, unlike those of a glob or a power.""",
+    r"""(?<![A-Za-z0-9*_\\)\]])\*\*(?:  # The stars begin a word.
+    (?P<word>(?:-{0,2}\w(?:[\w-]{0,200}\w)?|`[^`]{1,200}`)[.:!?。：！？]?)  # They wrap that word,
+    \*\*(?![*(_]|[-+.]?\d)  # and are no power.
+    |(?![\s*/]|[^*,;=(]{0,500}[,;=(][^*]{0,500}\*\*[ ]?[\w)])  # Or they are no glob or declaration,
+    (?:`[^`]{1,200}`|[^*`]|\*(?!\*)){1,500}(?<![\s/(,])\*\*)  # and wrap a phrase.""",
     re.VERBOSE,
 )
 # The first character of `a[0](b.c)`, of brackets with no label or more than a target, and of `this' `quoting'.
@@ -53,15 +59,9 @@ _ENTRY_ADDRESS = re.compile(r"/?entries/(\d+)")
 _MAX_TITLE = 140
 _SUMMARY_CHARACTERS = 420
 _FIRST_SENTENCE = re.compile(rf".{{12,{_MAX_TITLE}}}?(?:[.?!](?= [^a-z])|[。？！])")
+_SHORT_TITLE = 60
 
-# A long text is compared by lines, what differs there by clauses, and what differs there by words.
-_DIFF_LEVELS = (
-    re.compile(r"[^\n]*\n|[^\n]+"),
-    re.compile(r"[^.,;!?。，；！？\n]*[.,;!?。，；！？\n]|[^.,;!?。，；！？\n]+"),
-    re.compile(r"[0-9A-Za-zÀ-ɏͰ-ӿ_]+|\s+|."),
-)
-_WORD_LEVEL = len(_DIFF_LEVELS) - 1
-_SHORT_CHARACTERS = 200
+_DIFF_PIECE = re.compile(r"[0-9A-Za-zÀ-ɏͰ-ӿ_]+|\s+|.")
 # A page compares many pairs of texts, so the work for each is limited by its length.
 _STEPS_PER_PIECE = 40
 
@@ -81,7 +81,10 @@ def _bold(state: StateInline, silent: bool) -> bool:
     if not silent:
         state.push("strong_open", "strong", 1)
         outer_end, state.pos, state.posMax = state.posMax, match.start() + 2, match.end() - 2
+        stars = "" if match["word"] else "**"
+        state.pending += stars
         state.md.inline.tokenize(state)
+        state.pending += stars
         state.posMax = outer_end
         state.push("strong_close", "strong", -1)
     state.pos = match.end()
@@ -248,6 +251,10 @@ def summary(text: str) -> Summary:
     return Summary(first, rest)
 
 
+def short_title(entry: Entry) -> str:
+    return excerpt(summary(entry.record.content).title, _SHORT_TITLE) or str(entry.id)
+
+
 def plain(text: str) -> str:
     """Return the start of the text without Markdown syntax."""
     start = text.strip()
@@ -285,69 +292,20 @@ def _unspaced_pattern(terms: Collection[str]) -> str:
     return f"(?={starts})(?:(?={starts}).{ends})+"
 
 
-class DiffSection(NamedTuple):
-    kind: str
-    """`removed`, `added`, `kept`, or `gap` where lines are left out."""
-    text: Markup
-
-
 def mark_differences(text: str, other: str) -> Markup:
-    """Return `text` as HTML, with the parts that `other` lacks highlighted."""
-    runs = _join_runs(part for part in _compare(text, other, 0) if part[1])
-    # A space between two changed words belongs to the change.
-    runs = _join_runs(
-        (is_same and not (run == " " and 0 < index < len(runs) - 1), run)
-        for index, (is_same, run) in enumerate(runs)
-    )
-    return Markup().join(run if is_same else Markup("<mark>{}</mark>").format(run) for is_same, run in runs)
-
-
-def _join_runs(parts: Iterable[tuple[bool, str]]) -> list[tuple[bool, str]]:
-    return [
-        (is_same, "".join(part for _, part in run)) for is_same, run in groupby(parts, lambda part: part[0])
-    ]
-
-
-def _compare(text: str, other: str, level: int) -> Iterator[tuple[bool, str]]:
-    """Yield the parts of `text`, each with whether `other` has it too."""
-    if level > _WORD_LEVEL or not (text and other):
-        yield False, text
-        return
-    if max(len(text), len(other)) <= _SHORT_CHARACTERS:
-        level = _WORD_LEVEL
-    ours, theirs = _DIFF_LEVELS[level].findall(text), _DIFF_LEVELS[level].findall(other)
-    position = 0
+    """Return `text` as HTML, with the words that `other` lacks highlighted."""
+    ours, theirs = _DIFF_PIECE.findall(text), _DIFF_PIECE.findall(other)
+    is_changed = [False] * len(ours)
     for span in edits(ours, theirs, _STEPS_PER_PIECE * (len(ours) + len(theirs))):
-        yield True, "".join(ours[position : span.old_start])
         old, new = ours[span.old_start : span.old_end], theirs[span.new_start : span.new_end]
-        pairs = list(zip(old, new, strict=False))
+        differs = [piece != other_piece for piece, other_piece in zip(old, new, strict=False)]
         # Repetitive text defeats the diff search, but its pieces may still line up.
-        if len(old) == len(new) and 2 * sum(piece == other_piece for piece, other_piece in pairs) > len(old):
-            for piece, other_piece in pairs:
-                if piece == other_piece:
-                    yield True, piece
-                else:
-                    yield from _compare(piece, other_piece, level + 1)
-        else:
-            yield from _compare("".join(old), "".join(new), level + 1)
-        position = span.old_end
-    yield True, "".join(ours[position:])
-
-
-def diff_sections(unified_diff: str) -> list[DiffSection]:
-    """Split a unified diff into sections of removed, added and kept lines."""
-    kinds = {"-": "removed", "+": "added", "@": "gap"}
-    runs = [
-        (kind, "" if kind == "gap" else "\n".join(line[1:] for line in lines))
-        for kind, lines in groupby(unified_diff.split("\n")[1:], lambda line: kinds.get(line[:1], "kept"))
-    ]
-    sections = [
-        DiffSection(kind, Markup.escape(text.strip("\n") if kind == "kept" else text)) for kind, text in runs
-    ]
-    for position, ((kind, old), (next_kind, new)) in enumerate(pairwise(runs)):
-        if (kind, next_kind) == ("removed", "added"):
-            sections[position : position + 2] = (
-                DiffSection(kind, mark_differences(old, new)),
-                DiffSection(next_kind, mark_differences(new, old)),
-            )
-    return [section for section in sections if section.text or section.kind != "kept"]
+        lines_up = len(old) == len(new) and 4 * sum(differs) < len(old)
+        is_changed[span.old_start : span.old_end] = differs if lines_up else [True] * len(old)
+    # A space between two changed words belongs to the change.
+    for index in range(1, len(ours) - 1):
+        is_changed[index] |= ours[index] == " " and is_changed[index - 1] and is_changed[index + 1]
+    return Markup().join(
+        Markup("<mark>{}</mark>" if changed else "{}").format("".join(piece for _, piece in run))
+        for changed, run in groupby(zip(is_changed, ours, strict=True), itemgetter(0))
+    )

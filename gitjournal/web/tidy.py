@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from starlette.responses import Response
 
 from gitjournal.calls.declaration import Operation
-from gitjournal.calls.entry_view import entry_view
 from gitjournal.errors import Conflict
 from gitjournal.messages import Message
 from gitjournal.operations.archive import archive_entries
@@ -24,18 +23,15 @@ from gitjournal.operations.findings import (
 from gitjournal.operations.flags import resolve_flag
 from gitjournal.operations.statistics import merge_tags
 from gitjournal.operations.tidy import dismiss_findings
-from gitjournal.web.actions import short_title
 from gitjournal.web.language import Language
+from gitjournal.web.markup import short_title
 from gitjournal.web.rendering import render
-from gitjournal.web.rows import first_of
 from gitjournal.web.visit import Visit, digest
 
 _FINDINGS_LIMIT = 10
-_MAX_COMPARED = 3
+_CONFLICTS_LIMIT = 5
 _REMEDIES: list[Operation[Any]] = [archive_entries, update_entry, resolve_flag, merge_tags]
 _OPERATIONS = {operation.name: operation for operation in _REMEDIES}
-
-_CONFLICTS_LIMIT = 5
 
 
 class _Button(NamedTuple):
@@ -48,19 +44,11 @@ class _Button(NamedTuple):
 def tidy_page(visit: Visit) -> Response:
     findings = open_findings(visit.call)
     chosen = [finding for finding in findings if visit.query.get("kind", finding.kind) == finding.kind]
-    shown = visit.growing_list("findings", _FINDINGS_LIMIT, first_of(chosen), attrgetter("key"))
     return render(
         visit,
         "tidy",
-        findings=shown,
-        total=len(chosen),
+        findings=visit.rows.first("findings", _FINDINGS_LIMIT, chosen, attrgetter("key")),
         totals=Counter(finding.kind for finding in findings),
-        views={
-            entry.id: entry_view(visit.call, entry)
-            for finding in shown
-            for entry in finding.entries[:_MAX_COMPARED]
-        },
-        max_compared=_MAX_COMPARED,
         button_for=_button,
         remedy_digest=_remedy_digest,
     )
@@ -74,7 +62,9 @@ def submit_finding(visit: Visit) -> Response:
         if "dismiss" in visit.form:
             visit.run(dismiss_findings, keys=[key])
             is_about_tags = finding.kind == SIMILAR_TAGS
-            subject = visit.wording.text(finding.reason) if is_about_tags else short_title(finding.entries[0])
+            subject = (
+                visit.language.text(finding.reason) if is_about_tags else short_title(finding.entries[0])
+            )
             return visit.redirect(visit.say("Dismissed for the whole team: {subject}", subject=subject))
         for remedy in finding.remedies:
             if _remedy_digest(finding, remedy) == visit.form.get("remedy"):
@@ -116,10 +106,8 @@ def _button(language: Language, finding: Finding, remedy: Remedy) -> _Button:
             label = say("Put off until {date}", date=language.day(due))
             outcome = say("“{title}” is now due on {date}.", title=title, date=language.day(due))
         case {"entry_id": _} if finding.kind == OVERRIDDEN:
-            label, outcome = (
-                say("Stop holding actions"),
-                say("“{title}” no longer holds actions.", title=title),
-            )
+            label = say("Stop holding actions")
+            outcome = say("“{title}” no longer holds actions.", title=title)
         case {"flag_id": _}:
             label, outcome = say("Resolve"), say("Resolved “{title}”.", title=title)
         case {"source_tag": source, "target_tag": target}:
@@ -150,12 +138,11 @@ def submit_conflict(visit: Visit) -> Response:
 
 
 def conflicts_page(visit: Visit) -> Response:
-    shown = visit.growing_list(
+    conflicts = visit.rows.first(
         "conflicts",
         _CONFLICTS_LIMIT,
         lambda limit: list_conflicts.run(visit.call, limit=limit)["conflicts"],
         itemgetter("entry_id", "field"),
+        total=list_conflicts.run(visit.call, limit=0)["total"],
     )
-    page = {"conflicts": shown, "total": list_conflicts.run(visit.call, limit=0)["total"]}
-    entries = {conflict["entry_id"]: visit.call.entries.get(conflict["entry_id"]) for conflict in shown}
-    return render(visit, "conflicts", found=page, entries=entries)
+    return render(visit, "conflicts", conflicts=conflicts)

@@ -2,12 +2,11 @@
 
 import hashlib
 import secrets
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from starlette.datastructures import URL
@@ -19,46 +18,25 @@ from gitjournal.calls.context import CallContext
 from gitjournal.calls.declaration import AnswerT, Operation
 from gitjournal.calls.perform import perform
 from gitjournal.catalog.entries import Entry
-from gitjournal.errors import InvalidInput, JournalError, disk_errors
+from gitjournal.catalog.filters import Filter
+from gitjournal.errors import Conflict, JournalError, disk_errors
+from gitjournal.messages import Message
 from gitjournal.operations.entries import complete_id
 from gitjournal.records.citation import Citation
-from gitjournal.web.language import ConsoleWording, Language, preferred_language
-from gitjournal.web.rows import Rows
-
-_Value = TypeVar("_Value")
-_MAX_RECENT = 200
+from gitjournal.web.language import Language, preferred_language
+from gitjournal.web.markup import short_title
+from gitjournal.web.rows import Rows, ShownRows
 
 PREFERENCES = {"language": ("en", "zh"), "theme": ("auto", "light", "dark")}
+_MAX_RECENT = 200
 
 
-class RecentValues(Generic[_Value]):
-    """A thread-safe mapping that drops its oldest value when it is full."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._values: dict[str, _Value] = {}
-
-    def put(self, name: str, value: _Value) -> None:
-        with self._lock:
-            self._values[name] = value
-            if len(self._values) > _MAX_RECENT:
-                del self._values[next(iter(self._values))]
-
-    def get(self, name: str) -> _Value | None:
-        return self._values.get(name)
-
-    def take(self, name: str) -> _Value | None:
-        with self._lock:
-            return self._values.pop(name, None)
-
-
-@dataclass(frozen=True)
-class Notice:
+class Notice(NamedTuple):
     """The result of an action, shown once on the next page."""
 
     sentence: str
     tone: str
-    commits: tuple[str, ...]
+    commits: list[str]
     offers_undo: bool
     journal: str
 
@@ -70,9 +48,9 @@ class Console:
     """Whether an address without a space means the personal journal. No other address leads there."""
     token: str = field(default_factory=secrets.token_urlsafe, repr=False)
     """The CSRF token. It is sent in forms, never in links."""
-    notices: RecentValues[Notice] = field(default_factory=RecentValues)
+    notices: OrderedDict[str, Notice] = field(default_factory=OrderedDict)
     """Notices that have not been shown yet."""
-    answered: RecentValues[Response] = field(default_factory=RecentValues)
+    answered: OrderedDict[str, Response] = field(default_factory=OrderedDict)
     """The response to each submitted form, returned again if it is resubmitted."""
 
 
@@ -84,15 +62,12 @@ class Visit:
         self.form: Mapping[str, str] = {}
         self.space = self.query.get("space") or None
         self.commits: list[str] = []
-        self.is_refresh = request.headers.get("x-console") == "refresh"
-        """Whether this is an automatic refresh of an open page."""
-        self.rows = Rows(request.headers.get("x-rows", ""))
+        self.rows = Rows(request)
         self.pulse = ""
         """A digest of the journal's state, taken before the page was rendered."""
         accepted = preferred_language(request.headers.get("accept-language", ""))
         self.language = Language(self._preference("language") or accepted)
         self.say = self.language.say
-        self.wording = ConsoleWording(self.language)
         self.theme = self._preference("theme") or "auto"
         self.kept_citations: dict[str, Citation] = {}
         # A flag is announced only once, so leave that notice for the user's agent.
@@ -100,7 +75,7 @@ class Visit:
             console.context.for_call(),
             personal=console.personal and not self.space,
             space=self.space,
-            is_automatic_call=self.is_refresh,
+            is_automatic_call=request.headers.get("x-console") == "refresh",
             for_display=True,
             gives_status_notices=False,
             # A page searches at each keystroke.
@@ -136,36 +111,44 @@ class Visit:
     ) -> Response:
         """Redirect to a page that shows the sentence once, with a button to undo the commits of this request."""
         name = secrets.token_urlsafe(6)
-        self.console.notices.put(name, Notice(sentence, tone, tuple(self.commits), offers_undo, self.journal))
+        remember(self.console.notices, name, Notice(sentence, tone, self.commits, offers_undo, self.journal))
         return RedirectResponse(URL(to or self.back).include_query_params(done=name), 303)
-
-    def growing_list(
-        self,
-        name: str,
-        default: int,
-        fetch: Callable[[int], Sequence[_Value]],
-        key: Callable[[_Value], object] = attrgetter("id"),
-    ) -> list[_Value]:
-        """Return the items to show of a list that "Show more" lengthens. Only a user's action fills it up again."""
-        typed_limit = self.query.get(f"{name}_shown") or str(default)
-        if not (typed_limit.isdecimal() and len(typed_limit) < 7):
-            raise InvalidInput(
-                f"`{name}_shown` must be a number below a million.", "Take it out of the address."
-            )
-        size = max(int(typed_limit), 1)
-        return self.rows.cut(name, size, fetch, key, at_least=0 if self.is_refresh else size)
 
     @cached_property
     def notice(self) -> Notice | None:
-        notice = self.console.notices.take(self.query.get("done", ""))
+        notice = self.console.notices.pop(self.query.get("done", ""), None)
         return notice if notice and notice.journal == self.journal else None
 
-    def resolve_id(self, prefix: str) -> int:
-        return complete_id(self.call, prefix)
+    def first_entries(
+        self,
+        name: str,
+        size: int,
+        selection: Filter,
+        select: Callable[[Filter, int], list[Entry]] | None = None,
+    ) -> ShownRows[Entry]:
+        """Return the entries to show of those that pass a filter, by default the newest."""
+        entries = self.call.entries
+        return self.rows.first(
+            name, size, partial(select or entries.select, selection), total=entries.count(selection)
+        )
 
-    def requested_entry(self) -> Entry:
-        """Return the entry whose id is in the URL's path."""
-        return self.call.live_entry(self.resolve_id(self.request.path_params["id"]))
+    def entries_with(self, ids: Iterable[int]) -> dict[int, Entry]:
+        """Return the live entries with these ids, in the order given."""
+        ids = list(ids)
+        entries = {entry.id: entry for entry in self.call.entries.select(Filter(ids=ids))}
+        return {entry_id: entries[entry_id] for entry_id in ids if entry_id in entries}
+
+    def find_entry(self, id_prefix: str | None = None) -> Entry:
+        """Return a live entry, by default the one whose id is in the URL's path."""
+        return self.call.live_entry(complete_id(self.call, id_prefix or self.request.path_params["id"]))
+
+    def check_revision(self, entry: Entry) -> None:
+        """Raise `Conflict` if the entry has changed since the form's page was rendered."""
+        if self.form.get("revision") != entry.revision:
+            raise Conflict(
+                Message("“{title}” changed after this page showed it.", title=short_title(entry)),
+                Message("Nothing was changed. Look at it again first."),
+            )
 
     def url(self, path: str, /, **query: Any) -> str:
         """Return the URL of a page in the current space."""
@@ -187,6 +170,13 @@ class Visit:
     def _preference(self, preference: str) -> str | None:
         value = self.request.cookies.get(cookie_name(preference))
         return value if value in PREFERENCES[preference] else None
+
+
+def remember(recent: OrderedDict[str, Any], name: str, value: object) -> None:
+    """Add a value, and drop the oldest if there are too many."""
+    recent[name] = value
+    if len(recent) > _MAX_RECENT:
+        recent.popitem(last=False)
 
 
 def digest(value: object) -> str:

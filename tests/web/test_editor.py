@@ -47,6 +47,11 @@ def test_undo_leaves_an_entrys_page_only_if_it_removed_the_entry(site, alice):
     assert alice.contents() == ["Stays"]
 
 
+def test_a_new_entry_has_the_same_type_as_one_from_the_command(site, alice):
+    entry = saved(site, alice, site.post("/new", **form_on(site.get("/new")) | {"content": NOTE}))
+    assert entry["entry_type"] == alice.json("add", "Deploy on Tuesdays")["entry"]["entry_type"]
+
+
 def test_each_kind_is_saved_with_only_its_own_fields(site, alice, bob):
     typed = {
         "to": "me",

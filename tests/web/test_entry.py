@@ -18,9 +18,9 @@ def test_an_entrys_page_truncates_nothing(site, alice):
     assert page.html.count("<mark>short</mark>") == 200
     assert ("<small>Type</small>" in page.html, page.text.count("the end")) == (True, 30)
     assert "Backlinks 35" in page.text
-    assert follow(site, page, "Show all 35").html.count('class="linked"') == 35
+    assert follow(site, page, "backlinks_shown").html.count('class="linked"') == 35
     alice.delete(replies[0])
-    assert follow(site, page, "Show more").html.count('class="card reply') == 34
+    assert follow(site, page, "replies_shown").html.count('class="card reply') == 34
 
 
 def test_the_source_is_offered(site, alice):
@@ -96,4 +96,18 @@ def test_replies_come_a_page_at_a_time(site, alice):
     first = site.get(f"/entries/{entry}")
     assert "Replies 35" in first.text
     assert first.html.count('class="card reply') == 30
-    assert follow(site, first, "Show more").html.count('class="card reply') == 35
+    assert follow(site, first, "replies_shown").html.count('class="card reply') == 35
+
+
+def test_a_deleted_entrys_page_says_so_in_its_title(site, alice):
+    entry = alice.add("Which queue?")
+    alice.delete(entry)
+    page = site.get(f"/entries/{entry}")
+    assert "<title>Deleted entry · " in page.html
+    assert "Not found" not in page.text
+
+
+def test_history_shows_only_the_lines_that_changed(site, alice):
+    entry = alice.add("One\nTwo\nThree\nFour")
+    alice.update(entry, content="Won\nTwo\nThree\nFore")
+    assert "Text One Won Four Fore" in site.get(f"/entries/{entry}").text

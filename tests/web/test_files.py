@@ -1,10 +1,12 @@
 """A file's page, and commits and decision records in the search."""
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.codebase.checkouts import PAY, code
-from tests.harness import eventually
+from tests.harness import eventually, sync_all
 from tests.web.console import console, follow, rows, write
+from tests.web.test_browser import only_chromium
 
 __all__ = ["code"]
 RECORD = """\
@@ -107,6 +109,23 @@ def test_a_files_page_marks_only_changes_to_that_file(shop, code, path, badges):
     eventually(lambda: "As in docs" in shop.get("/files", path=path).text)
     assert shop.get("/files", path=path).text.count("Code changed") == badges
     assert len(code.recalled(path, stale_only=True)) == badges
+
+
+@pytest.mark.programs
+@only_chromium
+def test_an_open_files_page_is_not_marked_by_a_change_to_another_file(shop, code, alice, bob, tab):
+    code.cite("src/pay.py:3-5", "docs/a.md", content="Tax comes first")
+    sync_all(alice, bob)
+    page = tab()
+    page.goto(shop.url("/files", path="src/pay.py"))
+    (code.root / "docs/a.md").unlink()
+    bob.add("I broke src/pay.py once")
+    sync_all(bob, alice)
+    expect(page.locator(".notes")).to_contain_text("I broke")
+    expect(page.locator(".beside")).to_contain_text("Tax comes first")
+    expect(page.get_by_text("Code changed")).to_have_count(0)
+    page.locator(".beside a").click()
+    expect(page.get_by_text("Code changed")).to_be_visible()
 
 
 def test_only_the_changed_lines_of_a_file_are_marked(shop, code):

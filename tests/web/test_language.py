@@ -32,7 +32,7 @@ SHOWN_REASONS = [
     "reverts",
     "outdated_file",
 ]
-CHINESE_WORDING = language.ConsoleWording(Language("zh"))
+CHINESE_WORDING = Language("zh")
 SOURCES = [*Path(web.__file__).parent.glob("templates/*.html"), *Path(web.__file__).parent.glob("*.py")]
 
 
@@ -100,7 +100,7 @@ def test_refusals_are_worded_for_the_page(site):
         {"pr": "x"},
         {"type": "zzz"},
     ]
-    for query in [*queries, {"q": "x" * 2001}, {"status": "zzz"}, {"offset": "-1"}, {"issue": "1.5"}]:
+    for query in [*queries, {"q": "x" * 2001}, {"status": "zzz"}, {"issue": "1.5"}]:
         english, chinese = (site.get("/", {"Accept-Language": code}, **query).html for code in ("en", "zh"))
         assert not re.search("[a-z]_[a-z]", re.search("<b lang=.*</p>", english)[0]), query
         assert re.search('<b lang="zh">.*<span lang="zh">', chinese), query

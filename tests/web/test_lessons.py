@@ -102,6 +102,21 @@ def test_a_narrow_chinese_page_shows_the_whole_menu_and_separate_dates(site, ali
 
 @pytest.mark.programs
 @only_chromium
+def test_no_chinese_table_label_stands_vertically_on_a_phone(site, alice, tab):
+    first, *others = [alice.add("Use pnpm", author=name) for name in ("王小明", "李晓华", "欧阳修文", "张伟")]
+    for other in others:
+        alice.call("team_link_entries", from_entry_id=other, to_entry_id=first)
+    count(alice, shown=[first])
+    page = tab(locale="zh-CN", viewport={"width": 320, "height": 640})
+    page.goto(site.url("/activity"))
+    cells = page.locator(".weeks :is(th, td):visible, .ties [scope=col] bdi").all()
+    assert len(cells) == 11
+    assert all(cell.bounding_box()["width"] > cell.bounding_box()["height"] for cell in cells)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+@pytest.mark.programs
+@only_chromium
 def test_the_last_button_can_be_scrolled_clear_of_the_notices(site, alice, bob, tab):
     ids = [alice.add(f"Retry job {number} 3 times.") for number in range(4)]
     sync_all(alice, bob)

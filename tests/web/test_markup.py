@@ -29,7 +29,7 @@ def test_matches_are_marked_in_any_script():
     )
 
 
-def test_long_texts_are_compared_by_line():
+def test_a_line_added_to_a_long_text_is_marked_alone():
     assert mark_differences("same\n" * 900 + "new", "same\n" * 900).endswith("same\n<mark>new</mark>")
 
 
@@ -77,6 +77,11 @@ PROSE = [
     "* 5 * * * job",
     "_private_ and __init__",
     "**kwargs",
+    "char **argv, char** envp",
+    "int **a = (int**) b; void **p; void** q",
+    "**kwargs or x** y",
+    "def f(**options) -> int**",
+    "**Never pass *.py here**",
     "x**y",
     "10**-3",
     "**/*.py",
@@ -118,14 +123,19 @@ def test_random_mixtures_of_prose_keep_every_character():
         assert "".join(shown(text).split()) == "".join(text.split()), text
 
 
-def test_random_marks_lose_only_the_pairs_that_became_bold():
+def test_only_the_stars_around_a_bold_word_are_hidden():
     rng = random.Random(7)
     for _ in range(5_000):
         text = "".join(
             rng.choices([*"*_~[](\\!<>&;+-=.:/' \n1q字", "**", "**q", "q**"], k=rng.randrange(1, 25))
         )
-        restored = re.sub("<[^>]*>", "", re.sub("</?strong>", "**", markup.markdown(text)))
-        assert "".join(html.unescape(restored).split()) == "".join(text.split()), text
+        restored = re.sub(r"<strong>([\w.:!-]+)</strong>", r"**\1**", markup.markdown(text))
+        assert "".join(html.unescape(re.sub("<[^>]*>", "", restored)).split()) == "".join(text.split()), text
+
+
+@pytest.mark.parametrize("text", ["char **argv, char** envp", "int **a = (int**) b"])
+def test_a_declaration_is_not_bold(text):
+    assert "<strong>" not in markup.markdown(text)
 
 
 @pytest.mark.parametrize(
@@ -134,10 +144,10 @@ def test_random_marks_lose_only_the_pairs_that_became_bold():
         ("**read**/**write**", "<strong>read</strong>/<strong>write</strong>"),
         ("**gzip**-compressed", "<strong>gzip</strong>-compressed"),
         ("**API**s", "<strong>API</strong>s"),
-        ("**Why:** it is (**not so**).", "<strong>Why:</strong> it is (<strong>not so</strong>)."),
+        ("**Why:** it is (**not so**).", "<strong>Why:</strong> it is (<strong>**not so**</strong>)."),
         ("这是**重要：**的", "这是<strong>重要：</strong>的"),
         ("**`a**b`** or **--force**", "<strong><code>a**b</code></strong> or <strong>--force</strong>"),
-        ("**Never pass *.py here**", "<strong>Never pass *.py here</strong>"),
+        ("**Never pass *.py here**", "<strong>**Never pass *.py here**</strong>"),
         ("1. a\n7) **b**", "7) <p><strong>b</strong></p>"),
         ("Text\n## Why\n# comment", "<h2>Why</h2>\n<p># comment</p>"),
         ("Run\n```sh\n**a**\n```", '<code class="language-sh">**a**\n</code>'),

@@ -9,7 +9,7 @@ from tests.web.console import console, follow, rows, write
 
 
 @pytest.mark.parametrize("query", [None, "queue"])
-def test_paging_neither_repeats_nor_skips_while_a_teammate_writes(site, alice, query):
+def test_show_more_neither_repeats_nor_skips_while_a_teammate_writes(site, alice, query):
     days = [f"timestamp: 2024-01-0{1 + n // 40}T10:00:00Z\ncontent: queue {n}\n" for n in range(61)]
     ids = write(alice, days)
     page = site.get("/", q=query)
@@ -18,17 +18,15 @@ def test_paging_neither_repeats_nor_skips_while_a_teammate_writes(site, alice, q
     alice.delete(shown[-1])
     alice.update(min(set(ids) - set(shown)), content="queue, reworded")
     new = alice.add("queue")
-    while 'rel="next"' in page.html:
-        page = follow(site, page, 'rel="next"')
-        shown += rows(page)
-    assert sorted(entry_id for entry_id in shown if entry_id != new) == ids
+    while "Show more" in page.text:
+        page = follow(site, page, "Show more")
+    assert sorted(rows(page)) == sorted({*ids, new} - {shown[0], shown[-1]})
     assert ("60 results" in page.text) == bool(query)
 
 
-@pytest.mark.parametrize("query", [None, "queue"])
-def test_an_offset_past_the_end_is_explained(site, alice, query):
-    alice.add("queue")
-    assert "ends before this page" in site.get("/", q=query, offset=90).text
+def test_the_timeline_grows_past_the_limit_of_a_tool(site, alice):
+    ids = write(alice, ["content: queue\n"] * 520)
+    assert sorted(rows(site.get("/", entries_shown=520))) == ids
 
 
 def test_days_follow_the_local_time_zone(alice, tmp_path):
@@ -80,7 +78,6 @@ def test_each_filter_narrows_the_timeline(site, alice):
     assert set(rows(site.get("/", tag="orders"))) == {fix}
     assert set(rows(site.get("/", author="Mei"))) == {note}
     assert set(rows(site.get("/", status="open"))) == {todo}
-    assert set(rows(site.get("/", offset=2))) == {fix}
     assert "Nothing matches" in site.get("/", until="2001-01-01").text
 
 
@@ -114,10 +111,10 @@ def test_search_filters_by_pull_request(site, alice):
     assert set(rows(site.get("/", q="export", pr=7))) == {fix}
 
 
-def test_the_result_count_covers_all_pages(site, alice):
+def test_the_result_count_includes_what_is_not_shown(site, alice):
     alice.flag("Export hangs")
     alice.add("Export fixed")
-    assert "2 results" in site.get("/", q="export", offset=1).text
+    assert "2 results" in site.get("/", q="export", entries_shown=1).text
 
 
 @pytest.fixture
