@@ -26,7 +26,7 @@ _MAX_COUNTS = 2_000
 _MAX_WORDS = 12
 _MAX_LINES = 3
 _MIN_RECURRING_SESSIONS = 3
-_WRITING_COMMANDS = ("add", "edit", "flag", "handoff")
+_WRITING_COMMANDS = {"add", "edit", "flag", "handoff"}
 
 
 def is_relevant(home: str, session_id: str, command: str, output: str, failed: bool | None) -> bool:
@@ -49,19 +49,17 @@ def record_command(session: "AgentSession", command: str, output: str, failed: b
     if _writes_entry(command, failed):
         session.claim("wrote")
         forget(session)
-    if _is_closed(str(session.folder)):
+    if _is_closed(session.session):
         return
     if errors := _errors(command, output, failed):
         _record_error(session, command, errors, error_text(command, output, failed))
     elif not failed:
-        _record_success(str(session.folder), command)
+        _record_success(session.session, command)
 
 
 def overcome_errors(session: "AgentSession") -> dict[str, str]:
     """The trigger of each error worth a note, and its hashed lines. Those that most sessions met come first."""
-    records = _read(str(session.folder))
-    overcome = {record.get("overcome") for record in records}
-    failures = [record for record in records if "key" in record and record["key"] in overcome]
+    failures = _failures(session.session, are_overcome=True)
     counts = _read_counts(session)
     keys = [failure["key"] for failure in failures]
     failures.sort(key=lambda failure: (-counts.get(failure["key"], 0), -keys.count(failure["key"])))
@@ -82,27 +80,21 @@ def _is_closed(folder: str) -> bool:
 
 
 def _errors(command: str, output: str, failed: bool | None) -> list[str]:
-    if failed:
-        return error_lines(error_text(command, output, failed))
-    if failed is None or may_hide_failure(command):
-        # With no exit code to go by, a line must also look like a report, as in `make: ...` or `npm ERR! ...`.
-        lines = error_lines(error_text(command, output, failed))
-        return [line for line in lines if "err" in line[:40].lower() or line.split()[0].endswith(":")]
-    return []
+    if failed is False and not may_hide_failure(command):
+        return []
+    lines = error_lines(error_text(command, output, failed))
+    # With no exit code to go by, a line must also look like a report, as in `make: ...` or `npm ERR! ...`.
+    return [line for line in lines if failed or "err" in line[:40].lower() or line.split()[0].endswith(":")]
 
 
 def _writes_entry(command: str, failed: bool | None) -> bool:
     if failed or "gitjournal" not in command:
         return False
     for words in parse_commands(command):
-        if (
-            "gitjournal" in words
-            and "--help" not in words
-            and (words[0] == "gitjournal" or not is_viewer(words))
-        ):
-            arguments = words[words.index("gitjournal") + 1 :]
-            has_options_first = bool(arguments) and arguments[0].startswith("-")
-            if any(word in _WRITING_COMMANDS for word in arguments[: 4 if has_options_first else 1]):
+        is_only_named = words[0] != "gitjournal" and is_viewer(words)
+        if "gitjournal" in words and "--help" not in words and not is_only_named:
+            first, *others = words[words.index("gitjournal") + 1 :] or [""]
+            if _WRITING_COMMANDS.intersection(others[:3] if first.startswith("-") else [first]):
                 return True
     return False
 
@@ -112,7 +104,7 @@ def _record_error(session: "AgentSession", command: str, errors: list[str], outp
     from gitjournal.records.secret_scan import redact
 
     line = errors[0]
-    if len(_read(str(session.folder))) >= _MAX_RECORDS or not (trigger := trigger_for(line)):
+    if len(_read(session.session)) >= _MAX_RECORDS or not (trigger := trigger_for(line)):
         return
     key = f"{crc32(normalize(trigger).encode()):08x}"
     if _count_session(session, key) < _MIN_RECURRING_SESSIONS and may_be_own_mistake(line, output):
@@ -126,7 +118,7 @@ def _record_error(session: "AgentSession", command: str, errors: list[str], outp
         "hashes": hash_words(redact("\n".join(errors[:_MAX_LINES]))),
         "attempts": [_hashed_words(words) for words in (suspects or commands)[:_MAX_WORDS]],
     }
-    _append(str(session.folder), record)
+    _append(session.session, record)
 
 
 def _count_session(session: "AgentSession", key: str) -> int:
@@ -143,9 +135,7 @@ def _count_session(session: "AgentSession", key: str) -> int:
 
 def _record_success(folder: str, command: str) -> None:
     """Marks the errors of earlier commands that were much like this one as overcome."""
-    records = _read(folder)
-    overcome = {record.get("overcome") for record in records}
-    if not (pending := [record for record in records if "key" in record and record["key"] not in overcome]):
+    if not (pending := _failures(folder, are_overcome=False)):
         return
     successes = [
         _hashed_words(words) for words in parse_commands(command) if not {"--version", "--help"} & set(words)
@@ -166,6 +156,12 @@ def _is_retry(attempt: list[int], success: list[int]) -> bool:
     """Whether the success has half of the attempt's words. Looking at a file does not retry running it."""
     words = set(attempt[1:])
     return success[0] <= attempt[0] and 2 * len(words.intersection(success[1:])) >= len(words)
+
+
+def _failures(folder: str, *, are_overcome: bool) -> "list[dict[str, Any]]":
+    records = _read(folder)
+    overcome = {record.get("overcome") for record in records}
+    return [record for record in records if "key" in record and (record["key"] in overcome) == are_overcome]
 
 
 def _read(folder: str) -> "list[dict[str, Any]]":

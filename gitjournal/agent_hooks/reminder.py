@@ -11,7 +11,6 @@ from gitjournal.records.text import without_tags
 from gitjournal.triggers.errors import message_of, normalize, stable_parts
 from gitjournal.triggers.matcher import why_too_broad
 
-MAX_ERRORS = 3
 _MIN_FILES = 3
 _MIN_EDITS = 6
 _MIN_LINES = 30

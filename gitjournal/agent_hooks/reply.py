@@ -8,15 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from gitjournal.agent_hooks import wording
+from gitjournal.agent_hooks import reminder, wording
 from gitjournal.agent_hooks.briefing_text import format_briefing
 from gitjournal.agent_hooks.messages import Note, Reply, Request, Touch
-from gitjournal.agent_hooks.reminder import (
-    MAX_ERRORS,
-    STALE_NOTES_HEADING,
-    UNRATED_NOTES_HEADING,
-    reminder_text,
-)
 from gitjournal.agent_hooks.trigger_reply import error_reply, hold_reply
 from gitjournal.agent_hooks.wording import quote
 from gitjournal.calls.call import Call
@@ -38,6 +32,7 @@ from gitjournal.recall.sources.triggers import triggered
 from gitjournal.sync.background import record_call
 from gitjournal.triggers.matcher import Action
 
+_MAX_ERRORS = 3
 _MAX_FILES = 5
 _MAX_STALE = 3
 _MAX_UNRATED = 5
@@ -66,8 +61,8 @@ def _reply(call: Call, request: Request) -> Reply:
     reply = Reply()
     if "check" in request:
         reply = hold_reply(call, request) if "may_warn" in request else error_reply(call, request)
-    if "check" in request and (reply.get("notes") or not request.get("touches")):
-        return reply
+        if reply.get("notes") or not request.get("touches"):
+            return reply
     reply["head"] = call.context.checkout.head()
     if "edited" in request:
         text = _reminder(call, request) if settings.remind else None
@@ -88,7 +83,7 @@ def _reply(call: Call, request: Request) -> Reply:
 
 def notes_for(call: Call, request: Request, *, with_history: bool) -> Reply:
     """Recall's notes for the request, worded and cut to what is left of the session's budget."""
-    if (budget_left := recall.BUDGET - sum(request["shown"].values())) <= 0:
+    if sum(request["shown"].values()) >= recall.BUDGET:
         return {}
     prompt = request.get("prompt", "")
     catalog_only = request.get("catalog_only", False)
@@ -103,24 +98,15 @@ def notes_for(call: Call, request: Request, *, with_history: bool) -> Reply:
         with_history=with_history,
     )
     lines = wording.lines_for([match.result for match in found.matches], "" if catalog_only else prompt)
-    notes: list[Note] = []
-    budget_left -= len(wording.PREFACE)
-    for match, (opening, text) in zip(found.matches, lines, strict=False):
-        line = opening + text
-        budget_left -= len(line) + 1
-        if budget_left >= 0:
-            notes.append(
-                {
-                    "key": match.key,
-                    "entry_key": match.content_key,
-                    "id": match.result["id"],
-                    "line": line,
-                    "text": text,
-                }
-            )
+    notes = [
+        Note(
+            key=match.key, entry_key=match.content_key, id=match.result["id"], line=opening + text, text=text
+        )
+        for match, (opening, text) in zip(found.matches, lines, strict=False)
+    ]
     return {
         "preface": wording.PREFACE,
-        "notes": notes,
+        "notes": wording.within_budget(notes, request["shown"]),
         "history_is_partial": bool(prompt and with_history and found.partial),
     }
 
@@ -137,12 +123,9 @@ def briefing_reply(call: Call) -> Reply:
     with _keeping_updates_unseen(call):
         briefing = perform(replace(call, for_display=True), get_briefing, {})
     text, listed_ids = format_briefing(call, briefing)
-    untruncated_ids = [
-        entry["id"]
-        for entry in (*briefing["aboutChangedFiles"], *briefing["handoffs"])
-        if not entry.get("truncated")
-    ]
-    shown_ids = [*untruncated_ids, *(flag["id"] for flag in briefing["activeFlags"]["flags"])]
+    quoted = [*briefing["aboutChangedFiles"], *briefing["handoffs"]]
+    shown_ids = [entry["id"] for entry in quoted if not entry.get("truncated")]
+    shown_ids += [flag["id"] for flag in briefing["activeFlags"]["flags"]]
     entries = call.entries.select(Filter(ids=list(listed_ids.intersection(shown_ids))))
     # The briefing counts the inbox, and hooks bring what comes later.
     return {
@@ -183,17 +166,19 @@ def _reminder(call: Call, request: Request) -> str | None:
         trigger
         for trigger, hashes in request["errors"].items()
         if not triggered(call, Action(output=trigger, hashed_output=hashes))
-    ][:MAX_ERRORS]
+    ][:_MAX_ERRORS]
     if not (paths or errors or request["was_corrected"]):
         return None
-    lines = [reminder_text(errors=errors, was_corrected=request["was_corrected"], has_edited=bool(paths))]
+    lines = [
+        reminder.reminder_text(errors=errors, was_corrected=request["was_corrected"], has_edited=bool(paths))
+    ]
     if paths:
         more = f" and {len(paths) - _MAX_FILES} more" if len(paths) > _MAX_FILES else ""
         lines.append(f"Files to cite: {', '.join(quote(path, 80) for path in paths[:_MAX_FILES])}{more}.")
         if stale := _stale_note_lines(call, paths[:_MAX_CHECKED], request.get("base")):
-            lines += [STALE_NOTES_HEADING, *stale]
+            lines += [reminder.STALE_NOTES_HEADING, *stale]
     if unrated := _unrated_note_lines(call, request["shown_ids"]):
-        lines += [UNRATED_NOTES_HEADING, *unrated]
+        lines += [reminder.UNRATED_NOTES_HEADING, *unrated]
     return "\n".join(lines)
 
 
@@ -202,7 +187,7 @@ def _unrated_note_lines(call: Call, ids: Sequence[int]) -> list[str]:
     entries = call.entries.select(replace(call.listed(), ids=ids, is_flag=False, is_todo=False))
     user = call.view.user
     return [
-        f"- {quote(entry.author, 30)} ({_describe_entry(call, entry)}): {quote(entry.record.content, 60)}"
+        _entry_line(call, entry, 60)
         for entry in sorted(entries, key=lambda entry: ids.index(entry.id))
         if not (entry.record.is_handoff or any(user.is_called(rating.author) for rating in entry.ratings))
     ][:_MAX_UNRATED]
@@ -213,7 +198,7 @@ def _stale_note_lines(call: Call, paths: Sequence[str], base: str | None) -> lis
     session_commits = {None, *(call.context.checkout.commits_since(base) if base else ())}
     start = base or call.citations.project.head or ""
     return [
-        f"- {quote(entry.author, 30)} ({_describe_entry(call, entry)}): {quote(entry.record.content, 100)}"
+        _entry_line(call, entry, 100)
         for entry in citing(call, paths, call.listed(), _MAX_CHECKED, stale_only=True)
         if any(
             (check := call.citations.check(citation)).is_stale(entry.record.content)
@@ -227,6 +212,7 @@ def _stale_note_lines(call: Call, paths: Sequence[str], base: str | None) -> lis
     ][:_MAX_STALE]
 
 
-def _describe_entry(call: Call, entry: Entry) -> str:
+def _entry_line(call: Call, entry: Entry, characters: int) -> str:
     attribution = format_attribution(attribution_keys(call, entry), lambda name: quote(name, 30))
-    return "; ".join([f"entry {entry.id}", *attribution])
+    about = "; ".join([f"entry {entry.id}", *attribution])
+    return f"- {quote(entry.author, 30)} ({about}): {quote(entry.record.content, characters)}"

@@ -4,17 +4,11 @@ Most calls end here, so this follows the rule in `client`. It shares its files w
 """
 
 import os
+from functools import cached_property
 
 from gitjournal.agent_hooks import dialects
 from gitjournal.agent_hooks.session_paths import BRIEFING_ASKED, SessionPaths, file_name
-from gitjournal.agent_hooks.tool_call import (
-    EDITS,
-    READS,
-    RECALLING_TOOLS,
-    WRITING_TOOLS,
-    ToolCall,
-    join_words,
-)
+from gitjournal.agent_hooks.tool_call import EDITS, READS, ToolCall, join_words
 from gitjournal.triggers import index
 from gitjournal.triggers.matcher import Action
 from gitjournal.triggers.shell import parse_commands, parse_places
@@ -56,7 +50,8 @@ class Screening:
         if os.environ.get("GITJOURNAL_RECALL", "").strip().lower() == "off":
             return None
         matched: list[str] = []
-        for folder, action in self._planned_actions() if self._is_before else self._errors():
+        for root, action in self._planned_actions() if self._is_before else self._errors():
+            folder = os.path.abspath(self._event.folder) if root == self._root else root
             keys = index.candidates(self._home, action, _named_journal(self._options, folder))
             if keys is None or not all(self._is_dealt_with(key, folder) for key in keys):
                 return {
@@ -71,7 +66,7 @@ class Screening:
             matched += keys
         if self._is_before:
             for key in matched:
-                self._paths().count_override(key)
+                self._paths.count_override(key)
         return None
 
     def has_other_work(self) -> bool:
@@ -79,11 +74,15 @@ class Screening:
         if self._is_before:
             return False
         call = self._call
-        if call.is_patch or any(call.printed_files()) or self._has_moved() or self._may_lack_briefing():
+        if call.is_patch or any(call.printed_files()) or self._has_moved():
+            return True
+        if self._event.may_miss_start and not os.path.exists(
+            os.path.join(self._paths.session, BRIEFING_ASKED)
+        ):
             return True
         if not call.command:
             # VS Code ignores a hook's matcher, and runs it after every tool.
-            return call.name in READS | EDITS or call.name.endswith(WRITING_TOOLS + RECALLING_TOOLS)
+            return call.name in READS | EDITS or call.gives_entries
         from gitjournal.agent_hooks import lessons
 
         return lessons.is_relevant(self._home, self._event.session_or_day, call.command, *call.result())
@@ -92,36 +91,29 @@ class Screening:
         """Counts the lines that a whole-file write will change, since the old text is gone after it."""
         if not (self._is_before and self._call.writes_whole_file):
             return
-        paths = self._paths()
-        for path, added, removed in self._call.changes():
+        for path, added, removed in self._call.changes:
             try:
-                os.makedirs(paths.agent, exist_ok=True)
-                with open(paths.write_size(path), "wb") as stream:
+                os.makedirs(self._paths.agent, exist_ok=True)
+                with open(self._paths.write_size_file(path), "wb") as stream:
                     stream.write(b"%d" % (max(added.count("\n"), removed.count("\n")) + 1))
             except OSError:
                 # The triggers must still be checked.
                 return
 
-    def _may_lack_briefing(self) -> bool:
-        return self._event.may_miss_start and not os.path.exists(
-            os.path.join(self._paths().session, BRIEFING_ASKED)
-        )
-
     def _planned_actions(self) -> "Iterator[tuple[str, Action]]":
-        """What the call would do, with the folder to ask from. Each checkout that it changes has its own action."""
+        """What the call would do in each checkout that it changes."""
+        commands = self._by_checkout(self._command())
         edits: dict[str, list[tuple[str, str]]] = {}
         removed: dict[str, dict[str, str]] = {}
-        for path, added, removed_lines in self._call.changes():
+        for path, added, removed_lines in self._call.changes:
             for root in dict.fromkeys([_checkout_root(path, self._root), self._root]):
                 if path.startswith(prefix := os.path.join(root, "")):
                     relative = path[len(prefix) :].replace(os.sep, "/")
                     edits.setdefault(root, []).append((relative, added))
                     texts = removed.setdefault(root, {})
                     texts[relative] = f"{texts.get(relative, '')}{removed_lines}\n"
-        commands = self._by_checkout(self._command())
         for root in sorted({**commands, **edits}, key=lambda root: root != self._root):
-            action = Action(commands.get(root, ""), edits=edits.get(root, ()), removed=removed.get(root))
-            yield self._folder_for(root), action
+            yield root, Action(commands.get(root, ""), edits=edits.get(root, ()), removed=removed.get(root))
 
     def _by_checkout(self, command: str) -> dict[str, str]:
         """The part of the command line that runs in each checkout."""
@@ -150,9 +142,6 @@ class Screening:
         is_inside = root.startswith(os.path.join(self._root, ""))
         return self._root if is_inside and os.path.lexists(os.path.join(self._root, ".git")) else root
 
-    def _folder_for(self, root: str) -> str:
-        return os.path.abspath(self._event.folder) if root == self._root else root
-
     def _errors(self) -> "Iterator[tuple[str, Action]]":
         if not (self._call.command and self._event.takes_context):
             return
@@ -161,7 +150,7 @@ class Screening:
         output, failed = self._call.result()
         if text := error_text(self._call.command, output, failed):
             for root in self._by_checkout(self._call.command):
-                yield self._folder_for(root), Action(output=text)
+                yield root, Action(output=text)
 
     def _command(self) -> str:
         """The command line without the gitjournal commands that only read, which must always be able to run."""
@@ -172,17 +161,17 @@ class Screening:
         others = [words for words in commands if not _only_reads_journal(words)]
         return call.command if others == commands else "\n".join(map(join_words, others))
 
+    @cached_property
     def _paths(self) -> SessionPaths:
         return SessionPaths(self._home, self._event.session_or_day, self._event.subagent)
 
     def _is_dealt_with(self, key: str, folder: str) -> bool:
-        paths = self._paths()
-        if self._is_before and paths.was_warned(key, self._started):
+        if self._is_before and self._paths.was_warned(key, self._started):
             return True
-        if not self._is_before and paths.was_shown(error_note_key(key)):
+        if not self._is_before and self._paths.was_shown(error_note_key(key)):
             return True
         try:
-            dismissed_at = os.path.getmtime(paths.dismissal(key, self._event.name, folder))
+            dismissed_at = os.path.getmtime(self._paths.dismissal(key, self._event.name, folder))
             indexed_at = os.path.getmtime(os.path.join(self._home, "triggers"))
         except OSError:
             return False
@@ -191,7 +180,7 @@ class Screening:
     def _has_moved(self) -> bool:
         """Whether the agent has left the folder that its server was last told of."""
         try:
-            with open(os.path.join(self._paths().session, "folder"), "rb") as stream:
+            with open(os.path.join(self._paths.session, "folder"), "rb") as stream:
                 reported = os.fsdecode(stream.read())
         except OSError:
             return False
@@ -199,10 +188,8 @@ class Screening:
 
 
 def _only_reads_journal(words: list[str]) -> bool:
-    return (
-        words[0] == "gitjournal"
-        and next((word for word in words[1:] if word != "--json"), "") in _READING_COMMANDS
-    )
+    command = next((word for word in words[1:] if word != "--json"), "")
+    return words[0] == "gitjournal" and command in _READING_COMMANDS
 
 
 def _named_journal(options: list[str], folder: str) -> str | None:

@@ -44,7 +44,7 @@ class SessionPaths:
     def dismissal(self, key: str, event: str, folder: str) -> str:
         return os.path.join(self.agent, f"{file_name(f'{key} {event} {folder}')}.dismissed")
 
-    def write_size(self, path: str) -> str:
+    def write_size_file(self, path: str) -> str:
         """The file that says how many lines the latest whole-file write to this path changes."""
         return os.path.join(self.agent, f"{file_name(os.path.realpath(path))}.written")
 

@@ -26,23 +26,23 @@ _SAME_COMPACTION_SECONDS = 20
 _BRIEFING_SECONDS = 3_600
 
 
-class AgentSession:
+class AgentSession(SessionPaths):
     """One session of a client. What it was shown counts for one context, which a compaction ends.
 
     A subagent has a context of its own. Methods raise `OSError`.
     """
 
     def __init__(self, home: Path, session_id: str, subagent: str = "") -> None:
+        super().__init__(str(home), session_id, subagent)
         self._claimed: list[Path] = []
         self.home = home
-        self._paths = SessionPaths(str(home), session_id, subagent)
-        self.folder = Path(self._paths.session)
-        self._contexts = Path(self._paths.agent)
+        self.folder = Path(self.session)
+        self._contexts = Path(self.agent)
         self._contexts.mkdir(parents=True, exist_ok=True)
         if self.claim("started"):
             self.folder.parent.chmod(0o700)
             _remove_old_sessions(self.folder.parent)
-        self._number = self._paths.context_number()
+        self._number = self.context_number()
         self._context.mkdir(exist_ok=True)
 
     @property
@@ -67,14 +67,6 @@ class AgentSession:
 
     def has(self, fact: str) -> bool:
         return (self.folder / fact).exists()
-
-    def remember(self, key: str, text: str) -> None:
-        (self.folder / key).write_bytes(os.fsencode(text))
-
-    def remembered(self, key: str) -> str | None:
-        with suppress(FileNotFoundError):
-            return os.fsdecode((self.folder / key).read_bytes())
-        return None
 
     def compact(self) -> None:
         """Begins a new context, unless another hook has just done so."""
@@ -130,28 +122,25 @@ class AgentSession:
         """True until this agent has had that warning, or as many holds as a session allows."""
         # The warnings of one hold have the same time.
         holds = {file.read_text() for file in self._contexts.glob("*.warned")}
-        return len(holds) < MAX_WARNINGS and not self._paths.was_warned(key, hook_started)
+        return len(holds) < MAX_WARNINGS and not self.was_warned(key, hook_started)
 
     def record_warnings(self, keys: Sequence[str]) -> None:
         now = str(time.time())
         for key in keys:
-            self._create(Path(self._paths.warning(key)), now)
+            self._create(Path(self.warning(key)), now)
 
     def expect_override(self, key: str, entry_id: int, usage_folder: str) -> None:
         with suppress(OSError):
-            Path(self._paths.pending_override(key)).write_bytes(os.fsencode(f"{entry_id} {usage_folder}"))
-
-    def count_override(self, key: str) -> None:
-        self._paths.count_override(key)
+            Path(self.pending_override(key)).write_bytes(os.fsencode(f"{entry_id} {usage_folder}"))
 
     def dismiss(self, key: str, event: str, folder: str) -> None:
         """Lets hooks skip a candidate that does not apply, without asking the journal."""
-        Path(self._paths.dismissal(key, event, folder)).touch()
+        Path(self.dismissal(key, event, folder)).touch()
 
     def write_size(self, path: str) -> int | None:
         """How many lines the hook before a whole-file write counted, if it ran."""
         with suppress(FileNotFoundError, ValueError):
-            return int(Path(self._paths.write_size(path)).read_bytes())
+            return int(Path(self.write_size_file(path)).read_bytes())
         return None
 
     def add_edit(self, edit: dict[str, Any]) -> None:
@@ -228,11 +217,12 @@ def report_folder(
     Which of the hook's ancestors is the client is unknown, so the folder is written for each. True if a running server
     was notified.
     """
+    folder_file, place_file = session.folder / "folder", session.folder / "place"
     try:
-        if edited or session.remembered("folder") != str(folder):
-            session.remember("folder", str(folder))
-            session.remember("place", str(find_work_folder(folder, edited, roots)[0]))
-        place = Path(session.remembered("place") or folder)
+        if edited or _read(folder_file) != str(folder):
+            folder_file.write_bytes(os.fsencode(folder))
+            place_file.write_bytes(os.fsencode(find_work_folder(folder, edited, roots)[0]))
+        place = Path(_read(place_file) or folder)
         cards = running_servers(str(home))
         root = project_root(place)
         clients_elsewhere = {
@@ -241,11 +231,8 @@ def report_folder(
         notify_all = is_start or not any(card.serves(str(place)) for card in cards)
         if not (notify_all or clients_elsewhere):
             return False
-        notified = [
-            pid
-            for pid in _ancestors(home, session, hook_pid, is_start)
-            if notify_all or pid in clients_elsewhere
-        ]
+        ancestors = _ancestors(home, session.folder / "ancestors", hook_pid, is_start)
+        notified = [pid for pid in ancestors if notify_all or pid in clients_elsewhere]
         for pid in notified:
             write_reported_folder(str(home), pid, str(place))
         return any(card.client in notified for card in cards)
@@ -253,18 +240,21 @@ def report_folder(
         return False
 
 
-def _ancestors(home: Path, session: AgentSession, hook_pid: int, is_start: bool) -> list[int]:
+def _ancestors(home: Path, saved: Path, hook_pid: int, is_start: bool) -> list[int]:
     """The ids of the hook's ancestors. They are looked up once a session, since that doubles a hook's time."""
-    if is_start or not session.remembered("ancestors"):
+    if is_start or not _read(saved):
         import psutil
 
         with suppress(psutil.Error):
-            ancestors = psutil.Process(hook_pid).parents()
-            session.remember("ancestors", " ".join(str(process.pid) for process in ancestors))
+            saved.write_text(" ".join(str(process.pid) for process in psutil.Process(hook_pid).parents()))
         for file in (home / SERVERS_FOLDER).glob("*.folder"):
             if not (file.stem.isdecimal() and psutil.pid_exists(int(file.stem))):
                 file.unlink(missing_ok=True)
-    return list(map(int, (session.remembered("ancestors") or "").split()))
+    return list(map(int, _read(saved).split()))
+
+
+def _read(file: Path) -> str:
+    return os.fsdecode(file.read_bytes()) if file.exists() else ""
 
 
 def _common_git_dir(checkout: Path) -> Path:

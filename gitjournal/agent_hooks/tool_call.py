@@ -6,6 +6,8 @@ The hook's process imports this, so it follows the rule in `client`.
 import json
 import os
 import re
+from collections import Counter
+from functools import cached_property
 
 from gitjournal.agent_hooks.dialects import Event, first_text, native_path
 from gitjournal.triggers.shell import parse_pipelines, parse_writes
@@ -28,7 +30,7 @@ EDITS = {
 }
 READS = {"read", "read_file", "view"}
 WRITING_TOOLS = ("create_entry", "update_entry", "hand_off", "pass_team_flag")
-RECALLING_TOOLS = ("team_recall", "get_entry_by_id")
+_RECALLING_TOOLS = ("team_recall", "get_entry_by_id")
 """How the names of our own tools end. Each client puts something else before them."""
 _PRINTERS = {"cat", "nl", "sed", "head", "tail", "bat", "less", "type", "get-content", "gc"}
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file")
@@ -68,7 +70,7 @@ class ToolCall:
         self.is_patch = self.name == "apply_patch" or (
             "*** Begin Patch" in self.script and (self.name in EDITS or "apply_patch" in self.command)
         )
-        self._found_changes: list[tuple[str, str, str]] | None = None
+        self.gives_entries = self.name.endswith(WRITING_TOOLS + _RECALLING_TOOLS)
 
     def replacements(self) -> "Iterator[tuple[str, str, str]]":
         """The path, the old text and the new text of each part of an edit."""
@@ -84,27 +86,21 @@ class ToolCall:
         parts = re.split(_PATCHED_FILE, self.script, maxsplit=_MAX_FILES)
         return zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
 
+    @cached_property
     def changes(self) -> list[tuple[str, str, str]]:
         """The real path of each file that the call would change, and the lines that it would add and remove."""
-        if self._found_changes is None:
-            self._found_changes = [
-                (
-                    os.path.realpath(os.path.join(self.folder, os.path.expanduser(path))),
-                    _added_lines(old, new),
-                    _added_lines(new, old),
-                )
-                for path, old, new in self._changes()
-                if path and "\0" not in path
-            ]
-        return self._found_changes
+        changes = []
+        for path, old, new in self._changes():
+            if path and "\0" not in path:
+                real_path = os.path.realpath(os.path.join(self.folder, os.path.expanduser(path)))
+                changes.append((real_path, _added_lines(old, new), _added_lines(new, old)))
+        return changes
 
     def _changes(self) -> "Iterator[tuple[str, str, str]]":
         if self.is_patch:
             for path, moved_to, hunks in self.patched_files():
-                old, new = (
-                    "\n".join(line[1:] for line in hunks.splitlines() if line.startswith(sign))
-                    for sign in "-+"
-                )
+                lines = hunks.splitlines()
+                old, new = ("\n".join(line[1:] for line in lines if line.startswith(sign)) for sign in "-+")
                 if moved_to:
                     yield path, "", ""
                 yield moved_to or path, old, new
@@ -149,9 +145,8 @@ class ToolCall:
         data = self._event.data
         result = _as_object(next(filter(None, map(data.get, RESULT_KEYS)), ""), "output")
         error = first_text(_as_object(result.get("error"), "message"), "message")
-        output = "\n".join(
-            filter(None, [first_text(result, *_OUTPUT_KEYS), first_text(result, "stderr"), error])
-        )
+        parts = [first_text(result, *_OUTPUT_KEYS), first_text(result, "stderr"), error]
+        output = "\n".join(filter(None, parts))
         if HOLD_OPENING in output:
             return "", True
         if "llmContent" in result:
@@ -198,12 +193,10 @@ def _exit_code_in(output: str) -> int | None:
 
 def _added_lines(old: str, new: str) -> str:
     """The lines of `new` that `old` lacks. A line that is only moved or indented is not added."""
-    remaining: dict[str, int] = {}
-    for line in map(str.strip, old.splitlines()):
-        remaining[line] = remaining.get(line, 0) + 1
+    remaining = Counter(map(str.strip, old.splitlines()))
     added = []
     for line in new.splitlines():
-        if remaining.get(stripped := line.strip()):
+        if remaining[stripped := line.strip()]:
             remaining[stripped] -= 1
         else:
             added.append(line)

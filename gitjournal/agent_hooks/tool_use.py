@@ -13,15 +13,7 @@ from typing import Any
 
 from gitjournal.agent_hooks.dialects import Event
 from gitjournal.agent_hooks.messages import Touch
-from gitjournal.agent_hooks.tool_call import (
-    EDITS,
-    READS,
-    RECALLING_TOOLS,
-    RESULT_KEYS,
-    SHELLS,
-    WRITING_TOOLS,
-    ToolCall,
-)
+from gitjournal.agent_hooks.tool_call import EDITS, READS, RESULT_KEYS, SHELLS, WRITING_TOOLS, ToolCall
 
 _SED_RANGE = re.compile(r"(?<![\w,])(\d{1,6})(?:,(\d{1,6}))?p\b")
 _ENTRY_ID = re.compile(r'"id\\*": ?(\d{1,16})\b')
@@ -33,7 +25,6 @@ _LAST_LINE = 1_000_000
 def touches(event: Event) -> list[Touch]:
     """The files that the tool read or edited, with absolute paths."""
     call = ToolCall(event)
-    folder = Path(call.folder)
     touched: list[Touch] = []
     if event.is_failure and call.name not in SHELLS:
         return []
@@ -46,7 +37,7 @@ def touches(event: Event) -> list[Touch]:
     elif call.name in EDITS:
         touched = _edited_files(call)
     return [
-        {**touch, "path": str((folder / touch["path"]).absolute())}
+        {**touch, "path": str(Path(call.folder, touch["path"]).absolute())}
         for touch in touched[:_MAX_PARTS]
         if touch["path"] and "\0" not in touch["path"]
     ]
@@ -54,12 +45,11 @@ def touches(event: Event) -> list[Touch]:
 
 def gitjournal_tool_result(event: Event) -> tuple[bool, list[int]]:
     """Whether the call was a gitjournal tool that wrote an entry, and the entry ids in its result."""
-    name = ToolCall(event).name
-    if not name.endswith(WRITING_TOOLS + RECALLING_TOOLS):
+    if not (call := ToolCall(event)).gives_entries:
         return False, []
     answer = [event.data.get(key) for key in RESULT_KEYS]
     ids = [int(digits) for digits in _ENTRY_ID.findall(json.dumps(answer))[:_MAX_PARTS]]
-    return bool(name.endswith(WRITING_TOOLS) and ids), ids
+    return bool(call.name.endswith(WRITING_TOOLS) and ids), ids
 
 
 def lines_changed_since_head(path: Path) -> int | None:
@@ -70,9 +60,7 @@ def lines_changed_since_head(path: Path) -> int | None:
     committed = try_git(path.parent, "cat-file", "blob", f"HEAD:./{path.name}", is_journal=False)
     if committed.status != 0 or not os.path.isfile(path):  # noqa: PTH113 - pathlib raises for a name that is too long
         return None
-    return _changed_lines(
-        committed.text.splitlines(), path.read_text("utf-8", "surrogateescape").splitlines()
-    )
+    return _changed_lines(committed.text, path.read_text("utf-8", "surrogateescape"))
 
 
 def _lines_read(arguments: Mapping[str, Any]) -> Touch:
@@ -96,13 +84,14 @@ def _edited_files(call: ToolCall) -> list[Touch]:
     by_path: dict[str, Touch] = {}
     for path, old, new in islice(call.replacements(), _MAX_PARTS):
         touch = by_path.setdefault(path, {"path": path, "changed": 0, "texts": []})
-        touch["changed"] += _changed_lines(old.splitlines(), new.splitlines())
+        touch["changed"] += _changed_lines(old, new)
         touch["texts"] += [text for text in (new, old) if 0 < len(text) <= _MAX_TEXT_CHARACTERS]
     return list(by_path.values())
 
 
-def _changed_lines(old: list[str], new: list[str]) -> int:
+def _changed_lines(old_text: str, new_text: str) -> int:
     """Unchanged lines that only say where an edit goes are not counted."""
+    old, new = old_text.splitlines(), new_text.splitlines()
     unchanged = set(old) & set(new)
     return max(1, *(sum(line not in unchanged for line in side) for side in (old, new)))
 

@@ -7,8 +7,6 @@ from gitjournal.agent_hooks.messages import Check, Hold, Note, Reply, Request
 from gitjournal.agent_hooks.screening import error_note_key
 from gitjournal.agent_hooks.tool_call import HOLD_OPENING
 from gitjournal.calls.call import Call
-from gitjournal.recall.answer import BUDGET
-from gitjournal.recall.source import Result
 from gitjournal.recall.sources.journal import entry_key, entry_result
 from gitjournal.recall.sources.triggers import Triggered, triggered, who_can_lift
 from gitjournal.records.text import excerpt, without_tags
@@ -51,29 +49,16 @@ def hold_reply(call: Call, request: Request) -> Reply:
 
 def error_reply(call: Call, request: Request) -> Reply:
     """The notes for a command's error. They may use the whole of the context's budget, including its reserve."""
-    found = [
-        item for item in _find(call, request["check"]) if error_note_key(item.key) not in request["shown"]
-    ]
-    room = BUDGET - sum(request["shown"].values()) - len(wording.PREFACE)
-    notes = []
-    for note in _notes(call, found):
-        room -= len(note["line"]) + 1
-        if room >= 0:
-            notes.append(note)
-    return _dismissing(request["check"], found if notes else []) | {
-        "preface": wording.PREFACE,
-        "notes": notes,
-        "answers_error": bool(notes),
-    }
+    check, shown = request["check"], request["shown"]
+    found = [item for item in _find(call, check) if error_note_key(item.key) not in shown]
+    notes = wording.within_budget(_notes(call, found), shown)
+    reply = _dismissing(check, found if notes else [])
+    return reply | {"preface": wording.PREFACE, "notes": notes, "answers_error": bool(notes)}
 
 
 def _find(call: Call, check: Check) -> list[Triggered]:
-    action = Action(
-        command=check["command"],
-        output=check["output"],
-        edits=tuple((path, added) for path, added in check["edits"]),
-        removed=check["removed"],
-    )
+    edits = tuple((path, added) for path, added in check["edits"])
+    action = Action(check["command"], output=check["output"], edits=edits, removed=check["removed"])
     # Asked even with recall off, since this updates the index that keeps later hooks quick.
     found = triggered(call, action)
     return [] if call.context.settings.recall == "off" else found
@@ -85,7 +70,10 @@ def _dismissing(check: Check, applying: Sequence[Triggered]) -> Reply:
 
 
 def _notes(call: Call, found: Sequence[Triggered]) -> list[Note]:
-    lines = wording.lines_for([_result(call, item) for item in found[:_MAX_NOTES]], "")
+    results = [entry_result(call, item.entry, []) for item in found[:_MAX_NOTES]]
+    for item, result in zip(found, results, strict=False):
+        # The entry's trigger and not the command or its output, since the log keeps this text.
+        result["matched"] = f"{item.match.kind.replace('_', ' ')}: {item.match.trigger}"
     return [
         Note(
             key=error_note_key(item.key),
@@ -94,12 +82,5 @@ def _notes(call: Call, found: Sequence[Triggered]) -> list[Note]:
             line=opening + text,
             text=text,
         )
-        for item, (opening, text) in zip(found, lines, strict=False)
+        for item, (opening, text) in zip(found, wording.lines_for(results, ""), strict=False)
     ]
-
-
-def _result(call: Call, item: Triggered) -> Result:
-    result = entry_result(call, item.entry, [])
-    # The entry's trigger and not the command or its output, since the log keeps this text.
-    result["matched"] = f"{item.match.kind.replace('_', ' ')}: {item.match.trigger}"
-    return result

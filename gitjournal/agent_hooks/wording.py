@@ -2,10 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from gitjournal.agent_hooks.messages import Note
 from gitjournal.calls.entry_status import format_attribution, format_objections, format_status
 from gitjournal.calls.entry_view import EntryDetails
+from gitjournal.recall.answer import BUDGET
 from gitjournal.recall.source import SHORT_HASH, Result
 from gitjournal.records import times, vocabulary
 from gitjournal.records.text import excerpt, without_tags
@@ -46,6 +48,12 @@ def lines_for(results: Sequence[Result], query: str) -> list[tuple[str, str]]:
         lines[index] = openings[index], text
         room -= len(text)
     return [lines[index] for index in sorted(lines)]
+
+
+def within_budget(notes: Iterable[Note], shown: Mapping[str, int]) -> list[Note]:
+    """The first notes that fit in what is left of the context's budget."""
+    room = BUDGET - sum(shown.values()) - len(PREFACE)
+    return [note for note in notes if (room := room - len(note["line"]) - 1) >= 0]
 
 
 def _opening(result: Result) -> str:

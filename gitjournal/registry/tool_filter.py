@@ -8,6 +8,8 @@ from gitjournal.operations.personal import create_entry, create_entry_without_sh
 from gitjournal.records.text import excerpt
 from gitjournal.records.vocabulary import loose_term
 
+Tools = Mapping[str, Operation[Answer]]
+
 ESSENTIAL = (
     "get_briefing",
     "team_recall",
@@ -28,7 +30,7 @@ ESSENTIAL = (
 _ALIASES = {"team_pass_flag": "pass_team_flag", "team_resolve_flag": "resolve_team_flag"}
 
 
-def _presets_and_groups(tools: Mapping[str, Operation[Answer]]) -> dict[str, set[str]]:
+def _presets_and_groups(tools: Tools) -> dict[str, set[str]]:
     """Returns the tool names in each preset and group."""
     tool_sets = {
         "all": set(tools),
@@ -43,9 +45,7 @@ def _presets_and_groups(tools: Mapping[str, Operation[Answer]]) -> dict[str, set
     return tool_sets
 
 
-def apply_filter(
-    tools: Mapping[str, Operation[Answer]], words: Sequence[str]
-) -> dict[str, Operation[Answer]]:
+def apply_filter(tools: Tools, words: Sequence[str]) -> dict[str, Operation[Answer]]:
     """Returns the tools that pass.
 
     A filter starts from all tools if its first word removes, and otherwise from none.
@@ -75,9 +75,7 @@ def apply_filter(
     return offered
 
 
-def find_offered(
-    tools: Mapping[str, Operation[Answer]], words: Sequence[str], name: str
-) -> Operation[Answer]:
+def find_offered(tools: Tools, words: Sequence[str], name: str) -> Operation[Answer]:
     """The tool with this name, if it passes the filter."""
     name = _ALIASES.get(name, name)
     offered = apply_filter(tools, words)

@@ -43,7 +43,7 @@ def test_the_added_text_of_each_kind_of_change(tmp_path, tool, arguments, expect
     call = ToolCall(
         make_event("before-tool", "codex", cwd=str(tmp_path), tool_name=tool, tool_input=arguments)
     )
-    assert [change[:2] for change in call.changes()] == [
+    assert [change[:2] for change in call.changes] == [
         (str(tmp_path.resolve() / path), added) for path, added in expected
     ]
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Annotated, Any, NotRequired, cast
@@ -21,7 +21,7 @@ from gitjournal.calls.declaration import Answer, Effect, Operation, Scope, only_
 from gitjournal.calls.perform import perform
 from gitjournal.errors import InvalidInput, JournalError, Misconfigured, PermissionDenied
 from gitjournal.git.command import NO_WINDOW
-from gitjournal.registry.tool_filter import apply_filter, find_offered
+from gitjournal.registry.tool_filter import Tools, apply_filter, find_offered
 
 # Short JavaScript names, by tool name without `team_`. Other tools use that name in camel case.
 _SHORT_NAMES = {
@@ -81,7 +81,7 @@ def run_script(
     job = {"code": code, "tools": tools}
     logs: list[str] = []
     timed_out = threading.Event()
-    with _start_engine() as engine:
+    with _start_python(*_engine_arguments()) as engine, _start_python("-c", _ORPHAN_KILLER, str(engine.pid)):
         requests, replies = cast(IO[bytes], engine.stdout), cast(IO[bytes], engine.stdin)
 
         def stop() -> None:
@@ -119,20 +119,14 @@ def _send(pipe: IO[bytes], message: _Json) -> None:
         pipe.flush()
 
 
-@contextmanager
-def _start_engine() -> Iterator["subprocess.Popen[bytes]"]:
+def _engine_arguments() -> tuple[str, str]:
     jsbox = importlib.util.find_spec("jsbox")
     if jsbox is None or jsbox.origin is None:
         raise Misconfigured(
             "Code Mode needs the JavaScript engine jsbox, which is not installed. Some platforms have no build of it.",
             "Call the other tools directly. With Rust installed, `pip install jsbox==0.1.3` can build it.",
         )
-    script, packages = Path(__file__).with_name("engine.py"), Path(jsbox.origin).parents[1]
-    with (
-        _start_python(str(script), str(packages)) as engine,
-        _start_python("-c", _ORPHAN_KILLER, str(engine.pid)),
-    ):
-        yield engine
+    return str(Path(__file__).with_name("engine.py")), str(Path(jsbox.origin).parents[1])
 
 
 @contextmanager
@@ -173,7 +167,7 @@ class _ScriptFailed(InvalidInput):
         return {**super().answer(), **self._details}
 
 
-def code_mode_tool(tools: Mapping[str, Operation[Answer]]) -> Operation[Executed]:
+def code_mode_tool(tools: Tools) -> Operation[Executed]:
     """Declares the tool whose scripts can call these tools."""
 
     @operation("mj_execute_code", "codemode", Effect.CALLS_OTHER_TOOLS, Scope.NEITHER)
@@ -186,73 +180,64 @@ def code_mode_tool(tools: Mapping[str, Operation[Answer]]) -> Operation[Executed
         """Run JavaScript that calls these tools, to do many steps in one call or trim a long answer:
         `(await mj.team.find({query: "auth"})).entries.map(e => e.id)`. `mj.help()` lists the methods.
         No files or network."""
-        return _Script(tools, call, readonly).execute(code, timeout)
+        return _execute(call, tools, code, timeout, readonly)
 
     return execute_code
 
 
-class _Script:
-    """One run of a script: the tools that it may call, and what their calls have reported."""
+def _execute(call: Call, tools: Tools, code: str, timeout: int, readonly: bool) -> Executed:
+    started, tool_filter = time.monotonic(), call.context.settings.tool_filter
+    called: list[str] = []
+    # Always returned to the caller, because some notices are given only once.
+    notices: dict[str, None] = {}
+    failures: dict[str, None] = {}
 
-    def __init__(self, tools: Mapping[str, Operation[Answer]], call: Call, readonly: bool) -> None:
-        self._tools = tools
-        self._call = call
-        self._readonly = readonly
-        self._call_count = 0
-        # Always returned to the caller, because some notices are given only once.
-        self._notices: dict[str, None] = {}
-        self._failures: dict[str, None] = {}
-
-    def execute(self, code: str, timeout: int) -> Executed:
-        started = time.monotonic()
-        result_json, error, logs = run_script(code, self._describe_tools(), self._call_tool, timeout)
-        metrics = {"wallTimeMs": round((time.monotonic() - started) * 1000), "toolCalls": self._call_count}
-        details = only_set(_Details(metrics=metrics, logs=logs))
-        self._call.notices.extend(
-            [*list(self._notices)[:_MAX_NOTICES], *list(self._failures)[:_MAX_FAILURES]]
-        )
-        if (size := len(result_json.encode())) > _RESULT_BYTES:
-            error = f"Its result has {size:,} bytes, and the limit is {_RESULT_BYTES:,}"
-        if error is not None:
-            details["notices"] = self._call.notices
-            raise _ScriptFailed(error, only_set(details))
-        # JavaScript's `slice` can produce lone surrogates, which UTF-8 cannot encode.
-        encodable = json.dumps(json.loads(result_json), ensure_ascii=False).encode(errors="replace")
-        return {"result": json.loads(encodable), **details}
-
-    def _describe_tools(self) -> list[_Json]:
-        """The tools as `prelude.js` takes them. `allowed` is only for `mj.help()`: each call is checked here."""
-        offered = apply_filter(self._tools, self._call.context.settings.tool_filter)
-        return [
-            {
-                "name": name,
-                "group": tool.group,
-                "names": method_names(tool),
-                "parameters": [
-                    parameter.name + ("" if parameter.required else "?")
-                    for parameter in offered.get(name, tool).parameters
-                ],
-                "allowed": name in offered and not (self._readonly and tool.effect is not Effect.READS),
-            }
-            for name, tool in self._tools.items()
-            if tool.effect is not Effect.CALLS_OTHER_TOOLS
-        ]
-
-    def _call_tool(self, name: str, arguments: Mapping[str, Any]) -> _Json:
-        outer = self._call
-        self._call_count += 1
+    def call_tool(name: str, arguments: _Json) -> _Json:
+        called.append(name)
         try:
-            tool = find_offered(self._tools, outer.context.settings.tool_filter, name)
+            tool = find_offered(tools, tool_filter, name)
             if tool.effect is Effect.CALLS_OTHER_TOOLS:
                 raise PermissionDenied("Code cannot start more code.", "Put both parts in one script.")
-            if self._readonly and tool.effect is not Effect.READS:
+            if readonly and tool.effect is not Effect.READS:
                 raise PermissionDenied(
                     f"{name} writes, and this run is readonly.", "Run it without readonly."
                 )
-            call = Call(outer.context, outer.progress, space=outer.space, via=outer.via)
-            answer = perform(call, tool, arguments)
+            answer = perform(
+                Call(call.context, call.progress, space=call.space, via=call.via), tool, arguments
+            )
         except JournalError as error:
-            self._failures[f"A call of {name} failed: {error.message}"] = None
+            failures[f"A call of {name} failed: {error.message}"] = None
             return error.answer()
-        self._notices |= dict.fromkeys(answer.get("notices", ()))
+        notices.update(dict.fromkeys(answer.get("notices", ())))
         return dict(answer)
+
+    result_json, error, logs = run_script(code, _describe(tools, tool_filter, readonly), call_tool, timeout)
+    metrics = {"wallTimeMs": round((time.monotonic() - started) * 1000), "toolCalls": len(called)}
+    details = only_set(_Details(metrics=metrics, logs=logs))
+    call.notices.extend([*list(notices)[:_MAX_NOTICES], *list(failures)[:_MAX_FAILURES]])
+    if (size := len(result_json.encode())) > _RESULT_BYTES:
+        error = f"Its result has {size:,} bytes, and the limit is {_RESULT_BYTES:,}"
+    if error is not None:
+        details["notices"] = call.notices
+        raise _ScriptFailed(error, only_set(details))
+    # JavaScript's `slice` can produce lone surrogates, which UTF-8 cannot encode.
+    encodable = json.dumps(json.loads(result_json), ensure_ascii=False).encode(errors="replace")
+    return {"result": json.loads(encodable), **details}
+
+
+def _describe(tools: Tools, tool_filter: Sequence[str], readonly: bool) -> list[_Json]:
+    """The tools as `prelude.js` takes them. `allowed` is only for `mj.help()`: each call is checked here."""
+    offered = apply_filter(tools, tool_filter)
+    return [
+        {
+            "name": name,
+            "group": tool.group,
+            "names": method_names(tool),
+            "parameters": [
+                parameter.name + ("" if parameter.required else "?") for parameter in tool.parameters
+            ],
+            "allowed": name in offered and not (readonly and tool.effect is not Effect.READS),
+        }
+        for name, tool in {**tools, **offered}.items()
+        if tool.effect is not Effect.CALLS_OTHER_TOOLS
+    ]

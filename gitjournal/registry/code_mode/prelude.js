@@ -1,7 +1,7 @@
 // Sets up `mj` and `console`, and defines `run`. Only JSON text crosses to and from the host.
 const { host: { tools }, callTool, log } = globalThis;
 for (const name of ["host", "callTool", "log"]) delete globalThis[name];
-const MOST_NESTING = 40;
+const MAX_NESTING = 40;
 
 function toJson(whole) {
   const depths = new WeakMap();
@@ -12,7 +12,7 @@ function toJson(whole) {
     if (value instanceof Set) value = [...value];
     if (value instanceof Map) value = Object.fromEntries(value);
     depths.set(value, (depths.get(this) ?? 0) + 1);
-    if (depths.get(value) > MOST_NESTING) throw new RangeError(`a value is nested over ${MOST_NESTING} deep`);
+    if (depths.get(value) > MAX_NESTING) throw new RangeError(`a value is nested over ${MAX_NESTING} deep`);
     return value;
   }) ?? "null";
 }

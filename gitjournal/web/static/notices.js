@@ -2,7 +2,7 @@
 
 import { OtherJournal, restart } from "./journal.js";
 
-const MOST_UNDOS = 3;
+const MAX_UNDOS = 3;
 const PASSING_MS = 6000;
 
 const shelf = document.getElementById("notices");
@@ -14,7 +14,7 @@ const successes = new Set();
 export function showNotice(notice) {
   shelf.append(notice);
   if (notice.dataset.commits) successes.add(notice);
-  for (const old of [...shelf.querySelectorAll(".done")].slice(0, -MOST_UNDOS)) old.remove();
+  for (const old of [...shelf.querySelectorAll(".done")].slice(0, -MAX_UNDOS)) old.remove();
   if (notice.matches(".done:not(.warn, :has(form))")) setTimeout(() => notice.remove(), PASSING_MS);
   return notice;
 }
