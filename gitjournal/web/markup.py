@@ -1,200 +1,72 @@
-"""Turns stored text into safe HTML: Markdown, summaries, search highlights and diffs.
+"""Turns stored text into safe HTML: formatting, summaries, search highlights and diffs.
 
-Text is shown as typed. Only marks that prose does not contain by accident are read as Markdown: bold, code, links,
-headings and tables. A list is laid out as one, and keeps its markers. Bold hides its stars only around one word,
-because stars around more may be code, as in `char **argv, char** envp`.
+Text is shown as typed, which a Markdown parser cannot do: it reads stars, underscores, backslashes, indentation and
+`>` as syntax. Only code, links, headings, tables and bold hide their marks. Bold does so only around one word, or
+plain words that end in punctuation, because other stars may be code, as in `char **argv, char** envp`.
+A list is laid out as one, and keeps its markers.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Collection
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 from urllib.parse import unquote, urlencode
 
-from markdown_it import MarkdownIt, rules_block
-from markdown_it.rules_block import StateBlock
-from markdown_it.rules_inline import StateInline
-from markdown_it.token import Token
 from markupsafe import Markup, escape
 
 from gitjournal.catalog.entries import Entry
-from gitjournal.records import limits
 from gitjournal.records.diff import edits
+from gitjournal.records.limits import MAX_LINK_CHARACTERS
 from gitjournal.records.text import excerpt
 from gitjournal.search.query import Query
 from gitjournal.search.words import word_pattern
 
+# How each kind of block starts. A single `#` is a heading only as the title, since it also starts a comment.
+_FENCE = r"[ ]*```+[ ]?[\w+#-]*[ ]*$"
+_HEADING = r"(?:#{2,6} ++|\A# ++(?=[^\W\d_a-z]))(?=.+(?<!#)$)"
+_TABLE = r"(?=.*\|).*+\n(?=.*\|)[ |]*+:?-++:? *+(?:\| *+:?-++:? *+)*+\|? *$"
+_ITEM = r"[ \t]*(?:[-+*]|\d+[.)]) ++(?![-+*]\s|$)"
+_REST_OF_PARAGRAPH = rf".*(?:\n(?![ \t]*$|{_FENCE}|{_HEADING}|{_TABLE}|{_ITEM}).*)*"
+_BLOCKS = (
+    rf"(?=[ ]*(?P<ticks>```+)){_FENCE}\n(?P<fenced>(?s:.*?))(?:^ *(?P=ticks)`* *$|\Z)",
+    rf"{_HEADING}(?P<heading>.+)",
+    rf"(?P<table>{_TABLE}(?:\n.*\|.*)*)",
+    rf"(?P<marker>{_ITEM})(?P<item>{_REST_OF_PARAGRAPH})",
+    r"(?P<indented>(?: {4}|\t).*\S.*(?:\n(?: {4}|\t).*)*)",
+    rf"(?=.*\S)(?P<paragraph>{_REST_OF_PARAGRAPH})",
+)
+_BLOCK = re.compile(rf"^(?:{'|'.join(_BLOCKS)})", re.MULTILINE)
+_CELL_SEPARATOR = re.compile(r"(?<!\\)\|")
+
+# Bold's stars begin a word, unlike those of a glob or a power.
+_STARS = r"(?<![A-Za-z0-9*_\\)\]])\*\*"
+_PLAIN_WORDS = r"-{0,2}\w(?:[\w-]{0,200}\w)?|`[^`]{1,200}`|\w[\w '’-]{0,200}(?<=\w)[.:!?。：！？]"
+_DECLARATION = r"[^*,;=(]{0,500}[,;=(][^*]{0,500}\*\* ?[\w)]"
+_MARKS = (
+    # But not `this' `quoting'.
+    r"(?<!`)(?P<ticks>``?)(?!`|[^\s`][^`]*[\s(]`[\w-])(?P<code>(?s:.){1,2000}?)(?<!`)(?P=ticks)(?!`)",
+    rf"{_STARS}(?P<words>{_PLAIN_WORDS})\*\*(?![*(_]|[-+.]?\d)",
+    _STARS
+    + rf"(?![\s*/]|{_DECLARATION})(?P<phrase>(?:`[^`]{{1,200}}`|[^*`]|\*(?!\*)){{1,500}})(?<![\s/(,])\*\*",
+    # But not `handlers[0](self.event)`.
+    r"(?<![A-Za-z0-9_\]])\[(?=\s*[^\s\]])(?P<label>[^\[\]]{1,500})\]\((?P<target>(?:[^\s()]|\([^\s()]*\))+)\)",
+    rf"""(?<![A-Za-z0-9])(?P<address>(?i:https?)://\w[^\s<>"`“”‘’…\u3000-\u303f\uff00-\uffef]{{0,{MAX_LINK_CHARACTERS}}})""",
+)
+_MARK = re.compile("|".join(_MARKS))
 _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 # A path has a folder or an extension, and no scheme or host.
-_RELATIVE = re.compile(r"(?!//)[^:#?]*(?:/|\.\w)[^:#?]*(?:[#?].*|:\d+(?:-\d+)?)?")
-_MAX_STEPS = 10_000
-_MAX_NESTING = 20
-_MAX_PARSED = limits.MAX_CONTENT_CHARACTERS * 2
-_BOLD = re.compile(
-    r"""(?<![A-Za-z0-9*_\\)\]])\*\*(?:  # The stars begin a word.
-    (?P<word>(?:-{0,2}\w(?:[\w-]{0,200}\w)?|`[^`]{1,200}`)[.:!?。：！？]?)  # They wrap that word,
-    \*\*(?![*(_]|[-+.]?\d)  # and are no power.
-    |(?![\s*/]|[^*,;=(]{0,500}[,;=(][^*]{0,500}\*\*[ ]?[\w)])  # Or they are no glob or declaration,
-    (?:`[^`]{1,200}`|[^*`]|\*(?!\*)){1,500}(?<![\s/(,])\*\*)  # and wrap a phrase.""",
-    re.VERBOSE,
-)
-# The first character of `a[0](b.c)`, of brackets with no label or more than a target, and of `this' `quoting'.
-_NOT_A_MARK = re.compile(
-    r"(?<=[A-Za-z0-9_\]])\[|\[(?!\s*[^\s\]][^\]]{0,500}\]\(\S+\))|`(?=[^\s`][^`]*[\s(]`[\w-])"
-)
-_HEADING = re.compile(r"##+ +\S.*(?<!#)|# +[^\W\d_a-z].*(?<!#)")
-_FENCE = re.compile(r"```+ ?[\w+#-]*")
-_LIST_ITEM = re.compile(r"(?:[-+*]|\d+[.)])\s+(?![-+*]\s)\S.*")
-_CELL_SEPARATOR = re.compile(r"(?<!\\)\|")
-_SCHEME_AT_END = re.compile(r"(?<![a-z0-9])https?\Z", re.IGNORECASE)
-_REST_OF_ADDRESS = re.compile(
-    rf"""://\w[^\s<>"`“”‘’…\u3000-\u303f\uff00-\uffef]{{0,{limits.MAX_LINK_CHARACTERS}}}"""
-)
-_BlockRule = Callable[[StateBlock, int, int, bool], bool]
-
+_RELATIVE = re.compile(r"(?!//)(?=[^:#?]*(?:/|\.\w))[^:#?]*(?:[#?].*|:\d+(?:-\d+)?)?")
 _ENTRY_ADDRESS = re.compile(r"/?entries/(\d+)")
+
 _MAX_TITLE = 140
+_SHORT_TITLE = 60
 _SUMMARY_CHARACTERS = 420
 _FIRST_SENTENCE = re.compile(rf".{{12,{_MAX_TITLE}}}?(?:[.?!](?= [^a-z])|[。？！])")
-_SHORT_TITLE = 60
 
 _DIFF_PIECE = re.compile(r"[0-9A-Za-zÀ-ɏͰ-ӿ_]+|\s+|.")
 # A page compares many pairs of texts, so the work for each is limited by its length.
 _STEPS_PER_PIECE = 40
-
-
-def is_linkable(url: str) -> bool:
-    return _LINKABLE.match(url) is not None
-
-
-class _Markdown(MarkdownIt):
-    def validateLink(self, url: str) -> bool:
-        return is_linkable(url) or _RELATIVE.fullmatch(url) is not None
-
-
-def _bold(state: StateInline, silent: bool) -> bool:
-    if not (match := _BOLD.match(state.src, state.pos, state.posMax)):
-        return False
-    if not silent:
-        state.push("strong_open", "strong", 1)
-        outer_end, state.pos, state.posMax = state.posMax, match.start() + 2, match.end() - 2
-        stars = "" if match["word"] else "**"
-        state.pending += stars
-        state.md.inline.tokenize(state)
-        state.pending += stars
-        state.posMax = outer_end
-        state.push("strong_close", "strong", -1)
-    state.pos = match.end()
-    return True
-
-
-def _not_a_mark(state: StateInline, silent: bool) -> bool:
-    if silent or not _NOT_A_MARK.match(state.src, state.pos):
-        return False
-    state.pending += state.src[state.pos]
-    state.pos += 1
-    return True
-
-
-def _bare_address(state: StateInline, silent: bool) -> bool:
-    """Link a bare URL. The parser calls this at the colon, after it has consumed the scheme as text."""
-    scheme = None if silent or state.linkLevel else _SCHEME_AT_END.search(state.pending[-6:])
-    if not scheme or not (rest := _REST_OF_ADDRESS.match(state.src, state.pos, state.posMax)):
-        return False
-    address = _strip_trailing_punctuation(scheme[0] + rest[0])
-    state.pending = state.pending.removesuffix(scheme[0])
-    state.push("link_open", "a", 1).attrs = {"href": state.md.normalizeLink(address)}
-    state.push("text", "", 0).content = address
-    state.push("link_close", "a", -1)
-    state.pos += len(address) - len(scheme[0])
-    return True
-
-
-def _strip_trailing_punctuation(address: str) -> str:
-    """Remove the sentence's punctuation and unmatched closing brackets from the end of a URL."""
-    unmatched = {close: address.count(close) - address.count(opening) for opening, close in ("()", "[]")}
-    while address[-1] in ".,:;!?'*~" or unmatched.get(address[-1], 0) > 0:
-        unmatched[address[-1]] = unmatched.get(address[-1], 0) - 1
-        address = address[:-1]
-    return address
-
-
-def _line(state: StateBlock, number: int) -> str:
-    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
-
-
-def _only_at(pattern: re.Pattern[str], rule: _BlockRule) -> _BlockRule:
-    """Restrict one of the parser's rules to the lines that match. A single `#` is only for the title."""
-
-    def restricted(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-        line = _line(state, start)
-        is_comment = line.startswith("# ") and bool(start or state.level)
-        return not is_comment and bool(pattern.fullmatch(line)) and rule(state, start, end, silent)
-
-    return restricted
-
-
-def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A table ends before a row of another width, since the parser would drop its extra cells."""
-
-    def width(number: int) -> int:
-        return len(_CELL_SEPARATOR.split(_line(state, number).removeprefix("|").removesuffix("|")))
-
-    if not rules_block.table(state, start, end, True):
-        return False
-    columns = width(start)
-    end = next((row for row in range(start + 2, end) if _count_step(state) or width(row) != columns), end)
-    return rules_block.table(state, start, end, silent)
-
-
-class _TooManySteps(Exception):
-    """Aborts the parsing of a text that is too complex."""
-
-
-def _count_step(state: StateBlock | StateInline, *_: object) -> bool:
-    """Enforce the step limit. This parser rule runs first and never matches."""
-    state.env["steps"] += 1
-    # Beyond its own limit of nesting, the parser would drop the text.
-    if state.env["steps"] > _MAX_STEPS or state.level > _MAX_NESTING:
-        raise _TooManySteps
-    return False
-
-
-_MARKDOWN = _Markdown("zero", {"maxNesting": _MAX_NESTING + 4})
-_MARKDOWN.enable(["table", "code", "fence", "list", "heading", "backticks", "link"])
-_MARKDOWN.block.ruler.at("table", _table, {"alt": ["paragraph"]})
-_MARKDOWN.block.ruler.at("fence", _only_at(_FENCE, rules_block.fence), {"alt": ["paragraph", "list"]})
-_MARKDOWN.block.ruler.at("list", _only_at(_LIST_ITEM, rules_block.list_block), {"alt": ["paragraph"]})
-_MARKDOWN.block.ruler.at("heading", _only_at(_HEADING, rules_block.heading), {"alt": ["paragraph"]})
-_MARKDOWN.block.ruler.before("table", "count", _count_step)
-_MARKDOWN.inline.ruler.before("text", "count", _count_step)
-for _rule in (_not_a_mark, _bold, _bare_address):
-    _MARKDOWN.inline.ruler.before("backticks", _rule.__name__, _rule)
-
-
-def _parse(text: str) -> list[Token]:
-    """Parse Markdown. Text that is too long or complex becomes one code block."""
-    if len(text) <= _MAX_PARSED:
-        with suppress(_TooManySteps):
-            return list(_adjusted(_MARKDOWN.parse(text, {"steps": 0})))
-    return [Token("code_block", "code", 0, content=text, block=True)]
-
-
-def _adjusted(tokens: list[Token]) -> Iterator[Token]:
-    for token in tokens:
-        # Paragraphs keep their line breaks and indentation, in a list too.
-        token.hidden = False
-        if token.tag == "h1":
-            token.tag = "h2"
-        # The content security policy allows no style attribute.
-        if alignment := token.attrs.pop("style", None):
-            token.attrs["class"] = str(alignment).removeprefix("text-align:")
-        yield token
-        if token.type == "list_item_open":
-            yield Token("text", "", 0, content=f"{token.info}{token.markup} ")
 
 
 class Article(NamedTuple):
@@ -208,25 +80,95 @@ class Summary(NamedTuple):
     rest: str
 
 
+def is_linkable(url: str) -> bool:
+    return _LINKABLE.match(url) is not None
+
+
 def markdown(text: str, space: str | None = None) -> Markup:
-    """Render Markdown. Relative links point to file pages in this space."""
-    return _render(_parse(text), space)
+    """Render a text. Relative links point to file pages in this space."""
+    return _render(_blocks(text), space)
 
 
 def article(text: str, space: str | None = None) -> Article:
-    tokens = _parse(text)
-    if tokens and tokens[0].type in ("heading_open", "paragraph_open"):
-        line = tokens[1].content
-        if len(line) <= _MAX_TITLE and "\n" not in line:
-            return Article(_render(tokens[1:2], space), _render(tokens[3:], space))
-    return Article(Markup(), _render(tokens, space))
+    blocks = _blocks(text)
+    line = (blocks[0]["heading"] or blocks[0]["paragraph"]) if blocks else None
+    if line and len(line) <= _MAX_TITLE and "\n" not in line:
+        return Article(_inline(line, space), _render(blocks[1:], space))
+    return Article(Markup(), _render(blocks, space))
 
 
-def _render(tokens: list[Token], space: str | None) -> Markup:
-    for part in (part for token in tokens for part in token.children or ()):
-        if part.type == "link_open" and not is_linkable(target := str(part.attrs["href"])):
-            part.attrs["href"] = _console_url(target, space)
-    return Markup(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+def _blocks(text: str) -> list[re.Match[str]]:
+    return list(_BLOCK.finditer(re.sub(r"\r\n?", "\n", text)))
+
+
+def _render(blocks: list[re.Match[str]], space: str | None) -> Markup:
+    parts = []
+    for kind, run in groupby(blocks, attrgetter("lastgroup")):
+        html = Markup("\n").join(_render_block(block, space) for block in run)
+        parts.append(Markup("<ul>{}</ul>\n" if kind == "item" else "{}\n").format(html))
+    return Markup().join(parts)
+
+
+def _render_block(block: re.Match[str], space: str | None) -> Markup:
+    text = block[block.lastgroup or 0]
+    match block.lastgroup:
+        case "fenced" | "indented":
+            return Markup("<pre><code>{}</code></pre>").format(text)
+        case "heading":
+            return Markup("<h{0}>{1}</h{0}>").format(
+                3 if block[0].startswith("###") else 2, _inline(text, space)
+            )
+        case "table":
+            header, _, *rows = text.split("\n")
+            cells = [_table_row(header, "th", space), *(_table_row(row, "td", space) for row in rows)]
+            return Markup("<table>{}</table>").format(Markup("\n").join(cells))
+        case "item":
+            # The layout indents the item's further lines.
+            text = text.replace("\n" + " " * len(block["marker"]), "\n")
+            return Markup("<li><span>{}</span><p>{}</p></li>").format(block["marker"], _inline(text, space))
+    return Markup("<p>{}</p>").format(_inline(text, space))
+
+
+def _table_row(line: str, tag: str, space: str | None) -> Markup:
+    texts = _CELL_SEPARATOR.split(re.sub(r"^\||(?<!\\)\|$", "", line.strip()))
+    cells = (_inline(text.strip().replace(r"\|", "|"), space) for text in texts)
+    return Markup("<tr>{}</tr>").format(
+        Markup(" ").join(Markup(f"<{tag}>{{}}</{tag}>").format(cell) for cell in cells)
+    )
+
+
+def _inline(text: str, space: str | None, *, is_label: bool = False) -> Markup:
+    parts, end = [], 0
+    for mark in _MARK.finditer(text):
+        if mark["code"]:
+            html = Markup("<code>{}</code>").format(mark["code"])
+        elif bold := mark["words"] or mark["phrase"]:
+            template = (
+                "<strong>{}</strong>"
+                if mark["words"]
+                else "<small>**</small><strong>{}</strong><small>**</small>"
+            )
+            html = Markup(template).format(_inline(bold, space, is_label=is_label))
+        elif mark["address"] and not is_label:
+            address = _strip_trailing_punctuation(mark[0])
+            html = Markup('<a href="{0}">{0}</a>{1}').format(address, mark[0].removeprefix(address))
+        elif (target := mark["target"]) and (is_linkable(target) or _RELATIVE.fullmatch(target)):
+            url = target if is_linkable(target) else _console_url(target, space)
+            html = Markup('<a href="{}">{}</a>').format(url, _inline(mark["label"], space, is_label=True))
+        else:
+            continue
+        parts += [text[end : mark.start()], html]
+        end = mark.end()
+    return Markup().join([*parts, text[end:]])
+
+
+def _strip_trailing_punctuation(address: str) -> str:
+    """Remove the sentence's punctuation and unmatched closing brackets from the end of a URL."""
+    unmatched = {close: address.count(close) - address.count(opening) for opening, close in ("()", "[]")}
+    while address[-1] in ".,:;!?'*~" or unmatched.get(address[-1], 0) > 0:
+        unmatched[address[-1]] = unmatched.get(address[-1], 0) - 1
+        address = address[:-1]
+    return address
 
 
 def _console_url(target: str, space: str | None) -> str:
@@ -256,21 +198,11 @@ def short_title(entry: Entry) -> str:
 
 
 def plain(text: str) -> str:
-    """Return the start of the text without Markdown syntax."""
-    start = text.strip()
-    return _plain(start[:_SUMMARY_CHARACTERS]) + ("…" if len(start) > _SUMMARY_CHARACTERS else "")
-
-
-@lru_cache(maxsize=1024)
-def _plain(text: str) -> str:
-    lines = (
-        f"{token.content.strip()} "
-        if token.type == "text"
-        else "".join(part.content for part in token.children or [token]).strip() + "\n"
-        for token in _parse(text)
-        if token.content
-    )
-    return "".join(lines).strip() or text
+    """Return the start of the text without the marks that formatting hides."""
+    text = text.strip()
+    start = text[:_SUMMARY_CHARACTERS]
+    lines = (Markup(re.sub("<[^>]*>", "", _render_block(block, None))).unescape() for block in _blocks(start))
+    return ("\n".join(line.strip() for line in lines).strip() or start) + ("…" if start != text else "")
 
 
 def highlighted(text: str, query: str) -> Markup:

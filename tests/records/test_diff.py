@@ -79,7 +79,7 @@ def test_cited_lines_are_found_among_equal_ones_without_hashing_every_run(monkey
 
 
 def test_markdown_that_is_mostly_punctuation_is_shown_verbatim():
-    assert markdown("<b>" + "![" * 20_000).startswith("<pre><code>&lt;b&gt;![")
+    assert markdown("<b>" + "![" * 20_000).startswith("<p>&lt;b&gt;![![")
     assert (
         markdown("A **long** note with `code` and a [link](https://example.com).\n\n" * 700).count("<a ")
         == 700

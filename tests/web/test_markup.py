@@ -123,13 +123,14 @@ def test_random_mixtures_of_prose_keep_every_character():
         assert "".join(shown(text).split()) == "".join(text.split()), text
 
 
-def test_only_the_stars_around_a_bold_word_are_hidden():
+def test_only_the_stars_around_plain_words_are_hidden():
     rng = random.Random(7)
     for _ in range(5_000):
         text = "".join(
             rng.choices([*"*_~[](\\!<>&;+-=.:/' \n1q字", "**", "**q", "q**"], k=rng.randrange(1, 25))
         )
-        restored = re.sub(r"<strong>([\w.:!-]+)</strong>", r"**\1**", markup.markdown(text))
+        html_text = markup.markdown(text)
+        restored = re.sub(r"(?<!<small>\*\*</small>)<strong>([\w '.:!-]+)</strong>", r"**\1**", html_text)
         assert "".join(html.unescape(re.sub("<[^>]*>", "", restored)).split()) == "".join(text.split()), text
 
 
@@ -143,16 +144,20 @@ def test_a_declaration_is_not_bold(text):
     [
         ("**read**/**write**", "<strong>read</strong>/<strong>write</strong>"),
         ("**gzip**-compressed", "<strong>gzip</strong>-compressed"),
+        ("**Root cause:** a lock", "<p><strong>Root cause:</strong> a lock"),
         ("**API**s", "<strong>API</strong>s"),
-        ("**Why:** it is (**not so**).", "<strong>Why:</strong> it is (<strong>**not so**</strong>)."),
+        (
+            "**Why:** it is (**not so**).",
+            "<strong>Why:</strong> it is (<small>**</small><strong>not so</strong><small>**</small>).",
+        ),
         ("这是**重要：**的", "这是<strong>重要：</strong>的"),
         ("**`a**b`** or **--force**", "<strong><code>a**b</code></strong> or <strong>--force</strong>"),
-        ("**Never pass *.py here**", "<strong>**Never pass *.py here**</strong>"),
-        ("1. a\n7) **b**", "7) <p><strong>b</strong></p>"),
+        ("**Never pass *.py here**", "<strong>Never pass *.py here</strong>"),
+        ("1. a\n7) **b**", "<span>7) </span><p><strong>b</strong></p>"),
         ("Text\n## Why\n# comment", "<h2>Why</h2>\n<p># comment</p>"),
-        ("Run\n```sh\n**a**\n```", '<code class="language-sh">**a**\n</code>'),
+        ("Run\n```sh\n**a**\n```", "<code>**a**\n</code>"),
         ("| a | b |\n|--|--|\n| 1 | x \\| y |", "<td>x | y</td>"),
-        ("a | b\n--|--\n1 | 2 | 3", "<p>1 | 2 | 3</p>"),
+        ("a | b\n--|--\n1 | 2 | 3", "<td>1</td> <td>2</td> <td>3</td>"),
     ],
 )
 def test_markdown_formatting_is_rendered(text, drawn):
@@ -171,6 +176,23 @@ def test_link_targets_are_resolved():
     }
     for text, target in cases.items():
         assert re.findall('href="(.*?)"', html.unescape(markup.markdown(text, "s"))) == [target]
+
+
+@given(
+    st.lists(
+        st.sampled_from([*"<>\"'&|`[]()\n", "**", "](", "https://a", "a.b", "- ", "## ", "```", "|-|"])
+    ).map("".join)
+)
+def test_no_text_becomes_a_tag_or_an_attribute(text):
+    own_tags = (
+        r'</?(?:p|pre|code|strong|small|h2|h3|ul|li|span|table|tr|th|td|a)>|<a href="(?:/|https://)[^"<>]*">'
+    )
+    assert not re.search('[<>"]', re.sub(own_tags, "", markup.markdown(text)))
+
+
+def test_windows_line_endings_give_the_same_page():
+    text = "# Title\n\n- a\n  b\n\n```\nx\n```\na | b\n--|--\n1 | 2\n"
+    assert markup.markdown(text.replace("\n", "\r\n")) == markup.markdown(text)
 
 
 def test_a_url_in_code_is_not_linked():
