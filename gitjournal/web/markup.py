@@ -28,6 +28,7 @@ _HEADING = r"(?:#{2,6} ++|\A# ++(?=[^\W\d_a-z]))(?=.+(?<!#)$)"
 _TABLE = r"(?=.*\|).*+\n(?=.*\|)[ |]*+:?-++:? *+(?:\| *+:?-++:? *+)*+\|? *$"
 _ITEM = r"[ \t]*(?:[-+*]|\d+[.)]) ++(?![-+*]\s|$)"
 _REST_OF_PARAGRAPH = rf".*(?:\n(?![ \t]*$|{_FENCE}|{_HEADING}|{_TABLE}|{_ITEM}).*)*"
+# Each pattern's last group names the kind of block, and holds its text.
 _BLOCKS = (
     rf"(?=[ ]*(?P<ticks>```+)){_FENCE}\n(?P<fenced>(?s:.*?))(?:^ *(?P=ticks)`* *$|\Z)",
     rf"{_HEADING}(?P<heading>.+)",
@@ -43,15 +44,17 @@ _CELL_SEPARATOR = re.compile(r"(?<!\\)\|")
 _STARS = r"(?<![A-Za-z0-9*_\\)\]])\*\*"
 _PLAIN_WORDS = r"-{0,2}\w(?:[\w-]{0,200}\w)?|`[^`]{1,200}`|\w[\w '’-]{0,200}(?<=\w)[.:!?。：！？]"
 _DECLARATION = r"[^*,;=(]{0,500}[,;=(][^*]{0,500}\*\* ?[\w)]"
+_PHRASE = r"(?:`[^`]{1,200}`|[^*`]|\*(?!\*)){1,500}(?<![\s/(,])"
+_IN_ADDRESS = r"""[^\s<>"`“”‘’…\u3000-\u303f\uff00-\uffef]"""
 _MARKS = (
-    # But not `this' `quoting'.
+    # Code, but not `this' `quoting'.
     r"(?<!`)(?P<ticks>``?)(?!`|[^\s`][^`]*[\s(]`[\w-])(?P<code>(?s:.){1,2000}?)(?<!`)(?P=ticks)(?!`)",
+    # Bold that hides its stars, and bold that keeps them.
     rf"{_STARS}(?P<words>{_PLAIN_WORDS})\*\*(?![*(_]|[-+.]?\d)",
-    _STARS
-    + rf"(?![\s*/]|{_DECLARATION})(?P<phrase>(?:`[^`]{{1,200}}`|[^*`]|\*(?!\*)){{1,500}})(?<![\s/(,])\*\*",
-    # But not `handlers[0](self.event)`.
+    rf"{_STARS}(?![\s*/]|{_DECLARATION})(?P<phrase>{_PHRASE})\*\*",
+    # A link, but not `handlers[0](self.event)`, and a bare address.
     r"(?<![A-Za-z0-9_\]])\[(?=\s*[^\s\]])(?P<label>[^\[\]]{1,500})\]\((?P<target>(?:[^\s()]|\([^\s()]*\))+)\)",
-    rf"""(?<![A-Za-z0-9])(?P<address>(?i:https?)://\w[^\s<>"`“”‘’…\u3000-\u303f\uff00-\uffef]{{0,{MAX_LINK_CHARACTERS}}})""",
+    rf"(?<![A-Za-z0-9])(?P<address>(?i:https?)://\w{_IN_ADDRESS}{{0,{MAX_LINK_CHARACTERS}}})",
 )
 _MARK = re.compile("|".join(_MARKS))
 _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
