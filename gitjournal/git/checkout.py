@@ -238,7 +238,7 @@ class Checkout:
 
     def unreadable(self, path: str) -> list[str]:
         """The files at or under a path that are too large, lack permission, or lie outside a sparse checkout."""
-        if not _is_folder_inside(path) or self.read(path) is not None:
+        if not _is_file_or_folder_inside(path) or self.read(path) is not None:
             return []
         listed = self.lookup_paths("ls-files", "-z", "-t", "--", path)
         sparse = {line[2:] for line in listed if line.startswith("S")}
@@ -281,7 +281,7 @@ class Checkout:
 
     def files_under(self, folder: str, commit: str | None = None) -> list[str]:
         """The files in a folder, at a commit or now, without those that git ignores."""
-        if not _is_folder_inside(folder):
+        if not _is_file_or_folder_inside(folder):
             return []
         if commit:
             return self.lookup_paths("ls-tree", "-r", "-z", "--name-only", commit, "--", folder)
@@ -321,8 +321,9 @@ class Checkout:
             return set()
         untracked = {self.root / path: path for path in set(paths) - self._tracked_files()}
         reasons = why_ignored(untracked, self.root)
-        if failure := next((reason for reason in reasons.values() if reason != _IGNORED), None):
-            raise JournalError(f"A file was left out: {failure}.", "Check that `git status` works there.")
+        if set(reasons.values()) - {_IGNORED}:
+            problem = f"git cannot tell which files it ignores in {self.root}."
+            raise JournalError(problem, "Check that `git status` works there.")
         return {untracked[file] for file in reasons}
 
     def uncommitted(self) -> list[tuple[str, str]]:
@@ -370,7 +371,7 @@ def _is_inside(path: str) -> bool:
     return is_safe_path(path) and not _CONTROL.search(path)
 
 
-def _is_folder_inside(path: str) -> bool:
+def _is_file_or_folder_inside(path: str) -> bool:
     return path == "./" or _is_inside(path.removesuffix("/"))
 
 
