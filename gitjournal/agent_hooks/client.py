@@ -68,6 +68,7 @@ class _HookProcess:
         self._has_printed = False
         self._stage = "waiting for its input"
         self._route = ""
+        self._timeout: str | None = None
         self.problem: str | None = None
 
     @property
@@ -122,7 +123,7 @@ class _HookProcess:
             except Exception as error:  # noqa: BLE001 - as above
                 self.problem = _describe_error(error)
             if is_late and not self._has_printed:
-                self.problem = f"It gave up after {self._seconds:g} s, {self._stage}."
+                self._timeout = f"It gave up after {self._seconds:g} s, {self._stage}."
             self._record_run()
         finally:
             os._exit(0)
@@ -153,7 +154,7 @@ class _HookProcess:
                 request["hook"]["home"], request, deadline, lambda answer: self._print(answer["output"])
             )
         except channel.NoAnswer:
-            self.problem = "A server took its question and did not answer in time."
+            self._timeout = "A server took its question and did not answer in time."
             return not has_check
 
     def _work_standalone(self, request: "dict[str, Any]", replies: "StandaloneReplies") -> None:
@@ -190,7 +191,7 @@ class _HookProcess:
         outcome = f"{'spoke' if self._has_printed else 'was silent'} in {milliseconds:.0f} ms{self._route}"
         folder = os.path.join(user_home(), RUNS_FOLDER)
         os.makedirs(folder, exist_ok=True)
-        for kind, detail in (("run", outcome), ("problem", self.problem)):
+        for kind, detail in (("run", outcome), ("problem", self.problem), ("timeout", self._timeout)):
             if detail:
                 file = os.path.join(folder, f"{client}.{event}.{kind}")
                 # Emptying the file first would make ext4 write it to disk at once, which takes up to a millisecond.
@@ -264,7 +265,7 @@ class Run:
 
 
 def last_runs(home: "Path", kind: str) -> "Iterator[Run]":
-    """The last `run`, or the last `problem`, of each hook of each client. Hooks are silent, so `doctor` reads this."""
+    """The last `run`, `problem` or `timeout` of each hook of each client. Hooks are silent, so `doctor` reads this."""
     for file in sorted((home / RUNS_FOLDER).glob(f"*.*.{kind}")):
         try:
             client, event, _ = file.name.split(".")

@@ -76,7 +76,7 @@ class Client:
         return self.told("stop", **fields)
 
     def problems(self):
-        return [run.detail for run in last_runs(self.developer.home, "problem")]
+        return [run.detail for kind in ("problem", "timeout") for run in last_runs(self.developer.home, kind)]
 
     def route(self, event):
         return next(run.detail for run in last_runs(self.developer.home, "run") if run.event == event)

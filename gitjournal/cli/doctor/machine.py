@@ -35,8 +35,6 @@ if TYPE_CHECKING:
 _MIN_GIT_VERSION = (2, 31)
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _MAX_PROBLEM_AGE_SECONDS = 7 * 86_400
-# How a hook starts the description of a run in which its time ran out.
-_TIMEOUTS = ("It gave up after", "A server took its question")
 
 
 def check_git_version() -> Finding:
@@ -145,16 +143,16 @@ def check_hooks(home: Path) -> list[Finding]:
     for run in runs.values():
         findings.append(ok(f"{run.client} {run.event}: last ran {_time(run)}, and {run.detail}"))
     for problem in last_runs(home, "problem"):
-        hook = f"{problem.client} {problem.event}"
-        if time.time() - problem.time > _MAX_PROBLEM_AGE_SECONDS:
-            continue
-        if not problem.detail.startswith(_TIMEOUTS):
+        if time.time() - problem.time <= _MAX_PROBLEM_AGE_SECONDS:
             fix = "If it goes on failing, restart the client, and check that it lists gitjournal's server."
+            hook = f"{problem.client} {problem.event}"
             findings.append(note(f"{hook} failed {_time(problem)}: {problem.detail}", fix))
-        elif runs.get((problem.client, problem.event), problem).time <= problem.time:
-            # A hook gives up rather than keep the agent waiting, so only the last run's timeout is worth a word.
-            cause = "as it may on a first run or a busy machine. The agent went on without its notes."
-            findings.append(note(f"{hook} ran out of time {_time(problem)}, {cause}"))
+    for late in last_runs(home, "timeout"):
+        # A hook gives up rather than keep the agent waiting, so only the last run's timeout is reported.
+        if runs.get((late.client, late.event), late).time <= late.time:
+            hook = f"{late.client} {late.event}"
+            cause = "as it may on a first run or a busy machine"
+            findings.append(note(f"{hook} ran out of time {_time(late)}, {cause}. {late.detail}"))
     return findings or [ok("none has run yet")]
 
 

@@ -72,13 +72,12 @@ class Client:
         """
         for _ in range(_ATTEMPTS):
             began, requests = time.time(), self.ask(prompt, *script)
-            problems = [one for one in last_runs(self.home, "problem") if one.time > began]
-            assert all("gave up" in one.detail or "in time" in one.detail for one in problems), problems
-            if not any(one.event in hooks for one in problems):
+            assert [run.detail for run in last_runs(self.home, "problem")] == []
+            if not any(run.event in hooks and run.time > began for run in last_runs(self.home, "timeout")):
                 return requests
             git(self.code, "reset", "--quiet", "--hard")
             git(self.code, "clean", "--quiet", "--force", "-d")
-        raise AssertionError(problems)
+        raise AssertionError(f"{hooks} ran out of time on every attempt.")
 
     def _run(self, *command):
         done = subprocess.run(
