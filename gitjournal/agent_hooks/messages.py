@@ -96,5 +96,6 @@ class Reply(TypedDict, total=False):
     briefing_ids: list[int]
     reminder: str
     head: str | None
-    history_is_partial: bool
+    is_recalled: bool
+    """Whether recall was asked, and so may find more with the search indexes."""
     problem: str

@@ -107,7 +107,7 @@ def notes_for(call: Call, request: Request, *, with_history: bool) -> Reply:
     return {
         "preface": wording.PREFACE,
         "notes": wording.within_budget(notes, request["shown"]),
-        "history_is_partial": bool(prompt and with_history and found.partial),
+        "is_recalled": True,
     }
 
 

@@ -3,7 +3,6 @@
 import subprocess
 from contextlib import suppress
 
-from gitjournal.calls.context import CallContext
 from gitjournal.git.locks import is_held
 from gitjournal.integrations.detached import start_detached
 from gitjournal.journal.clone import Clone
@@ -12,21 +11,6 @@ from gitjournal.sync.background import is_automatic, is_polled
 
 PUSH_LOCK = "last-push.lock"
 _LOW_PRIORITY: int = getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0)
-
-
-def index_history_in_background(context: CallContext) -> None:
-    """Starts `reindex --only-history`."""
-    # Imported here, because starting a push does not need recall.
-    from gitjournal.recall.files import commit_index
-
-    if not commit_index(context):
-        return
-    # If this fails, the next query continues the indexing.
-    with suppress(OSError):
-        variables = {"GITJOURNAL_PROJECT": str(context.checkout.root)}
-        start_detached(
-            "gitjournal", "reindex", "--only-history", variables=variables, windows_flags=_LOW_PRIORITY
-        )
 
 
 def index_journal_in_background(clone: Clone) -> None:

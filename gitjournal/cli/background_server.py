@@ -42,7 +42,7 @@ _TICK_SECONDS = 0.5
 _START_SECONDS = 3.0
 # A command waits this long for what is still loading, and then works by itself.
 _LOADING_SECONDS = 1.0
-# Nothing is ever closed, so beyond this many journals and checkouts the process makes way for a new one.
+# Nothing is closed while it runs, so beyond this many journals and checkouts the process makes way for a new one.
 _MAX_OPEN = 24
 _NEEDS_HISTORY = ("why", PROMPT, FILES)
 _NEEDS_SEARCH = ("search", *_NEEDS_HISTORY)
@@ -77,6 +77,8 @@ class BackgroundServer:
                 while self._is_needed():
                     time.sleep(_TICK_SECONDS)
             self._files.attempt.unlink(missing_ok=True)
+        for resources in list(self._resources.values()):
+            resources.close()
 
     def context_for(self, settings: Settings, purpose: str) -> CallContext:
         if not settings.background or _has_relative_model(settings):

@@ -13,7 +13,6 @@ from gitjournal.agent_hooks.reply import briefing_reply, reply_to
 from gitjournal.agent_hooks.run import HookRun, Question
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
-from gitjournal.cli.background import index_history_in_background
 from gitjournal.cli.settings import hook_settings
 from gitjournal.cli.text import one_line
 from gitjournal.errors import JournalError, Misconfigured, disk_errors, unexpected
@@ -36,17 +35,15 @@ def replies(run: HookRun, question: Question) -> Iterator[Reply]:
     context = CallContext(_settings(run.options, question.folder), runs_for_other_process=True)
     reply = reply_to(context, question.request | {"catalog_only": True, "seconds": 0})
     yield reply
-    # Only recall reports on the history. Triggers need nothing more than the catalog.
-    if "history_is_partial" in reply:
-        if has_files := bool(question.request.get("touches")):
-            yield reply_to(context, question.request | {"catalog_only": True, "seconds": run.seconds_left()})
-        reply = reply_to(context, question.request | {"seconds": run.seconds_left()})
-        # A late reply lacks the commits that the one before it had.
-        if run.seconds_left() > 0 or not has_files:
-            yield reply
-    # No hook lives long enough to read a whole history.
-    if reply.get("history_is_partial") and run.session.claim("indexing"):
-        index_history_in_background(context)
+    # Triggers need nothing more than the catalog.
+    if not reply.get("is_recalled"):
+        return
+    if has_files := bool(question.request.get("touches")):
+        yield reply_to(context, question.request | {"catalog_only": True, "seconds": run.seconds_left()})
+    reply = reply_to(context, question.request | {"seconds": run.seconds_left()})
+    # A late reply lacks the commits that the one before it had.
+    if run.seconds_left() > 0 or not has_files:
+        yield reply
 
 
 def _briefing(options: list[str], folder: Path, *, report_no_journal: bool) -> Reply:

@@ -227,3 +227,12 @@ def test_doctor_says_that_it_runs(client, alice):
     start(client)
     checks = json.loads(alice.run("doctor", "--json").stdout)["checks"]
     assert next(check for check in checks if check["name"] == "background")["detail"].startswith("running")
+
+
+def test_it_leaves_no_temporary_files(client, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    process = start(client, env={"TMPDIR": temporary})
+    eventually(lambda: served(client, "recent"))
+    process.terminate()
+    eventually(lambda: not processes(client))
+    assert list(temporary.iterdir()) == []

@@ -6,7 +6,6 @@ import click
 
 from gitjournal.calls.entry_view import EntryView
 from gitjournal.cli import render
-from gitjournal.cli.background import index_history_in_background
 from gitjournal.cli.operation_options import Option, options
 from gitjournal.cli.terminal import Terminal, command
 from gitjournal.cli.text import indented, text_or_stdin
@@ -36,8 +35,6 @@ def why(terminal: Terminal, paths: tuple[str, ...], query: str | None, **argumen
     query = query and text_or_stdin(query)
     answer = terminal.run(recall, paths=paths, query=query, **arguments)
     terminal.show(answer, format_recalled(answer))
-    if answer.get("partial"):
-        index_history_in_background(terminal.context)
     if query or answer["results"]:
         return
     if not paths:

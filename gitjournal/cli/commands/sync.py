@@ -1,6 +1,5 @@
 """Commands for syncing, and for the clone's state: `sync`, `status`, `check` and `reindex`."""
 
-import os
 import signal
 import sys
 import time
@@ -9,7 +8,6 @@ from dataclasses import replace
 
 import click
 
-from gitjournal.calls.context import CallContext
 from gitjournal.cli import render
 from gitjournal.cli.terminal import Terminal, command
 from gitjournal.cli.text import count_entries, one_line, pluralize
@@ -19,7 +17,6 @@ from gitjournal.git.locks import Busy, exclusively
 from gitjournal.journal.clone import Clone
 from gitjournal.operations.status import check, reindex, status
 from gitjournal.operations.sync import no_remote_error, sync, sync_allowing_deletions, sync_restoring_deleted
-from gitjournal.recall.files import commit_index
 from gitjournal.records.file_check import Problem
 from gitjournal.sync import remote_branch
 from gitjournal.sync.background import BackgroundSync
@@ -135,13 +132,10 @@ def check_command(terminal: Terminal) -> None:
 
 
 @command("reindex")
-@click.option("--only-history", is_flag=True, hidden=True)
 @click.option("--only-catalog", is_flag=True, hidden=True)
-def reindex_command(terminal: Terminal, only_history: bool, only_catalog: bool) -> None:
+def reindex_command(terminal: Terminal, only_catalog: bool) -> None:
     """Rebuild the journal's indexes, and complete that of the code's history. This is rarely needed."""
-    if only_history:
-        _index_history(terminal.context)
-    elif only_catalog:
+    if only_catalog:
         clone = terminal.call().unrefreshed_clone
         lock = clone.repository.state_dir / "first-reading.lock"
         with suppress(Busy), exclusively(lock, 0, "reading the journal"):
@@ -150,14 +144,3 @@ def reindex_command(terminal: Terminal, only_history: bool, only_catalog: bool) 
         answer = terminal.run(reindex)
         more = f" and {pluralize(answer['commitsIndexed'], 'commit')}" if "commitsIndexed" in answer else ""
         terminal.show(answer, f"Indexed {count_entries(answer['entriesIndexed'])}{more}.")
-
-
-def _index_history(context: CallContext) -> None:
-    """Completes the commit index at low priority, unless another process is doing so."""
-    if sys.platform != "win32":
-        os.nice(10)
-    # Reading this property fills its cache on disk.
-    _ = context.findings.project().committed_renames
-    if index := commit_index(context):
-        context.model.wait()
-        index.complete_unless_busy()
