@@ -99,11 +99,9 @@ class Api:
                 steps = [step for step in job.get("steps") or () if step["conclusion"] in _FAILED]
                 if job["conclusion"] in _FAILED or (steps and job["conclusion"] is None):
                     job_id = job.get("id") if job["conclusion"] else None
-                    names, started = (
-                        tuple(step["name"] for step in steps),
-                        steps and steps[0].get("started_at"),
-                    )
-                    failed_jobs.append(Failure(job["name"], names, job_id, _parse_time(started or None)))
+                    names = tuple(step["name"] for step in steps)
+                    started = _parse_time(steps[0].get("started_at")) if steps else None
+                    failed_jobs.append(Failure(job["name"], names, job_id, started))
         return failed_jobs
 
     def job_log(self, job_id: int) -> str:
@@ -201,10 +199,11 @@ class Api:
     def is_public(self) -> bool:
         """Whether anyone can read the repository. On Gitea, the repository's owner must be public too."""
         with self._translate_errors("read the journal's repository", "contents: read"):
-            found = self._request("GET", "")
-            return (
-                found["private"] is False and found.get("owner", {}).get("visibility", "public") == "public"
-            )
+            # A private repository is not found by a token that may not read it.
+            found = self._find("")
+            if found is None or found["private"] is not False:
+                return False
+            return bool(found.get("owner", {}).get("visibility", "public") == "public")
 
     def set_comment(self, number: int, marker: str, text: str | None) -> None:
         """Adds or updates our comment that starts with `marker`, or removes it if there is no text."""

@@ -163,7 +163,8 @@ def _push_decision(job: Job, journal: Repository, run: Run, has_failed: bool) ->
     def decide(head: str) -> Decision:
         nonlocal journal_name
         manifest, files = read_manifest_at(journal, head), _undated_flags(journal.objects, head)
-        flags, journal_name = sorted(_series_flags(files, run), key=lambda flag: flag[:3]), manifest.name
+        flags = sorted(_series_flags(files, run), key=lambda flag: flag[:3])
+        journal_name = manifest.name
         if has_failed:
             decision = _decide_on_failure(flags, run, _new_flag(job, run, manifest), files)
         else:
@@ -247,9 +248,12 @@ def _decide_on_success(flags: Sequence[CiFlag], run: Run) -> Decision:
 
 def _resolve_deleted_branches(job: Job, run: Run, files: Mapping[str, bytes], decision: Decision) -> Decision:
     """Also resolves the repository's open flags whose branch or tag is gone, since no run there can pass now."""
-    records, exists = {}, cache(lambda branch: job.api.has_branch_or_tag(branch))
+    if run.is_from_fork:
+        return decision
+    records = {}
+    exists = cache(lambda branch: job.api.has_branch_or_tag(branch))
     with job.warn_on_api_failure():
-        for path, record in () if run.is_from_fork else _flags_containing(files, "status: failure"):
+        for path, record in _flags_containing(files, "status: failure"):
             match record.unknown.get("ci"):
                 case {"repository": run.repository, "branch": str(branch)} if branch != run.branch:
                     # A token that may not see branches is told that there are none, not even the run's.

@@ -50,8 +50,11 @@ class Report:
         self._add("warning", message)
 
     def fail(self, message: str, path: str | None = None, line: int | None = None) -> None:
-        place = " file=" + _escape(path).replace(":", "%3A").replace(",", "%2C") if path else ""
-        self._add(f"error{place},line={line}" if path and line else f"error{place}", message)
+        command = "error"
+        if path:
+            command += " file=" + _escape(path).replace(":", "%3A").replace(",", "%2C")
+            command += f",line={line}" if line else ""
+        self._add(command, message)
         self.has_failed = True
 
     def _add(self, command: str, message: str) -> None:

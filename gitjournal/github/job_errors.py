@@ -14,7 +14,7 @@ from gitjournal.catalog.entries import Entry
 from gitjournal.errors import JournalError
 from gitjournal.git.cloning import ScratchRemote, check_out, scratch_clone
 from gitjournal.git.remote import RemoteFailure
-from gitjournal.github.api import ApiFailure, Failure
+from gitjournal.github.api import Failure
 from gitjournal.github.job import Job
 from gitjournal.github.scratch import open_for_reading
 from gitjournal.operations.guard import as_agent
@@ -44,10 +44,8 @@ _EXIT_CODE = re.compile(r"Process completed with exit code \d+")
 def describe_error(job: Job, commit: str, failures: Sequence[Failure]) -> list[str]:
     """A flag's lines about the first error in the jobs' logs. A failure here is only a warning."""
     finished = [failure for failure in failures if failure.job_id][:_MAX_LOGS]
-    with suppress(ApiFailure):
-        # A log that may be private stays out of a journal that is known to be public.
-        if finished and job.event("repository.private") != "False" and job.journal_access() == "public":
-            return []
+    if not finished or not _may_quote_log(job):
+        return []
     for failure in finished:
         with job.warn_on_api_failure():
             output = _failed_step_output(job.api.job_log(failure.job_id or 0), failure.started)
@@ -61,6 +59,13 @@ def describe_error(job: Job, commit: str, failures: Sequence[Failure]) -> list[s
                 quoted = (excerpt(line, _MAX_LINE_CHARACTERS).replace(_FENCE, "'''") for line in lines)
                 return [_FENCE, *quoted, _FENCE, *known_fixes]
     return []
+
+
+def _may_quote_log(job: Job) -> bool:
+    """A log that may be private stays out of a public journal, and of one that the host could not be asked about."""
+    with job.warn_on_api_failure():
+        return job.event("repository.private") == "False" or job.journal_access() != "public"
+    return False
 
 
 def _failed_step_output(log: str, started: datetime | None) -> str:

@@ -93,7 +93,8 @@ def describe_edit(edit: Edit) -> str:
 
 def _describe_field(name: str, old: Any, new: Any) -> str:
     before = "" if old is None else f"was {span(_on_one_line(old))}, and "
-    return f"- {span(name)} {before}is {'gone' if new is None else f'now {span(_on_one_line(new))}'}."
+    after = "gone" if new is None else f"now {span(_on_one_line(new))}"
+    return f"- {span(name)} {before}is {after}."
 
 
 def _on_one_line(value: Any) -> str:

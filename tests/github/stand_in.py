@@ -42,7 +42,7 @@ class StandIn(ThreadingHTTPServer):
         self.refs, self.pull_commits = [], []
         self.requests = []
         self.errors = {}
-        """Error responses to return instead, by HTTP method."""
+        """Responses to return instead, by HTTP method or by path."""
         self.before_push = []
         self.ids = count(1)
 
@@ -131,7 +131,8 @@ class _Handler(_GitHandler):
         if self.headers.get("Authorization") not in (f"token {TOKEN}", f"Bearer {TOKEN}"):
             status, answer, headers = 401, {"message": "Bad credentials"}, {}
         else:
-            status, answer, headers = self.server.errors.get(self.command) or self.server.route(
+            error = self.server.errors.get(self.command) or self.server.errors.get(address.path)
+            status, answer, headers = error or self.server.route(
                 self.command, address.path, dict(parse_qsl(address.query)), body
             )
         content = json.dumps(answer).encode() if isinstance(answer, dict | list) else answer or b""

@@ -2,7 +2,7 @@ import pytest
 
 from gitjournal.records.text import mentioned_in
 from tests.github.runner import assert_inert, pull_request_event
-from tests.github.stand_in import TOKEN, job
+from tests.github.stand_in import BAD_GATEWAY, RATE_LIMITED, TOKEN, job
 from tests.github.test_recall_mode import Shop
 from tests.harness import git
 
@@ -118,13 +118,22 @@ def test_only_this_repositorys_entries_are_named(team, alice, fail):
     assert ("Fix for the shop." in text, "blog" in text) == (True, False)
 
 
-@pytest.mark.parametrize("is_private", [True, False])
-def test_a_private_log_is_quoted_only_in_a_private_journal(team, github, runner, is_private):
+@pytest.mark.parametrize(
+    ("answer", "is_quoted"),
+    [
+        ((200, {"private": True}, {}), True),
+        ((404, {"message": "Not Found"}, {}), True),
+        ((200, {"private": False}, {}), False),
+        (BAD_GATEWAY, False),
+        (RATE_LIMITED, False),
+    ],
+)
+def test_a_private_log_is_quoted_only_in_a_private_journal(team, github, runner, answer, is_quoted):
     git(team.folder, "clone", "--quiet", "--bare", team.remote, "acme/memory.git")
-    github.private["acme/memory"] = is_private
+    github.errors["/repos/acme/memory"] = answer
     github.jobs, github.logs = [job("test", "failure") | {"id": 1}], {1: step(ERROR).encode()}
     report = runner.flag("failure", journal=f"{github.url}/acme/memory.git")
-    assert (report.outputs["result"], ERROR in report.summary) == ("flagged", is_private)
+    assert (report.outputs["result"], ERROR in report.summary) == ("flagged", is_quoted)
 
 
 def test_an_outsiders_log_is_not_read(github, runner):

@@ -88,6 +88,11 @@ def test_a_journal_elsewhere_is_quoted_only_where_no_more_people_can_read(team, 
     github.private = {REPOSITORY: False, "acme/memory": True}
     assert not is_quoted()
     assert is_quoted(event | {"repository": {"private": True}})
+    # The job's token cannot see a journal that is read with a deploy key.
+    github.private = {REPOSITORY: True}
+    assert is_quoted()
+    github.private = {REPOSITORY: False}
+    assert not is_quoted()
     github.private["acme/memory"] = False
     assert is_quoted(event | {"repository": {"private": False}})
     assert not is_quoted(journal=team.folder / "acme" / "memory.git")
