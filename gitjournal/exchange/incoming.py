@@ -92,7 +92,8 @@ class SourceFile:
 
 def source_files(paths: Collection[Path]) -> dict[Path, SourceFile]:
     """Looks up these files in git, walking the history of each checkout once."""
-    files, by_root, root_of = {}, defaultdict(list), cache(enclosing_checkout)
+    files, by_root = {}, defaultdict(list)
+    root_of = cache(enclosing_checkout)
     for path in paths:
         folder, changed = path.parent, max(0, int(path.stat().st_mtime))
         files[path] = SourceFile(path, Place(_hash(str(folder)), _hash(folder.name), changed=changed))
@@ -115,8 +116,9 @@ def _add_history(checkout: Checkout, files: list[SourceFile]) -> None:
 
     for name, file in names.items():
         file.checkout, file.has_ancestor = checkout, has_ancestor
-        file.place = file.place._replace(repository=repository, head=head)
-        file.place = file.place._replace(folder_in_repository=folder_of(name))
+        file.place = file.place._replace(
+            repository=repository, head=head, folder_in_repository=folder_of(name)
+        )
         if origin := origins.get(name):
             file.first = origin.first
             file.earlier_names = tuple((folder_of(old), Path(old).name) for old in origin.earlier_paths)

@@ -309,6 +309,11 @@ def _note_fields(note: Updatable, base: Fields, ours: Fields) -> Fields:
         unchanged.add("timestamp")
     if _cited_paths(theirs) == _cited_paths(base):
         unchanged.add("citations")
+    for name in SET_FIELDS:
+        items = base.get(name, [])
+        # A merge does not keep the note's order, so only added or removed items count.
+        if merge_sets(items, items, theirs.get(name, [])) == items:
+            unchanged.add(name)
     # A title that the first release did not add is not worth a conflict.
     if _is_same_text(note, text) and ours.get("content") != text:
         unchanged.add("content")

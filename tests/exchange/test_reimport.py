@@ -79,6 +79,14 @@ def test_a_renamed_note_updates_its_entry_without_restoring_a_deleted_one(desk, 
     assert desk.contents() == ["# Pool size\n\nTen at most."]
 
 
+def test_the_order_of_merged_tags_is_not_a_change(desk, tmp_path):
+    desk.bring(folder_of(tmp_path / "notes", {"a.md": "Ten at most."}))
+    desk.call("team_update_entry", entry_id=desk.entries()[0].id, tags=["mine"])
+    folder = folder_of(tmp_path / "notes", {"a.md": "---\ntags: [pool, db]\n---\nTen at most."})
+    assert changes(desk.bring(folder)) == {"updated": 1}
+    assert desk.bring(folder)["already_there"] == 1
+
+
 def test_an_edited_note_in_a_copied_folder_updates_its_entry(desk, tmp_path):
     folder = folder_of(tmp_path / "notes", {"a.md": "Ten at most.", "b.md": "Unchanged."})
     desk.bring(folder)

@@ -54,8 +54,9 @@ class NoteKind:
 
 def unsupported(path: Path, why: str = "") -> InvalidInput:
     """The error for a file that may be valid, but is not in a supported format."""
+    cause = f"{why}, so " if why else ""
     return InvalidInput(
-        f"{path} cannot be imported: {why}its kind is unsupported.",
+        f"{path} cannot be imported: {cause}its kind is unsupported.",
         "Give notes in Markdown or plain text, agents' path rules, a memory-journal database or export, "
         "a private journal, a memory.jsonl, beads' issues.jsonl, or an export of gitjournal.",
     )

@@ -248,7 +248,7 @@ def _read_tables(path: Path, database: sqlite3.Connection) -> Source:
     # Tables only: a view of that name could run for ever.
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
     if "memory_journal" not in tables:
-        raise unsupported(path, "it is a SQLite file with no memory_journal table, so ")
+        raise unsupported(path, "it is a SQLite file with no memory_journal table")
 
     def table(name: str) -> Iterator[dict[str, Any]]:
         if name in tables:

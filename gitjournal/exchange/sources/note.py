@@ -39,6 +39,7 @@ _NOT_UTF8 = "not UTF-8 text; save it as UTF-8"
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _QUOTES = "\"'`*_\u2018\u2019\u201c\u201d"
 _WORDS = "(?:private|personal|confidential)"
 _YES = r"(?:true|yes|y|on|1|ja|oui|s[i\u00ed])(?![\w-]| +\w)"
@@ -353,4 +354,5 @@ def _lists_private_note(note: Note) -> str:
 
 
 def _normalize(text: str) -> str:
+    text = _TERMINAL_COLOUR.sub("", text)
     return text if text.isascii() else _INVISIBLE.sub("", normalized("NFKC", text))

@@ -126,7 +126,7 @@ def _read_json(path: Path, call: Call) -> Source:
     if isinstance(parsed, str):
         parsed = _parse_json(path, parsed)
     if not isinstance(parsed, list) or (parsed and not any(map(_is_entry, parsed))):
-        raise unsupported(path, "it holds no list of entries, so ")
+        raise unsupported(path, "it holds no list of entries")
     source, rows = Source(EXPORT_SOURCE), []
     # Only an export of the team's database names authors.
     names_authors = any(isinstance(item, dict) and "author" in item and MARK not in item for item in parsed)

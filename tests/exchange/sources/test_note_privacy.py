@@ -29,6 +29,7 @@ HEADS = [
     "private:: true\n\n",
     "**Private:** yes\n\n",
     "PRIVATE\n\n",
+    "\x1b[1;31mDo not share\x1b[0m\n\n",
     "---\nvisibility: private\n---\n",
     "---\nshare: false\n---\n",
     "---\ntags: [ops, Private]\n---\n",
