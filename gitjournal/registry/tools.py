@@ -1,42 +1,65 @@
 """All operations by name, and those that are offered as tools."""
 
-from importlib import import_module
-
 from gitjournal.calls.declaration import Answer, Operation
+from gitjournal.exchange import tools as exchange_tools
+from gitjournal.github import review
 from gitjournal.journal.settings import Settings
+from gitjournal.operations import (
+    archive,
+    briefing,
+    conflicts,
+    entries,
+    flags,
+    guard,
+    history,
+    inbox,
+    links,
+    members,
+    personal,
+    purge,
+    ratings,
+    recall,
+    search,
+    statistics,
+    status,
+    sync,
+    tidy,
+    todos_and_handoffs,
+    usage,
+)
 from gitjournal.registry.code_mode.execution import code_mode_tool
 from gitjournal.registry.tool_filter import apply_filter, find_offered
 
 # The modules that declare operations, in the order in which tools are listed.
 _MODULES = (
-    "operations.briefing",
-    "operations.recall",
-    "operations.guard",
-    "operations.inbox",
-    "operations.flags",
-    "operations.entries",
-    "operations.todos_and_handoffs",
-    "operations.search",
-    "operations.links",
-    "operations.ratings",
-    "operations.archive",
-    "operations.tidy",
-    "operations.statistics",
-    "operations.usage",
-    "operations.status",
-    "operations.sync",
-    "operations.conflicts",
-    "operations.history",
-    "operations.members",
-    "operations.purge",
-    "exchange.tools",
-    "github.review",
-    "operations.personal",
+    briefing,
+    recall,
+    guard,
+    inbox,
+    flags,
+    entries,
+    todos_and_handoffs,
+    search,
+    links,
+    ratings,
+    archive,
+    tidy,
+    statistics,
+    usage,
+    status,
+    sync,
+    conflicts,
+    history,
+    members,
+    purge,
+    exchange_tools,
+    review,
+    personal,
 )
 OPERATIONS: dict[str, Operation[Answer]] = {
     declared.name: declared
     for module in _MODULES
-    for declared in vars(import_module(f"gitjournal.{module}")).values()
+    for declared in vars(module).values()
     if isinstance(declared, Operation)
 }
 TOOLS = {name: declared for name, declared in OPERATIONS.items() if declared.group}
