@@ -1,17 +1,22 @@
 """Reads one change of an entry, and puts it into words for the history on its page."""
 
+from itertools import groupby, pairwise
+from operator import itemgetter
+
 from gitjournal.git.history import first_parent
 from gitjournal.git.repository import Repository
 from gitjournal.journal.revisions import Edit, edit_of
 from gitjournal.operations.findings import FOLDED
 from gitjournal.records import vocabulary
-from gitjournal.records.diff import edits
+from gitjournal.records.diff import unified
 from gitjournal.records.record import INPUTS, Link, Record
-from gitjournal.web.markup import short_title
+from gitjournal.web.markup import mark_differences, short_title
 from gitjournal.web.visit import Visit
 
 _DAYS = ("due", "expires")
 _TOLD_BY_ACTIONS = ("archived", "taken", "dismissed", "resolutions")
+_CONTEXT_LINES = 2
+_LINE_KINDS = {"-": "removed", "+": "added", " ": "kept", "@": "gap"}
 
 
 def edit_in_commit(repository: Repository, path: str, commit: str) -> Edit:
@@ -21,15 +26,15 @@ def edit_in_commit(repository: Repository, path: str, commit: str) -> Edit:
 
 
 def describe_edit(visit: Visit, edit: Edit) -> tuple[list[str], dict[str, list[tuple[str, str]]]]:
-    """Return what an edit did, and the changed lines of each field whose change that does not tell."""
+    """Return what an edit did, and a diff of each field whose change the actions do not describe."""
     action, before, after = visit.language.word(edit.action), edit.before, edit.after
     if before is None:
         return [action], {}
     if after is None or after.deleted or before.deleted:
-        return [action], {"content": [(before.content, after.content if after else "")]}
+        return [action], {"content": _diff(before.content, after.content if after else "")}
     actions = _actions(visit, before, after)
     fields = {
-        name: changed_lines(_field_text(visit, before, name), _field_text(visit, after, name))
+        name: _diff(_field_text(visit, before, name), _field_text(visit, after, name))
         for name in edit.fields
         if name not in _TOLD_BY_ACTIONS and not (name == "target_user" and after.taken)
     }
@@ -40,13 +45,20 @@ def describe_edit(visit: Visit, edit: Edit) -> tuple[list[str], dict[str, list[t
     return actions, fields
 
 
-def changed_lines(before: str, after: str) -> list[tuple[str, str]]:
-    """Return the old and the new text of each run of lines that differs."""
-    old, new = before.splitlines(), after.splitlines()
-    return [
-        ("\n".join(old[span.old_start : span.old_end]), "\n".join(new[span.new_start : span.new_end]))
-        for span in edits(old, new)
-    ]
+def _diff(before: str, after: str) -> list[tuple[str, str]]:
+    """Return each run of lines with its kind. Where lines were replaced, the words that differ are marked."""
+    lines = unified(before.splitlines(), after.splitlines(), _CONTEXT_LINES)
+    runs = [
+        (_LINE_KINDS[sign], "" if sign == "@" else "\n".join(line[1:] for line in run))
+        for sign, run in groupby(lines, itemgetter(0))
+    ][1:]
+    for index, ((kind, old), (next_kind, new)) in enumerate(pairwise(runs.copy())):
+        if (kind, next_kind) == ("removed", "added"):
+            runs[index : index + 2] = (
+                (kind, mark_differences(old, new)),
+                (next_kind, mark_differences(new, old)),
+            )
+    return runs
 
 
 def _actions(visit: Visit, before: Record, after: Record) -> list[str]:

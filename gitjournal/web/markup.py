@@ -1,9 +1,7 @@
 """Turns stored text into safe HTML: formatting, summaries, search highlights and diffs.
 
 Text is shown as typed, which a Markdown parser cannot do: it reads stars, underscores, backslashes, indentation and
-`>` as syntax. Only code, links, headings, tables and bold hide their marks. Bold does so only around one word, or
-plain words that end in punctuation, because other stars may be code, as in `char **argv, char** envp`.
-A list is laid out as one, and keeps its markers.
+`>` as syntax. Only code, links, headings, tables and bold hide their marks. A list keeps its markers.
 """
 
 import re
@@ -17,41 +15,47 @@ from markupsafe import Markup, escape
 
 from gitjournal.catalog.entries import Entry
 from gitjournal.records.diff import edits
-from gitjournal.records.limits import MAX_LINK_CHARACTERS
+from gitjournal.records.limits import MAX_CONTENT_CHARACTERS, MAX_LINK_CHARACTERS
 from gitjournal.records.text import excerpt
 from gitjournal.search.query import Query
 from gitjournal.search.words import word_pattern
 
 # How each kind of block starts. A single `#` is a heading only as the title, since it also starts a comment.
-_FENCE = r"[ ]*```+[ ]?[\w+#-]*[ ]*$"
+_MARKER = r"[ \t]*+(?:[-+*]|\d++[.)]) ++"
+_FENCE = rf"(?:{_MARKER}|[ \t]*+)```++[^`\n]*+$"
 _HEADING = r"(?:#{2,6} ++|\A# ++(?=[^\W\d_a-z]))(?=.+(?<!#)$)"
 _TABLE = r"(?=.*\|).*+\n(?=.*\|)[ |]*+:?-++:? *+(?:\| *+:?-++:? *+)*+\|? *$"
-_ITEM = r"[ \t]*(?:[-+*]|\d+[.)]) ++(?![-+*]\s|$)"
-_REST_OF_PARAGRAPH = rf".*(?:\n(?![ \t]*$|{_FENCE}|{_HEADING}|{_TABLE}|{_ITEM}).*)*"
+_ITEM = rf"{_MARKER}(?![-+*]\s|$)"
+_NEXT_LINE = rf"\n(?![ \t]*+$|{_FENCE}|{_HEADING}|{_TABLE}|{_ITEM})"
 # Each pattern's last group names the kind of block, and holds its text.
 _BLOCKS = (
-    rf"(?=[ ]*(?P<ticks>```+)){_FENCE}\n(?P<fenced>(?s:.*?))(?:^ *(?P=ticks)`* *$|\Z)",
+    rf"(?={_FENCE})(?P<indent>[^`]*+)(?P<ticks>`++)(?P<info>.*+)\n"
+    r"(?P<fenced>(?s:.*?))(?:^[ \t]*+(?P=ticks)`*+[ \t]*+$|\Z)",
     rf"{_HEADING}(?P<heading>.+)",
-    rf"(?P<table>{_TABLE}(?:\n.*\|.*)*)",
-    rf"(?P<marker>{_ITEM})(?P<item>{_REST_OF_PARAGRAPH})",
+    rf"(?P<table>{_TABLE}(?:{_NEXT_LINE}.*\|.*|\n\|.*)*)",
+    # An item goes on after a blank line if the next one is indented.
+    rf"(?P<marker>{_ITEM})(?P<task>\[[ xX]\] )?(?P<item>.*(?:(?:\n[ \t]*+(?=\n[ \t]))?{_NEXT_LINE}.*)*)",
     r"(?P<indented>(?: {4}|\t).*\S.*(?:\n(?: {4}|\t).*)*)",
-    rf"(?=.*\S)(?P<paragraph>{_REST_OF_PARAGRAPH})",
+    rf"(?=.*\S)(?P<paragraph>.*(?:{_NEXT_LINE}.*)*)",
 )
 _BLOCK = re.compile(rf"^(?:{'|'.join(_BLOCKS)})", re.MULTILINE)
-_CELL_SEPARATOR = re.compile(r"(?<!\\)\|")
+# Only a file that was edited by hand is longer, and formatting it could take seconds.
+_MAX_FORMATTED = 2 * MAX_CONTENT_CHARACTERS
+_LANGUAGE = re.compile(r" ?[\w+#-]*\s*")
+_CELL = re.compile(r"((?:\\\||`[^`\s][^`]{0,200}`(?!\w)|[^|])*+)\|")
 
-# Bold's stars begin a word, unlike those of a glob or a power.
-_STARS = r"(?<![A-Za-z0-9*_\\)\]])\*\*"
-_PLAIN_WORDS = r"-{0,2}\w(?:[\w-]{0,200}\w)?|`[^`]{1,200}`|\w[\w '’-]{0,200}(?<=\w)[.:!?。：！？]"
-_DECLARATION = r"[^*,;=(]{0,500}[,;=(][^*]{0,500}\*\* ?[\w)]"
-_PHRASE = r"(?:`[^`]{1,200}`|[^*`]|\*(?!\*)){1,500}(?<![\s/(,])"
+_BOLD = r"""(?x:
+    (?<![A-Za-z0-9*_\\)\]]) \*\* (?=[^\w\s*/]{0,2}\w|`|[^\0-\x7f])  # The stars begin a word,
+    (?<!\bchar\ \*\*) (?<!\bint\ \*\*) (?<!\bvoid\ \*\*)  # which follows no C type
+    (?![a-z_]\w{0,80}+(?:[,;)\[]|\((?!\))|\ =))  # and is no declared name or argument.
+    (?P<bold>[^\s*`]{1,200}+(?=\*\*)|(?:`[^`]{1,200}`|[^*`]|\*(?!\*)){1,500}+(?!\*\*[A-Za-z]))
+    (?<![\s/\\(\[{,=*]) (?<!\s\W) \*\* (?![*(_]|[-+.]?\d)  # They end one, unlike those of a glob or a power.
+)"""
 _IN_ADDRESS = r"""[^\s<>"`“”‘’…\u3000-\u303f\uff00-\uffef]"""
 _MARKS = (
     # Code, but not `this' `quoting'.
     r"(?<!`)(?P<ticks>``?)(?!`|[^\s`][^`]*[\s(]`[\w-])(?P<code>(?s:.){1,2000}?)(?<!`)(?P=ticks)(?!`)",
-    # Bold that hides its stars, and bold that keeps them.
-    rf"{_STARS}(?P<words>{_PLAIN_WORDS})\*\*(?![*(_]|[-+.]?\d)",
-    rf"{_STARS}(?![\s*/]|{_DECLARATION})(?P<phrase>{_PHRASE})\*\*",
+    _BOLD,
     # A link, but not `handlers[0](self.event)`, and a bare address.
     r"(?<![A-Za-z0-9_\]])\[(?=\s*[^\s\]])(?P<label>[^\[\]]{1,500})\]\((?P<target>(?:[^\s()]|\([^\s()]*\))+)\)",
     rf"(?<![A-Za-z0-9])(?P<address>(?i:https?)://\w{_IN_ADDRESS}{{0,{MAX_LINK_CHARACTERS}}})",
@@ -89,15 +93,17 @@ def is_linkable(url: str) -> bool:
 
 def markdown(text: str, space: str | None = None) -> Markup:
     """Render a text. Relative links point to file pages in this space."""
+    if len(text) > _MAX_FORMATTED:
+        return _code_block(text)
     return _render(_blocks(text), space)
 
 
 def article(text: str, space: str | None = None) -> Article:
-    blocks = _blocks(text)
+    blocks = _blocks(text) if len(text) <= _MAX_FORMATTED else []
     line = (blocks[0]["heading"] or blocks[0]["paragraph"]) if blocks else None
     if line and len(line) <= _MAX_TITLE and "\n" not in line:
         return Article(_inline(line, space), _render(blocks[1:], space))
-    return Article(Markup(), _render(blocks, space))
+    return Article(Markup(), markdown(text, space))
 
 
 def _blocks(text: str) -> list[re.Match[str]]:
@@ -115,29 +121,60 @@ def _render(blocks: list[re.Match[str]], space: str | None) -> Markup:
 def _render_block(block: re.Match[str], space: str | None) -> Markup:
     text = block[block.lastgroup or 0]
     match block.lastgroup:
-        case "fenced" | "indented":
-            return Markup("<pre><code>{}</code></pre>").format(text)
+        case "indented":
+            return _code_block(text)
+        case "fenced":
+            return _fenced_block(block)
         case "heading":
             return Markup("<h{0}>{1}</h{0}>").format(
                 3 if block[0].startswith("###") else 2, _inline(text, space)
             )
         case "table":
-            header, _, *rows = text.split("\n")
-            cells = [_table_row(header, "th", space), *(_table_row(row, "td", space) for row in rows)]
-            return Markup("<table>{}</table>").format(Markup("\n").join(cells))
+            return _table(text, space)
         case "item":
             # The layout indents the item's further lines.
             text = text.replace("\n" + " " * len(block["marker"]), "\n")
-            return Markup("<li><span>{}</span><p>{}</p></li>").format(block["marker"], _inline(text, space))
+            task = Markup('<span class="checkbox{}">{}</span>').format(
+                "" if block["task"] == "[ ] " else " checked", block["task"]
+            )
+            return Markup("<li><span>{}{}</span><p>{}</p></li>").format(
+                block["marker"], task if block["task"] else "", _inline(text, space)
+            )
     return Markup("<p>{}</p>").format(_inline(text, space))
 
 
-def _table_row(line: str, tag: str, space: str | None) -> Markup:
-    texts = _CELL_SEPARATOR.split(re.sub(r"^\||(?<!\\)\|$", "", line.strip()))
-    cells = (_inline(text.strip().replace(r"\|", "|"), space) for text in texts)
-    return Markup("<tr>{}</tr>").format(
-        Markup(" ").join(Markup(f"<{tag}>{{}}</{tag}>").format(cell) for cell in cells)
-    )
+def _code_block(text: str) -> Markup:
+    return Markup("<pre><code>{}</code></pre>").format(text)
+
+
+def _fenced_block(block: re.Match[str]) -> Markup:
+    """Render code without the indentation of its fence. A list marker, or more than a language, is still shown."""
+    code = re.sub(rf"(?m)^[ \t]{{0,{len(block['indent'])}}}", "", block["fenced"])
+    if not _LANGUAGE.fullmatch(block["info"]):
+        code = f"{block['info']}\n{code}"
+    if marker := block["indent"].strip():
+        return Markup("<ul><li><span>{} </span>{}</li></ul>").format(marker, _code_block(code))
+    return _code_block(code)
+
+
+def _table(text: str, space: str | None) -> Markup:
+    header, rule, *lines = text.split("\n")
+    alignments = [
+        ' class="center"' if cell[0] == cell[-1] == ":" else ' class="right"' if cell[-1] == ":" else ""
+        for cell in re.findall("[-:]+", rule)
+    ]
+
+    def row(line: str, tag: str) -> str:
+        cells = _CELL.findall(re.sub(r"^\||(?<!\\)\|$", "", line.strip()) + " |")
+        # A bar beyond the last column is text, as in a shell pipeline.
+        last = len(alignments) - 1
+        cells[last:] = ["|".join(cells[last:])]
+        texts = (_inline(cell.strip().replace(r"\|", "|"), space) for cell in cells)
+        html = (f"<{tag}{align}>{text}</{tag}>" for align, text in zip(alignments, texts, strict=False))
+        return f"<tr>{' '.join(html)}</tr>"
+
+    rows = "\n".join([row(header, "th"), *(row(line, "td") for line in lines)])
+    return Markup(f"<table>{rows}</table>")
 
 
 def _inline(text: str, space: str | None, *, is_label: bool = False) -> Markup:
@@ -145,13 +182,8 @@ def _inline(text: str, space: str | None, *, is_label: bool = False) -> Markup:
     for mark in _MARK.finditer(text):
         if mark["code"]:
             html = Markup("<code>{}</code>").format(mark["code"])
-        elif bold := mark["words"] or mark["phrase"]:
-            template = (
-                "<strong>{}</strong>"
-                if mark["words"]
-                else "<small>**</small><strong>{}</strong><small>**</small>"
-            )
-            html = Markup(template).format(_inline(bold, space, is_label=is_label))
+        elif mark["bold"]:
+            html = Markup("<strong>{}</strong>").format(_inline(mark["bold"], space, is_label=is_label))
         elif mark["address"] and not is_label:
             address = _strip_trailing_punctuation(mark[0])
             html = Markup('<a href="{0}">{0}</a>{1}').format(address, mark[0].removeprefix(address))

@@ -1,10 +1,12 @@
-"""The timeline page: the newest entries or search results, with filters."""
+"""The timeline page: the newest entries or search results, with filters and pages."""
 
+import base64
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from markupsafe import escape
 from starlette.responses import Response
@@ -14,11 +16,14 @@ from gitjournal.calls.declaration import Operation
 from gitjournal.calls.entry_arguments import NO_FILTERS, ListFilters
 from gitjournal.calls.entry_view import BRIEF_BYTES, EntryPage, EntryView, listed_view
 from gitjournal.calls.searching import complete_query
+from gitjournal.catalog.entries import Entry
 from gitjournal.catalog.filters import Filter
+from gitjournal.errors import InvalidInput
+from gitjournal.messages import Message
 from gitjournal.operations.recall import recall
 from gitjournal.operations.search import search, semantic_search
 from gitjournal.records import limits
-from gitjournal.records.times import local_time
+from gitjournal.records.times import local_time, parse_time, stamp
 from gitjournal.search.passages import best_passage
 from gitjournal.web import markup
 from gitjournal.web.rendering import render
@@ -40,6 +45,7 @@ _SEARCH_ARGUMENTS = {
 
 _PAGE_SIZE = 30
 _SEARCH_PAGE_SIZE = 15
+_ID_BYTES = 7
 _SIDE_FLAGS = 4
 _RECALL_LIMIT = 10
 _PASSAGE_CHARACTERS = 200
@@ -49,8 +55,42 @@ _MAX_BEFORE_A_MATCH = 45
 _Row = tuple[EntryView, markup.Summary]
 
 
+class _Bookmark(NamedTuple):
+    """Where a page of the timeline starts. An offset would shift with each write of a teammate."""
+
+    latest: str | None = None
+    seen: tuple[int, ...] = ()
+    """The entries of that very time that earlier pages showed."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        latest, _, packed = text.partition("~")
+        try:
+            data = base64.urlsafe_b64decode(f"{packed}==")
+            seen = (int.from_bytes(data[at : at + _ID_BYTES]) for at in range(0, len(data), _ID_BYTES))
+            return cls(stamp(parse_time(latest)) if latest else None, tuple(seen))
+        except ValueError:
+            raise InvalidInput(
+                Message("This address names no place in the list."), Message("Start from its first page.")
+            ) from None
+
+    def after(self, newest_first: Sequence[Entry]) -> str:
+        """Return the bookmark of the page that follows these entries, as text for `parse`."""
+        latest = newest_first[-1].listed_at
+        seen = [entry.id for entry in newest_first if entry.listed_at == latest]
+        seen += self.seen if latest == self.latest else ()
+        packed = base64.urlsafe_b64encode(b"".join(entry_id.to_bytes(_ID_BYTES) for entry_id in seen))
+        return f"{latest}~{packed.decode().rstrip('=')}"
+
+
+_FIRST_PAGE = _Bookmark()
+
+
+@dataclass(frozen=True)
 class _PageFilters(ListFilters):
     """Matches a type or an author exactly as the page lists it. In tools, `Bob` also matches Bob Smith."""
+
+    start: _Bookmark = _FIRST_PAGE
 
     def for_catalog(self, call: Call) -> Filter:
         if self.entry_type in call.entries.counts_by("label"):
@@ -58,17 +98,22 @@ class _PageFilters(ListFilters):
         else:
             catalog_filter = super().for_catalog(call)
         if self.author and self.author in call.entries.counts_by("author"):
-            return replace(catalog_filter, authors=(self.author,))
-        return catalog_filter
+            catalog_filter = replace(catalog_filter, authors=(self.author,))
+        return replace(catalog_filter, latest=self.start.latest, without_ids=self.start.seen or None)
 
 
 def _search(
-    visit: Visit, arguments: dict[str, Any], limit: int, operation: Operation[EntryPage] = search
+    visit: Visit,
+    arguments: dict[str, Any],
+    limit: int,
+    operation: Operation[EntryPage] = search,
+    start: _Bookmark = _FIRST_PAGE,
 ) -> EntryPage:
     """Search with the page's filters. The limit may exceed a tool's."""
 
     def run(call: Call, filters: ListFilters, **parsed: Any) -> EntryPage:
-        return operation.run(call, filters=_PageFilters(**vars(filters)), **parsed | {"limit": limit})
+        page_filters = _PageFilters(**vars(filters), start=start)
+        return operation.run(call, filters=page_filters, **parsed | {"limit": limit})
 
     return visit.run(replace(operation, run=run), **arguments)
 
@@ -95,15 +140,18 @@ def timeline_page(visit: Visit) -> Response:
     filters["tags"] = tag and [tag]
     is_completed = typed.strip() and len(typed) < limits.MAX_QUERY_CHARACTERS // 2
     query = (complete_query(call, typed) if is_completed else typed).strip()
+    start = _Bookmark.parse("" if query else visit.query.get("after", ""))
     pages: list[EntryPage] = []
 
     def fetch(limit: int) -> list[EntryView]:
-        pages.append(_search(visit, filters | {"query": query}, limit))
+        pages.append(_search(visit, filters | {"query": query}, limit, start=start))
         return pages[-1]["entries"]
 
     shown = visit.rows.first("entries", _SEARCH_PAGE_SIZE if query else _PAGE_SIZE, fetch, itemgetter("id"))
     page = pages[-1]
     shown.total, query = page.get("total", len(shown)), page.get("corrected", query)
+    if start.latest:
+        shown.total = _count(visit, filters)
     entries, listed = call.entries, NO_FILTERS.for_catalog(call)
     is_filtered = bool(query or any(filters.values()))
     has_archive = entries.count(Filter(is_archived=True)) > 0
@@ -113,7 +161,7 @@ def timeline_page(visit: Visit) -> Response:
     return render(
         visit,
         "timeline",
-        **(_results(visit, query, filters, page, shown) if query else {"groups": _by_day(visit, shown)}),
+        **(_results(visit, query, filters, page, shown) if query else _by_day(visit, shown, start)),
         typed=typed.strip(),
         query=query,
         shown=shown,
@@ -128,15 +176,19 @@ def timeline_page(visit: Visit) -> Response:
     )
 
 
-def _by_day(visit: Visit, views: list[EntryView]) -> list[tuple[date, list[_Row]]]:
+def _by_day(visit: Visit, views: ShownRows[EntryView], start: _Bookmark) -> dict[str, Any]:
+    """Return a page of the timeline in groups by day, and where the next page starts."""
     entries = visit.entries_with(view["id"] for view in views)
     days: dict[date, list[_Row]] = {}
     for view in views:
         if entry := entries.get(view["id"]):
             day = local_time(entry.listed_at).date()
             days.setdefault(day, []).append((view, markup.summary(view["content"])))
-    # A date with no time is stored as midnight in UTC, which may lie among the times of the day before.
-    return sorted(days.items(), reverse=True)
+    return {
+        # A date with no time is stored as midnight in UTC, which may lie among the times of the day before.
+        "groups": sorted(days.items(), reverse=True),
+        "next_page": start.after(list(entries.values())) if views.has_more and entries else None,
+    }
 
 
 def _results(
@@ -171,7 +223,8 @@ def _results(
     if not (hits or related or page["keywords_only"] or filters["status"]):
         similar = _search(visit, filters | {"query": query}, _SEARCH_PAGE_SIZE, semantic_search)
         # A hint says that even the best match is weak.
-        related = [] if "hint" in similar else similar["entries"]
+        results["has_weak_matches"] = is_weak = bool(similar["entries"]) and "hint" in similar
+        related = [] if is_weak and not visit.query.get("weak") else similar["entries"]
     results["groups"] = [(None, [_hit_row(visit, view, query) for view in hits])] if hits else []
     results["related"] = [_hit_row(visit, view, query) for view in related]
     return results

@@ -107,7 +107,7 @@ def test_a_deleted_entrys_page_says_so_in_its_title(site, alice):
     assert "Not found" not in page.text
 
 
-def test_history_shows_only_the_lines_that_changed(site, alice):
-    entry = alice.add("One\nTwo\nThree\nFour")
-    alice.update(entry, content="Won\nTwo\nThree\nFore")
-    assert "Text One Won Four Fore" in site.get(f"/entries/{entry}").text
+def test_history_shows_a_change_with_the_lines_around_it(site, alice):
+    entry = alice.add("One\n2\n3\n4\n5\n6\n7\nEight")
+    alice.update(entry, content="Won\n2\n3\n4\n5\n6\n7\nAte")
+    assert "Text One Won 2 3 6 7 Eight Ate" in site.get(f"/entries/{entry}").text

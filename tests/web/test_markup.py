@@ -79,9 +79,12 @@ PROSE = [
     "**kwargs",
     "char **argv, char** envp",
     "int **a = (int**) b; void **p; void** q",
-    "**kwargs or x** y",
+    "write char **argv not char** argv",
+    "Node **head, Node** tail",
+    "Node **get(Node** list)",
+    "f(**a, **b) and 2**10",
+    "**kwargs and x**y",
     "def f(**options) -> int**",
-    "**Never pass *.py here**",
     "x**y",
     "10**-3",
     "**/*.py",
@@ -123,20 +126,14 @@ def test_random_mixtures_of_prose_keep_every_character():
         assert "".join(shown(text).split()) == "".join(text.split()), text
 
 
-def test_only_the_stars_around_plain_words_are_hidden():
+def test_only_the_stars_around_bold_are_hidden():
     rng = random.Random(7)
     for _ in range(5_000):
         text = "".join(
             rng.choices([*"*_~[](\\!<>&;+-=.:/' \n1q字", "**", "**q", "q**"], k=rng.randrange(1, 25))
         )
-        html_text = markup.markdown(text)
-        restored = re.sub(r"(?<!<small>\*\*</small>)<strong>([\w '.:!-]+)</strong>", r"**\1**", html_text)
-        assert "".join(html.unescape(re.sub("<[^>]*>", "", restored)).split()) == "".join(text.split()), text
-
-
-@pytest.mark.parametrize("text", ["char **argv, char** envp", "int **a = (int**) b"])
-def test_a_declaration_is_not_bold(text):
-    assert "<strong>" not in markup.markdown(text)
+        restored = re.sub("<[^>]*>", "", re.sub("</?strong>", "**", markup.markdown(text)))
+        assert "".join(html.unescape(restored).split()) == "".join(text.split()), text
 
 
 @pytest.mark.parametrize(
@@ -146,10 +143,13 @@ def test_a_declaration_is_not_bold(text):
         ("**gzip**-compressed", "<strong>gzip</strong>-compressed"),
         ("**Root cause:** a lock", "<p><strong>Root cause:</strong> a lock"),
         ("**API**s", "<strong>API</strong>s"),
+        ("**Why:** it is (**not so**).", "<strong>Why:</strong> it is (<strong>not so</strong>)."),
+        ("**Do not merge** until Friday", "<p><strong>Do not merge</strong> until"),
         (
-            "**Why:** it is (**not so**).",
-            "<strong>Why:</strong> it is (<small>**</small><strong>not so</strong><small>**</small>).",
+            "**No, not on 2.x (yet)** and **close()**",
+            "<strong>No, not on 2.x (yet)</strong> and <strong>close()",
         ),
+        ("it is **wrapped\nby hand**", "<strong>wrapped\nby hand</strong>"),
         ("这是**重要：**的", "这是<strong>重要：</strong>的"),
         ("**`a**b`** or **--force**", "<strong><code>a**b</code></strong> or <strong>--force</strong>"),
         ("**Never pass *.py here**", "<strong>Never pass *.py here</strong>"),
@@ -157,7 +157,14 @@ def test_a_declaration_is_not_bold(text):
         ("Text\n## Why\n# comment", "<h2>Why</h2>\n<p># comment</p>"),
         ("Run\n```sh\n**a**\n```", "<code>**a**\n</code>"),
         ("| a | b |\n|--|--|\n| 1 | x \\| y |", "<td>x | y</td>"),
-        ("a | b\n--|--\n1 | 2 | 3", "<td>1</td> <td>2</td> <td>3</td>"),
+        ("a | b\n--|--\n1 | 2 | 3", "<td>1</td> <td>2 | 3</td>"),
+        ("a | b\n--|--:\n`ps | wc` | 2", '<td><code>ps | wc</code></td> <td class="right">2</td>'),
+        ("- [x] done", '<span class="checkbox checked">[x] </span></span><p>done</p>'),
+        ("- a\n  - b", "<li><span>  - </span><p>b</p></li>"),
+        ("1.  a\n\n    **b**\n\nc", "<p>a\n\n<strong>b</strong></p></li></ul>\n<p>c</p>"),
+        ("1. Run\n   ```py\n   if a:\n     b\n   ```", "<code>if a:\n  b\n</code>"),
+        ("- ```\n  a\n  ```\n**b**", "<code>a\n</code></pre></li></ul>\n<p><strong>b"),
+        ("```js title=a.js\na\n```\n**b**", "<code>js title=a.js\na\n</code></pre>\n<p><strong>b"),
     ],
 )
 def test_markdown_formatting_is_rendered(text, drawn):
@@ -184,10 +191,13 @@ def test_link_targets_are_resolved():
     ).map("".join)
 )
 def test_no_text_becomes_a_tag_or_an_attribute(text):
-    own_tags = (
-        r'</?(?:p|pre|code|strong|small|h2|h3|ul|li|span|table|tr|th|td|a)>|<a href="(?:/|https://)[^"<>]*">'
-    )
+    own_tags = r'</?(?:p|pre|code|strong|h2|h3|ul|li|span|table|tr|th|td|a)>|<a href="(?:/|https://)[^"<>]*">'
     assert not re.search('[<>"]', re.sub(own_tags, "", markup.markdown(text)))
+
+
+def test_a_text_far_over_the_limit_is_shown_unformatted():
+    text = "<b>|**a**\n" * 20_000
+    assert markup.article(text) == ("", f"<pre><code>{html.escape(text)}</code></pre>")
 
 
 def test_windows_line_endings_give_the_same_page():

@@ -59,7 +59,9 @@ def test_show_more_goes_on_from_the_last_row_after_rows_are_archived(site, alice
     assert rows(page) == shown[11:-1]
     while "Show more" in page.text:
         page = follow(site, page, "Show more")
-    assert sorted([*rows(page), *shown[:11], shown[-1]]) == ids
+        # Search results grow in place, and the timeline has pages.
+        shown += [row for row in rows(page) if not (query and row in shown)]
+    assert sorted(shown) == ids
 
 
 def test_a_to_do_that_is_put_off_stays_on_an_open_board(site, alice):
@@ -88,9 +90,7 @@ def test_show_more_after_a_refresh_repeats_nothing(site, alice, bob, tab):
     sync_all(bob, alice)
     expect(page.locator(".row")).to_have_count(33)
     page.get_by_role("link", name="Show more").click()
-    expect(page.locator(".row .title")).to_have_text(
-        [f"queue {year} {n}" for year, count in ((2025, 3), (2024, 35)) for n in reversed(range(count))]
-    )
+    expect(page.locator(".row .title")).to_have_text([f"queue 2024 {n}" for n in range(4, -1, -1)])
 
 
 @pytest.mark.programs

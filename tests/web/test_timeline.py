@@ -8,23 +8,57 @@ from tests.harness import eventually
 from tests.web.console import console, follow, rows, write
 
 
-@pytest.mark.parametrize("query", [None, "queue"])
-def test_show_more_neither_repeats_nor_skips_while_a_teammate_writes(site, alice, query):
-    days = [f"timestamp: 2024-01-0{1 + n // 40}T10:00:00Z\ncontent: queue {n}\n" for n in range(61)]
-    ids = write(alice, days)
-    page = site.get("/", q=query)
+@pytest.fixture
+def changed_meanwhile(site, alice):
+    """Opens a list of 61 entries with only two times. A teammate then deletes, edits and adds some."""
+
+    def open_list(query):
+        days = [f"timestamp: 2024-01-0{1 + n // 40}T10:00:00Z\ncontent: queue {n}\n" for n in range(61)]
+        ids = write(alice, days)
+        page = site.get("/", q=query)
+        shown = rows(page)
+        alice.delete(shown[0])
+        alice.delete(shown[-1])
+        alice.update(min(set(ids) - set(shown)), content="queue, reworded")
+        return page, ids, alice.add("queue")
+
+    return open_list
+
+
+def test_pages_neither_repeat_nor_skip_while_a_teammate_writes(site, changed_meanwhile):
+    page, ids, _ = changed_meanwhile(None)
     shown = rows(page)
-    alice.delete(shown[0])
-    alice.delete(shown[-1])
-    alice.update(min(set(ids) - set(shown)), content="queue, reworded")
-    new = alice.add("queue")
     while "Show more" in page.text:
         page = follow(site, page, "Show more")
-    assert sorted(rows(page)) == sorted({*ids, new} - {shown[0], shown[-1]})
-    assert ("60 results" in page.text) == bool(query)
+        assert len(rows(page)) <= 30
+        shown += rows(page)
+    assert sorted(shown) == ids
 
 
-def test_the_timeline_grows_past_the_limit_of_a_tool(site, alice):
+def test_search_results_neither_repeat_nor_skip_while_a_teammate_writes(site, changed_meanwhile):
+    page, ids, new = changed_meanwhile("queue")
+    deleted = {rows(page)[0], rows(page)[-1]}
+    while "Show more" in page.text:
+        page = follow(site, page, "Show more")
+    assert sorted(rows(page)) == sorted({*ids, new} - deleted)
+    assert "60 results" in page.text
+
+
+def test_a_later_page_counts_the_whole_list(site, alice):
+    write(alice, ["content: queue\ntags: [db]\n"] * 31)
+    page = follow(site, site.get("/", tag="db"), "Show more")
+    assert (len(rows(page)), "31 results" in page.text) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("after", "said"), [("2001-01-01T00:00:00Z~", "ends before this page"), ("soon~é", "names no place")]
+)
+def test_a_page_that_does_not_exist_is_explained(site, alice, after, said):
+    alice.add("queue")
+    assert said in site.get("/", after=after).text
+
+
+def test_a_list_grows_past_the_limit_of_a_tool(site, alice):
     ids = write(alice, ["content: queue\n"] * 520)
     assert sorted(rows(site.get("/", entries_shown=520))) == ids
 
@@ -66,6 +100,14 @@ def test_search_lists_related_entries_after_keyword_hits(alice, tmp_path, model_
         eventually(lambda: set(rows(site.get("/", q="which database do we use"))) == {picked, stray})
         text = site.get("/", q="which database do we use").text
         assert text.index("Contradicted") < text.index("Close in meaning") < text.index("PostgreSQL")
+
+
+def test_weak_matches_are_shown_on_request(alice, tmp_path, model_folder):
+    entry = alice.add("We picked PostgreSQL over MongoDB")
+    with console("--team", alice.path, "--model", model_folder, env={"GITJOURNAL_HOME": tmp_path}) as site:
+        eventually(lambda: "Show weak matches" in site.get("/", q="tables").text)
+        page = site.get("/", q="tables")
+        assert (rows(page), rows(follow(site, page, "Show weak matches"))) == ([], [entry])
 
 
 def test_each_filter_narrows_the_timeline(site, alice):
