@@ -1,6 +1,6 @@
 """The state of one run of an operation, and its view of the journal: the entries that the caller may see."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -132,12 +132,6 @@ class CallState:
     """The journals whose search index the call has brought up to date."""
     hid_unreviewed: bool = False
     has_status_notices: bool = False
-    edit_checks: list[Callable[[], bool]] | None = None
-    """Set while a run can be repeated: the checks for hand edits that it did not wait for."""
-
-    def missed_edits(self) -> bool:
-        """Whether this run read a journal without its latest hand edits, and so will be repeated."""
-        return any(check() for check in self.edit_checks or ())
 
 
 @dataclass(frozen=True)
@@ -182,10 +176,7 @@ class Call:
         """The journal, brought up to date once for this call."""
         clone = self.unrefreshed_clone
         if clone not in self.state.views:
-            if (checks := self.state.edit_checks) is None:
-                clone.run_with_repair(lambda: clone.refresh(self.progress))
-            else:
-                checks.append(clone.run_with_repair(lambda: clone.refresh_optimistically(self.progress)))
+            clone.run_with_repair(lambda: clone.refresh(self.progress))
             self.refresh_view(clone)
         return clone
 
@@ -243,9 +234,7 @@ class Call:
 
     def count_use(self, **ids_by_kind: list[int]) -> None:
         """Counts a use of these entries of the team's journal, unless nobody asked for this call."""
-        if not self.counts_use or self.is_automatic_call or self.clone.repository.is_personal:
-            return
-        if not self.state.missed_edits():
+        if self.counts_use and not self.is_automatic_call and not self.clone.repository.is_personal:
             usage_log.record(log_folder(self.clone), **ids_by_kind)
 
     @contextmanager

@@ -102,8 +102,6 @@ class Operation(Generic[AnswerT]):
     """For each value that gathers several arguments: its class, and their names. Inner ones come first."""
     has_preview: bool = False
     """Whether it may answer from the newest records alone, while a large journal is first read."""
-    is_repeatable: bool = False
-    """Whether a run leaves no trace. It then starts before hand edits are known, and is repeated if there were any."""
     restricted: tuple[Parameter, ...] = ()
     """The arguments that only `for_people` takes."""
 
@@ -164,7 +162,6 @@ def operation(
     scope: Scope = Scope.CHOSEN,
     *,
     has_preview: bool = False,
-    is_repeatable: bool = False,
 ) -> Callable[[Callable[..., AnswerT]], Operation[AnswerT]]:
     def declare(run: Callable[..., AnswerT]) -> Operation[AnswerT]:
         bundles: _Bundles = {}
@@ -172,8 +169,9 @@ def operation(
         offered = [parameter for parameter in parameters if parameter.in_tools]
         restricted = tuple(parameter for parameter in parameters if not parameter.in_tools)
         description = " ".join((run.__doc__ or "").split())
-        declared = Operation(name, group, effect, scope, run, description, offered, bundles)
-        return replace(declared, has_preview=has_preview, is_repeatable=is_repeatable, restricted=restricted)
+        return Operation(
+            name, group, effect, scope, run, description, offered, bundles, has_preview, restricted
+        )
 
     return declare
 

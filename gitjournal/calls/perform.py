@@ -61,7 +61,7 @@ def _perform(call: Call, operation: Operation[AnswerT], arguments: Mapping[str, 
                 call = replace(call, snapshot=preview, gives_status_notices=False)
                 call.notices.append(_STILL_READING)
                 extra_keys = cast(Answer, {"partial": True})
-            answer = _run(call, operation, operation.parse(arguments, call.notices))
+            answer = operation.run(call, **operation.parse(arguments, call.notices))
     except JournalError as error:
         if commits:
             error.add_suggestion(Message("The change itself was saved, so do not make it again."))
@@ -89,25 +89,6 @@ def _perform(call: Call, operation: Operation[AnswerT], arguments: Mapping[str, 
     if notices:
         extra_keys["notices"] = notices
     return cast(AnswerT, {"success": True, **answer, **extra_keys})
-
-
-def _run(call: Call, operation: Operation[AnswerT], values: Mapping[str, Any]) -> AnswerT:
-    """Runs an operation. A repeatable one looks for hand edits meanwhile, and runs again if there were any."""
-    if operation.is_repeatable:
-        state, earlier_notices = call.state, list(call.notices)
-        state.edit_checks = []
-        try:
-            answer = operation.run(call, **values)
-            if not state.missed_edits():
-                return answer
-        except JournalError:
-            if not state.missed_edits():
-                raise
-        finally:
-            state.edit_checks = None
-        state.views.clear()
-        call.notices[:] = earlier_notices
-    return operation.run(call, **values)
 
 
 def _push(clone: Clone, commit: str, notices: list[str]) -> sync_state.Sharing:

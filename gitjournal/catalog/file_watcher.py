@@ -3,20 +3,16 @@
 import stat
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing, suppress
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gitjournal.git.disk import stamp_of
 from gitjournal.records.paths import ENTRIES, FLAGS, MAILMAP, is_in_record_folder, is_record_path
 
-if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
-
 _RESCAN_SECONDS = 2.0
-_STEP_SECONDS = 0.0003
+_STEP_SECONDS = 0.00001
 _MAX_EVENT_DELAY_SECONDS = 5.0
 
 
@@ -79,10 +75,7 @@ class Watcher:
         self._root = root
         self._lock = threading.Lock()
         self._events: Generator[set[str]] | None = None
-        self._reader: ThreadPoolExecutor | None = None
         self._watched: dict[Path, int] = {}
-        self._touched: set[str] = set()
-        self._change_count = 0
         self._mailmap = stamp_of(root / MAILMAP)
         self._needs_scan = True
         self._needs_restart = False
@@ -90,8 +83,6 @@ class Watcher:
 
     def start(self) -> None:
         """Sets up the watches, which takes seconds in a large journal."""
-        from concurrent.futures import ThreadPoolExecutor
-
         folders = self._record_folders()
         events = _changed_paths(list(folders))
         with suppress(OSError, RuntimeError, StopIteration):
@@ -99,7 +90,6 @@ class Watcher:
             with self._lock:
                 # Edits made while the watches were being set up are found by a scan.
                 self._events, self._watched, self._needs_scan = events, folders, True
-                self._reader = self._reader or ThreadPoolExecutor(1, "gitjournal-watcher")
 
     def close(self) -> None:
         with self._lock:
@@ -108,9 +98,8 @@ class Watcher:
 
     def take(self) -> set[str] | None:
         """The paths touched since the last call, or None if only a full scan can tell."""
-        self._collect()
         with self._lock:
-            touched, self._touched = self._touched, set()
+            touched = self._read_events()
             is_overdue = self._events is None and time.monotonic() - self._scanned_at > _RESCAN_SECONDS
             if not self._needs_scan and not is_overdue:
                 return touched
@@ -121,43 +110,24 @@ class Watcher:
             self.start()
         return None
 
-    def check_in_background(self) -> Callable[[], bool] | None:
-        """Reads events on a thread, since that takes a millisecond. They are kept for `take`.
-
-        Returns a function that waits for the read and says whether anything changed, or None if `take` is due anyway.
-        """
-        with self._lock:
-            if not (self._events and self._reader) or self._touched or self._needs_scan:
-                return None
-            # Another caller may take the paths meanwhile, so only a count can tell.
-            count_before = self._change_count
-            reading = self._reader.submit(self._collect)
-        return lambda: reading.result() != count_before
-
-    def _collect(self) -> int:
-        """Turns the events into touched paths, and returns how often that has found a change."""
-        with self._lock:
-            try:
-                changed = next(self._events) if self._events else set()
-            except (OSError, RuntimeError, StopIteration):
-                changed = set()
-                self._stop()
-            if self._events and self._record_folders() != self._watched:
-                self._stop()
-            paths = {path.removeprefix(str(self._root))[1:].replace("\\", "/") for path in changed}
-            records = set(filter(is_record_path, paths))
-            # A folder's files may be moved, or made, with no event of their own.
-            if any(
-                is_in_record_folder(path) and not (self._root / path).is_file() for path in paths - records
-            ):
-                self._needs_scan = True
-            self._touched |= records
-            if (mailmap := stamp_of(self._root / MAILMAP)) != self._mailmap:
-                self._mailmap = mailmap
-                self._touched.add(MAILMAP)
-            if self._touched or self._needs_scan:
-                self._change_count += 1
-            return self._change_count
+    def _read_events(self) -> set[str]:
+        """The paths that the events name. Where they may not tell everything, this asks for a scan."""
+        try:
+            changed = next(self._events) if self._events else set()
+        except (OSError, RuntimeError, StopIteration):
+            changed = set()
+            self._stop()
+        if self._events and self._record_folders() != self._watched:
+            self._stop()
+        paths = {path.removeprefix(str(self._root))[1:].replace("\\", "/") for path in changed}
+        touched = set(filter(is_record_path, paths))
+        # A folder's files may be moved, or made, with no event of their own.
+        if any(is_in_record_folder(path) and not (self._root / path).is_file() for path in paths - touched):
+            self._needs_scan = True
+        if (mailmap := stamp_of(self._root / MAILMAP)) != self._mailmap:
+            self._mailmap = mailmap
+            touched.add(MAILMAP)
+        return touched
 
     def _stop(self) -> None:
         if self._events:

@@ -172,22 +172,6 @@ class Clone:
             else:
                 self.catalog.refresh(touched or None, progress)
 
-    def refresh_optimistically(self, progress: Progress = no_progress) -> Callable[[], bool]:
-        """Like `refresh`, but may look for hand edits while the caller works.
-
-        Returns a function that says whether there were any. If so, the caller must `refresh` and read again.
-        """
-        with self._refresh_lock:
-            missed_edits = self._watcher.check_in_background()
-        if missed_edits is None:
-            self.refresh(progress)
-            return lambda: False
-        recover_if_abandoned(self.repository)
-        self.check_not_sparse()
-        with self.triggers.updating():
-            self.catalog.refresh(None, progress)
-        return missed_edits
-
     def record_change(self) -> None:
         """Updates the indexes after this process has moved the branch."""
         with self.triggers.updating():

@@ -158,7 +158,7 @@ def _link_to_parent(parent: Entry, entry_type: str) -> Link:
     return Link(parent.id, "implements" if is_step else "response_to")
 
 
-@operation("team_get_recent", "team", has_preview=True, is_repeatable=True)
+@operation("team_get_recent", "team", has_preview=True)
 def get_recent(
     call: Call,
     limit: p.Limit = 10,
@@ -170,7 +170,7 @@ def get_recent(
     return views.filtered_page(call, filters.for_catalog(call), limit, offset, sort_by)
 
 
-@operation("team_get_entry_by_id", "team", is_repeatable=True)
+@operation("team_get_entry_by_id", "team")
 def get_entry(
     call: Call,
     entry_id: p.EntryId,

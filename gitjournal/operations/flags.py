@@ -164,7 +164,7 @@ def resolve_flag(
     }
 
 
-@operation("team_list_flags", "briefing", has_preview=True, is_repeatable=True)
+@operation("team_list_flags", "briefing", has_preview=True)
 def list_flags(
     call: Call,
     status: Annotated[str, Arg("Which flags.", choices=("open", "resolved", "all"))] = "open",

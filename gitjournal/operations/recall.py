@@ -14,7 +14,7 @@ from gitjournal.recall.sources import SOURCES
 from gitjournal.records import limits
 
 
-@operation("team_recall", "team", is_repeatable=True)
+@operation("team_recall", "team")
 def recall(
     call: Call,
     query: Annotated[
@@ -46,7 +46,7 @@ def recall_from_code(
     return best_results(call, None, paths, limit, sources=[name for name in SOURCES if name != "journal"])
 
 
-@operation("team_recall_for_files", "code", is_repeatable=True)
+@operation("team_recall_for_files", "code")
 def recall_for_files(
     call: Call,
     paths: Annotated[

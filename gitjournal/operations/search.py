@@ -50,7 +50,7 @@ AnyWords = Annotated[str, QueryArg("What you are looking for, in any words.")]
 _SORT_BY = Arg("Except by relevance, every word must match.", (RELEVANCE, "timestamp", IMPORTANCE))
 
 
-@operation("team_search", "team", is_repeatable=True)
+@operation("team_search", "team")
 def search(
     call: Call,
     query: Words = None,
@@ -109,7 +109,7 @@ def _no_match_hint(call: Call, query: str, entry_filter: Filter, keywords_only: 
     return f"No {among} shares a word with the query.{advice}"
 
 
-@operation("team_semantic_search", "team", is_repeatable=True)
+@operation("team_semantic_search", "team")
 def semantic_search(
     call: Call,
     query: AnyWords,
@@ -134,7 +134,7 @@ def semantic_search(
     return {"query": query, **page, **spelling, **_ranking_keys(call, results)}
 
 
-@operation("team_search_by_date_range", "team", is_repeatable=True)
+@operation("team_search_by_date_range", "team")
 def search_by_date_range(
     call: Call,
     filters: Annotated[ListFilters, DATE_RANGE_FILTERS],

@@ -41,8 +41,6 @@ def test_an_edit_is_seen_at_once_though_its_event_comes_late(tmp_path, monkeypat
         assert watcher.take() is None
         (tmp_path / "entries/first.yaml").write_text("content: New")
         assert watcher.take() == {"entries/first.yaml"}
-        (tmp_path / "entries/second.yaml").write_text("content: New")
-        assert watcher.check_in_background()()
 
 
 def test_a_closed_watcher_leaves_no_file(tmp_path, monkeypatch):
