@@ -31,10 +31,10 @@ def describe_edit(visit: Visit, edit: Edit) -> tuple[list[str], dict[str, list[t
     if before is None:
         return [action], {}
     if after is None or after.deleted or before.deleted:
-        return [action], {"content": _diff(before.content, after.content if after else "")}
+        return [action], {"content": diff_lines(before.content, after.content if after else "")}
     actions = _actions(visit, before, after)
     fields = {
-        name: _diff(_field_text(visit, before, name), _field_text(visit, after, name))
+        name: diff_lines(_field_text(visit, before, name), _field_text(visit, after, name))
         for name in edit.fields
         if name not in _TOLD_BY_ACTIONS and not (name == "target_user" and after.taken)
     }
@@ -45,7 +45,7 @@ def describe_edit(visit: Visit, edit: Edit) -> tuple[list[str], dict[str, list[t
     return actions, fields
 
 
-def _diff(before: str, after: str) -> list[tuple[str, str]]:
+def diff_lines(before: str, after: str) -> list[tuple[str, str]]:
     """Return each run of lines with its kind. Where lines were replaced, the words that differ are marked."""
     lines = unified(before.splitlines(), after.splitlines(), _CONTEXT_LINES)
     runs = [

@@ -20,8 +20,8 @@ from gitjournal.records.vocabulary import closest
 from gitjournal.records.yaml_files import read_yaml, write_yaml
 from gitjournal.search.passages import best_passage
 from gitjournal.search.query import Phrase
-from gitjournal.web.history import changed_lines
-from gitjournal.web.markup import mark_differences, markdown
+from gitjournal.web.history import diff_lines
+from gitjournal.web.markup import markdown
 from tests.benchmarks.figures import Figure
 
 _FILE, _NOTE = limits.MAX_FILE_BYTES - 100, limits.MAX_CONTENT_CHARACTERS
@@ -85,7 +85,7 @@ def _cases():
             _filled(cycle, _FILE),
         ),
         "the console's diff of many edits": (
-            lambda text: [mark_differences(*pair) for pair in changed_lines(text, _edited(text))],
+            lambda text: diff_lines(text, _edited(text)),
             "".join(f"{number}{' a' * 95}\n" for number in range(_NOTE // 195)),
         ),
         "finding cited lines among equal ones": (_find_cited, _filled("0, 0, 0, 0, 0, 0, 0, 0,\n", _FILE)),
