@@ -71,6 +71,7 @@ def init(
     if joined and not joined.is_present:
         # The new clone takes the place of the missing one, whose folder may be on an unmounted disk.
         spaces.remove(joined)
+        listed = spaces.listed()
         name = name or joined.name
     elif joined:
         path = path or joined.path
