@@ -78,12 +78,6 @@ def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def check_out_first(repository: Repository, commit: str) -> None:
-    """Fills a new clone with the remote's commit."""
-    git(repository.root, "update-ref", repository.tracking_ref, commit)
-    check_out(repository, commit)
-
-
 def check_out(repository: Repository, commit: str) -> None:
     """Fills a clone that nobody uses yet. That needs no crash recovery, so it can use the faster `git reset`."""
     # git stops at a file that it cannot write, and overwrites files whose names differ only in case.

@@ -106,17 +106,23 @@ _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s:]*:[^/\s]*@|(?:(?<=https://)|(?<=h
 _DISK_FULL = re.compile(r"^(?!remote:).*(No space left on device|Disk quota exceeded|Out of diskspace)", re.M)
 
 
+def _parameters(settings: Mapping[str, str]) -> str:
+    """Settings as `git -c` passes them on. They override every file, and do not reach a remote on this machine."""
+    return " ".join(
+        "=".join("'" + text.replace("'", "'\\''") + "'" for text in item) for item in settings.items()
+    )
+
+
+_PARAMETERS = {False: _parameters(_FIXED_SETTINGS), True: _parameters(_FIXED_SETTINGS | _JOURNAL_SETTINGS)}
+
+
 def _environment(folder: Path, arguments: tuple[str, ...], *, is_journal: bool) -> dict[str, str]:
     """The user's variables, without those that would change git's behaviour, plus our fixed settings."""
     inherited = {name: value for name, value in os.environ.items() if _is_inherited_variable(name, value)}
-    settings = _FIXED_SETTINGS | (_JOURNAL_SETTINGS if is_journal else {})
+    parameters = [inherited.get("GIT_CONFIG_PARAMETERS", ""), _PARAMETERS[is_journal]]
     if is_journal and _COMMANDS_WITH_HOOKS.intersection(arguments):
-        settings |= {f"{hook}.enabled": "false" for hook in _hooks_for_all_repositories(folder)}
-    # This is where `git -c` puts a setting. It overrides every file, and does not reach a remote on this machine.
-    parameters = [
-        inherited.get("GIT_CONFIG_PARAMETERS", ""),
-        *(f"{_quoted(key)}={_quoted(value)}" for key, value in settings.items()),
-    ]
+        hooks = _hooks_for_all_repositories(folder)
+        parameters += (_parameters({f"{hook}.enabled": "false"}) for hook in hooks)
     return (
         _NO_TRACES
         | inherited
@@ -137,10 +143,6 @@ def _hooks_for_all_repositories(folder: Path) -> list[str]:
         for scope, key in zip(fields[::2], fields[1::2], strict=False)
         if scope not in ("local", "worktree")
     ]
-
-
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "'\\''") + "'"
 
 
 def _is_inherited_variable(name: str, value: str) -> bool:
@@ -261,8 +263,7 @@ def _wait_while_progressing(
     process: "subprocess.Popen[bytes]", errors: IO[bytes], timeouts: Timeouts
 ) -> bytes:
     written = 0
-    started = time.monotonic()
-    last_progress = started
+    started = last_progress = time.monotonic()
     while True:
         with suppress(subprocess.TimeoutExpired):
             return process.communicate(timeout=0.1)[0]

@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from gitjournal.errors import Misconfigured
@@ -30,6 +31,7 @@ _PERSON_TRAILER = re.compile(r"[A-Za-z-]+-by: (?P<name>[^<>]*) <[\w.+-]+@[\w.-]+
 UNKNOWN = "unknown"
 _NO_EMAIL = "unknown@gitjournal.invalid"
 _IDENT = re.compile(r"(.*) <(.*)> \d+ [-+]\d+\n")
+_USER_KEYS = ("user.name", "user.email")
 _SIGNING_SECONDS = 15.0
 _MIN_GIT_FOR_SSH_SIGNING = (2, 34)
 
@@ -67,7 +69,12 @@ class Identity:
 
     name: str | None
     email: str | None
-    signs: bool
+    folder: Path
+
+    @cached_property
+    def signs(self) -> bool:
+        answer = try_git(self.folder, "config", "--type=bool", "--default=false", "commit.gpgSign")
+        return answer.text != "false\n"
 
     def committer(self) -> Signature:
         return _signature_now(self.name or UNKNOWN, self.email or _NO_EMAIL)
@@ -83,17 +90,10 @@ class Identity:
 
 def read_identity(folder: Path) -> Identity:
     """The identity that git uses in this folder. Asks git itself, since only git follows `includeIf`."""
-    listed = try_git(folder, "config", "-z", "--get-regexp", r"^(user\.(name|email)|commit\.gpgsign)$")
-    items = (item.partition("\n") for item in _decode(listed.output).split("\0"))
-    # To git, a key with no value is true, and an empty value is false.
-    config = {key: value if has_value else "true" for key, has_value, value in items}
     # Without `useConfigOnly` git makes up a name and address from the login and the host's name.
-    ident = _IDENT.fullmatch(
-        _decode(try_git(folder, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT").output)
-    )
-    name, email = ident.groups() if ident else (config.get("user.name"), config.get("user.email"))
-    signs = config.get("commit.gpgsign", "false").lower() not in ("false", "no", "off", "0", "")
-    return Identity(commit_safe(name or "") or None, commit_safe(email or "") or None, signs)
+    ident = _IDENT.fullmatch(_answer(folder, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"))
+    name, email = ident.groups() if ident else (_answer(folder, "config", key) for key in _USER_KEYS)
+    return Identity(commit_safe(name) or None, commit_safe(email) or None, folder)
 
 
 def global_config_stamp() -> tuple[int, ...]:
@@ -151,8 +151,8 @@ def _signature_now(name: str, email: str) -> Signature:
     return Signature(name, email, moment, time.localtime(moment).tm_gmtoff // 60 * 60)
 
 
-def _decode(output: bytes) -> str:
-    return output.decode("utf-8", "replace")
+def _answer(folder: Path, *arguments: str) -> str:
+    return try_git(folder, *arguments).output.decode("utf-8", "replace")
 
 
 def signers(objects: Objects, commits: Iterable[str]) -> dict[str, str | None]:

@@ -190,13 +190,12 @@ def _retry_while_in_use(attempt: Callable[[], object]) -> None:
     while True:
         try:
             attempt()
+            return
         except PermissionError:
             if sys.platform != "win32" or time.monotonic() > deadline:
                 raise
             pause = min(2 * pause, 0.1)
             time.sleep(pause)
-        else:
-            return
 
 
 def _flush_descriptor(descriptor: int) -> None:
@@ -253,10 +252,8 @@ class StateFile:
         self._shapes = _SHAPES.get(name.partition(".")[0], {})
 
     def read(self) -> dict[str, Any]:
-        if not self._path:
-            return {}
         try:
-            state = json.loads(self._path.read_bytes())
+            state = json.loads(self._path.read_bytes()) if self._path else {}
         except (OSError, ValueError, RecursionError):
             return {}
         if not isinstance(state, dict):

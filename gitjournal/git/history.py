@@ -7,7 +7,7 @@ clock makes it list commits that B has. Ranges are therefore computed here from 
 
 import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from pathlib import Path
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitjournal.errors import Damaged
@@ -15,13 +15,13 @@ from gitjournal.git.command import git, try_git
 from gitjournal.git.objects import Change, TreeFile, path_bytes
 from gitjournal.git.repository import Repository
 
-_Graph = dict[str, list[str]]
+_Graph = dict[str, Sequence[str]]
 """The parents of each commit."""
 
 # The latest commits are nearly always enough. -1 reads them all.
 _READ_LIMITS = (100, 2000, -1)
 # For up to this many commits and files, reading them ourselves is quicker than starting git.
-_MAX_LINEAR_COMMITS = 20
+_MAX_COMMITS_WITHOUT_GIT = 40
 _MAX_FILES_WITHOUT_GIT = 50
 
 
@@ -43,8 +43,8 @@ class Touch(NamedTuple):
 
 
 def is_ancestor(repository: Repository, old: str, new: str) -> bool:
-    if _short_linear_range(repository, old, new) is not None:
-        return True
+    if (graph := short_range(repository, new, [old])) is not None:
+        return old in _reachable(graph, [new])
     return try_git(repository.root, "merge-base", "--is-ancestor", old, new).status == 0
 
 
@@ -56,22 +56,24 @@ def is_continued_by(repository: Repository, old: str, new: str) -> bool:
     return len(parents) == 2 and all(is_ancestor(repository, parent, new) for parent in parents)
 
 
-def merge_bases(repository: Repository, commit: str, others: Iterable[str]) -> list[str]:
+def merge_bases(repository: Repository, commit: str, others: Collection[str]) -> list[str]:
     """The best common ancestors of `commit` and a merge of `others`."""
+    if others and (graph := short_range(repository, commit, others)) is not None:
+        shared = _reachable(graph, [commit]) - graph.keys()
+        if len(shared) < 2:
+            return list(shared)
     return sorted(try_git(repository.root, "merge-base", "--all", commit, *others).text.split())
 
 
 def commits_between(repository: Repository, old: str | None, new: str) -> list[str]:
     """The commits in the history of `new` and not of `old`, parents first and without merges."""
-    if (linear_range := _short_linear_range(repository, old, new)) is not None:
-        return linear_range[::-1]
-    graph = _commit_range(repository.root, new, [old] if old else [])
+    graph = _commit_range(repository, new, [old] if old else [])
     return [commit for commit, parents in graph.items() if len(parents) < 2]
 
 
 def all_commits(repository: Repository, new: str, exclude_history_of: Iterable[str | None]) -> list[str]:
     """The commits in the history of `new` and of none of `exclude_history_of`, parents first, with merges."""
-    return list(_commit_range(repository.root, new, [commit for commit in exclude_history_of if commit]))
+    return list(_commit_range(repository, new, [commit for commit in exclude_history_of if commit]))
 
 
 def paths_at(repository: Repository, commit: str) -> list[str]:
@@ -120,16 +122,16 @@ def touches(repository: Repository, old: str | None, new: str, changed_files: in
     A merge makes none, and neither does the boundary of a shallow clone, which seems to add every file.
     `changed_files`, if the caller knows about how many there are, only selects the quicker way.
     """
-    if changed_files <= _MAX_FILES_WITHOUT_GIT and (
-        linear_range := _short_linear_range(repository, old, new)
-    ):
-        for name in reversed(linear_range):
-            data = repository.objects.commit(name)
-            who, committer = data.author, (data.committer.name, data.committer.email)
-            for path, change in changes_of(repository, name).items():
-                yield Touch(path, name, change, who.time, who.name, who.email, committer)
+    short = short_range(repository, new, [old] if old else [])
+    if short is None or changed_files > _MAX_FILES_WITHOUT_GIT:
+        yield from touches_of(repository, commits_between(repository, old, new))
         return
-    yield from touches_of(repository, commits_between(repository, old, new))
+    shallow = repository.shallow_commits()
+    for name in (commit for commit in short if len(short[commit]) < 2 and commit not in shallow):
+        data = repository.objects.commit(name)
+        who, committer = data.author, (data.committer.name, data.committer.email)
+        for path, change in changes_of(repository, name).items():
+            yield Touch(path, name, change, who.time, who.name, who.email, committer)
 
 
 def touches_of(repository: Repository, commits: Iterable[str], within: Iterable[str] = ()) -> Iterator[Touch]:
@@ -293,34 +295,47 @@ def read_blobs(repository: Repository, names: Collection[str]) -> dict[str, byte
     return contents
 
 
-def _commit_range(folder: Path, new: str, exclude_history_of: Collection[str]) -> _Graph:
+def _commit_range(repository: Repository, new: str, old: Collection[str]) -> _Graph:
     """The commits that `all_commits` lists, each with its parents. The arguments must be full hashes."""
-    for limit in _READ_LIMITS if exclude_history_of else (-1,):
-        listed = git(folder, "rev-list", "--parents", f"--max-count={limit}", new, *exclude_history_of, "--")
-        graph = {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
-        excluded = _reachable(graph, exclude_history_of)
-        in_range = parents_first(new, graph.get, excluded)
-        unread = (excluded | set(in_range)) - graph.keys()
-        if not in_range or not unread or (unread <= excluded and _all_descend(graph, in_range, unread)):
+    if (short := short_range(repository, new, old)) is not None:
+        return short
+    for limit in _READ_LIMITS if old else (-1,):
+        listed = git(repository.root, "rev-list", "--parents", f"--max-count={limit}", new, *old, "--")
+        graph: _Graph = {commit: parents for commit, *parents in map(str.split, listed.splitlines())}
+        in_range, to_read = _range_in(graph, new, old)
+        if not to_read:
             break
-    return {commit: graph[commit] for commit in in_range}
+    return in_range
 
 
-def _all_descend(graph: _Graph, commits: list[str], unread: set[str]) -> bool:
-    """Whether each commit descends from every unread one, and so cannot be hidden in the history behind them."""
-    commit_set = set(commits)
-    oldest = (commit for commit in commits if commit_set.isdisjoint(graph[commit]))
-    return all(unread <= _reachable(graph, [commit]) for commit in oldest)
+def short_range(repository: Repository, new: str, old: Collection[str]) -> _Graph | None:
+    """The commits of `all_commits` with their parents, without starting git. None if there are many to read."""
+    graph: _Graph = {}
+    shallow = repository.shallow_commits()
+    # git deals with a malformed commit, and with an `old` that is a ref's name or was purged.
+    with suppress(Damaged):
+        while len(graph) <= _MAX_COMMITS_WITHOUT_GIT:
+            in_range, to_read = _range_in(graph, new, old)
+            if not to_read:
+                return in_range
+            for commit in to_read:
+                graph[commit] = () if commit in shallow else repository.objects.commit(commit).parents
+    return None
+
+
+def _range_in(graph: _Graph, new: str, old: Collection[str]) -> tuple[_Graph, set[str]]:
+    """The range as far as a part of history shows it, and the commits to read next if it may be wrong."""
+    excluded = _reachable(graph, old)
+    in_range = {commit: graph.get(commit, ()) for commit in parents_first(new, graph.get, excluded)}
+    unread = excluded.union(in_range) - graph.keys()
+    # A commit that descends from every unread one cannot be hidden in the history behind them.
+    oldest = (commit for commit, parents in in_range.items() if in_range.keys().isdisjoint(parents))
+    is_exact = not unread or all(unread <= excluded & _reachable(graph, [commit]) for commit in oldest)
+    return in_range, set() if is_exact else unread
 
 
 def _reachable(graph: _Graph, heads: Iterable[str]) -> set[str]:
-    reached: set[str] = set()
-    stack = list(heads)
-    while stack:
-        if (commit := stack.pop()) not in reached:
-            reached.add(commit)
-            stack += graph.get(commit, ())
-    return reached
+    return {commit for head in heads for commit in parents_first(head, graph.get, ())}
 
 
 def parents_first(
@@ -338,16 +353,3 @@ def parents_first(
             seen.add(commit)
             stack += [(commit, True), *((parent, False) for parent in reversed(parents_of(commit) or ()))]
     return ordered
-
-
-def _short_linear_range(repository: Repository, old: str | None, new: str) -> list[str] | None:
-    """The commits after `old`, newest first, if they are few and none is a merge."""
-    commits: list[str] = []
-    shallow = repository.shallow_commits()
-    while new != old:
-        parents = repository.objects.commit(new).parents
-        if len(commits) == _MAX_LINEAR_COMMITS or len(parents) != 1 or new in shallow:
-            return None
-        commits.append(new)
-        new = parents[0]
-    return commits

@@ -68,11 +68,9 @@ def _write_hook(hook: Path, script: bytes) -> None:
     hook.chmod(0o755)
 
 
-def are_installed(repository: Repository) -> bool:
-    return _has_our_hooks(hooks_folder(repository.root))
-
-
-def _has_our_hooks(folder: Path) -> bool:
+def are_installed(repository: Repository, folder: Path | None = None) -> bool:
+    """Whether git runs our hooks. Giving the `hooks_folder` saves asking git for it."""
+    folder = folder or hooks_folder(repository.root)
     return all((folder / name).exists() and not is_foreign(folder / name) for name in _OUR_HOOKS)
 
 
@@ -82,7 +80,7 @@ def install(repository: Repository) -> None:
     It never changes a hook that is there, nor a folder of hooks that other repositories share.
     """
     folder = hooks_folder(repository.root)
-    if _has_our_hooks(folder):
+    if are_installed(repository, folder):
         return
     if folder == repository.git_dir / "hooks" and not any(is_foreign(folder / name) for name in _OUR_HOOKS):
         for name in _OUR_HOOKS:

@@ -260,9 +260,9 @@ class Objects:
         return CommitData(
             commit.tree.decode(),
             tuple(parent.decode() for parent in commit.parents),
-            _signature(commit.author, commit.author_time, commit.author_timezone),
-            _signature(commit.committer, commit.commit_time, commit.commit_timezone),
-            commit.message.decode("utf-8", "replace"),
+            _signature(_decode(commit.author, commit), commit.author_time, commit.author_timezone),
+            _signature(_decode(commit.committer, commit), commit.commit_time, commit.commit_timezone),
+            _decode(commit.message, commit),
         )
 
     def _diff(self, old_tree: str | None, new_tree: str | None) -> Iterator[tuple[bytes, Change]]:
@@ -349,6 +349,14 @@ def _subtree(entry: tuple[int, bytes] | None) -> str | None:
     return entry[1].decode() if entry and stat.S_ISDIR(entry[0]) else None
 
 
-def _signature(person: bytes, time: int, offset: int) -> Signature:
-    name, _, email = person.decode("utf-8", "replace").partition("<")
-    return Signature(name.strip(), email.rstrip(">"), time, offset)
+def _decode(text: bytes, commit: Commit) -> str:
+    """A commit's text as git shows it: in the encoding that the commit names, or else as UTF-8."""
+    with suppress(LookupError, ValueError):
+        # Encoded once more, since some codecs make surrogates.
+        return text.decode((commit.encoding or b"utf-8").decode()).encode().decode()
+    return text.decode("utf-8", "replace")
+
+
+def _signature(person: str, time: int | None, offset: int | None) -> Signature:
+    name, _, email = person.partition("<")
+    return Signature(name.strip(), email.rstrip(">"), time or 0, offset or 0)

@@ -61,6 +61,9 @@ def purges_in(repository: Repository, heads: Iterable[str | None], known: str | 
     """The purges in the history of these commits, leaving out the history of `known`."""
     if not (starts := list(filter(None, heads))):
         return Purges()
+    short = history.short_range(repository, starts[0], [known]) if known and len(starts) == 1 else None
+    if short is not None:
+        return purges_of(repository, short)
     search = ("--fixed-strings", f"--grep={trailers.PURGES}: ")
     excluded = [f"^{known}"] if known else []
     commits = git(repository.root, "rev-list", *search, *starts, *excluded, "--").split()

@@ -52,7 +52,9 @@ class SignIn:
 
         In the environment, the token is in no file, address or command line.
         """
-        if not self.token or not self._matches_server(folder, url):
+        # An `insteadOf` setting may send git elsewhere. Asking where does not use the network.
+        target = self.token and try_git(folder, "ls-remote", "--get-url", "--", url).text.strip()
+        if not target or not _normalize_url(target).startswith(_normalize_url(self.server)):
             return {}
         login = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
         variables = {}
@@ -63,11 +65,6 @@ class SignIn:
             variables[f"GIT_CONFIG_KEY_{number}"] = f"http.{self.server.rstrip('/')}/.extraHeader"
             variables[f"GIT_CONFIG_VALUE_{number}"] = value
         return variables
-
-    def _matches_server(self, folder: Path, url: str) -> bool:
-        # An `insteadOf` setting may send git elsewhere. Asking where does not use the network.
-        effective_url = try_git(folder, "ls-remote", "--get-url", "--", url).text.strip()
-        return _normalize_url(effective_url).startswith(_normalize_url(self.server))
 
 
 def _normalize_url(url: str) -> str:
@@ -152,11 +149,10 @@ class Remote:
         local_commits = [repository.resolve(ref) for ref in (repository.tracking_ref, "HEAD", REVIEWED_REF)]
         # A folder is polled every two seconds, and starting git would be most of an idle server's work.
         heads = heads_on_disk(Path(self.url), patterns)
-        if heads and all(commit in local_commits for commit in heads.values()):
-            return heads
-        for _ in range(3):
-            listed = self._run("ls-remote", REMOTE, *(_HEADS + pattern for pattern in patterns)).text
-            heads = {name: commit for commit, name in _LISTED_HEAD.findall(listed)}
+        for attempt in range(3):
+            if attempt or not heads:
+                listed = self._run("ls-remote", REMOTE, *(_HEADS + pattern for pattern in patterns)).text
+                heads = {name: commit for commit, name in _LISTED_HEAD.findall(listed)}
             refs_to_fetch = [_HEADS + name for name, commit in heads.items() if commit not in local_commits]
             if refs_to_fetch:
                 options = (*_FETCH_OPTIONS, "--no-recurse-submodules", "--refmap=")

@@ -80,7 +80,9 @@ def create_clone(settings: Settings, path: Path, source: Source, title: str, per
     with cloning.new_clone(path, source.branch, source.url) as repository:
         if source.exists and (head := remote.Remote(repository, Timeouts()).fetch()):
             check_is_journal(repository, head)
-            cloning.check_out_first(repository, head)
+            with transaction(repository) as current:
+                current.set_ref(repository.tracking_ref, head)
+            cloning.check_out(repository, head)
             if epoch := stated_epoch(repository, head):
                 # A new clone has nothing left over from earlier purges.
                 Ledger(cleaned_epoch=epoch).write(repository)

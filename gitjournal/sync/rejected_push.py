@@ -155,11 +155,10 @@ def hold_back_deletions(clone: Clone, notices: list[str]) -> None:
 def _unapproved_deletions(repository: Repository, theirs: str, ours: str) -> dict[str, TreeFile]:
     """The files that unpushed commits lose, whether the remote has them or an earlier one of those added them."""
     objects = repository.objects
-    is_ahead = history.is_ancestor(repository, theirs, ours)
+    bases = history.merge_bases(repository, ours, [theirs])
+    epochs = (policy_at(repository, tip).epoch for tip in (ours, theirs))
     # Across a purge, shared commits look unpushed. The round checks again once it has caught up.
-    if not is_ahead and policy_at(repository, ours).epoch != policy_at(repository, theirs).epoch:
-        return {}
-    if not (bases := [theirs] if is_ahead else history.merge_bases(repository, ours, [theirs])):
+    if not bases or (bases != [theirs] and len(set(epochs)) > 1):
         return {}
     changes = objects.changes(bases[0], ours)
     last_commits = {touch.path: touch.commit for touch in history.touches(repository, theirs, ours)}

@@ -245,16 +245,16 @@ class _Round:
             current.set_ref(repository.tracking_ref, theirs)
             if (ours := self._head()) == theirs:
                 return
-            is_ahead = history.is_ancestor(repository, theirs, ours)
-            if not is_ahead and history.is_ancestor(repository, ours, theirs):
+            bases = history.merge_bases(repository, ours, [theirs])
+            if bases == [ours]:
                 current.move_branch(ours, theirs, clone.identity.committer(), "sync")
             elif follow_purge(clone, current, ours, theirs, self._notices):
                 clone.record_change()
                 return
-            elif is_ahead:
+            elif bases == [theirs]:
                 return
             else:
-                merge = self._merge(current, ours, theirs)
+                merge = self._merge(current, ours, theirs, bases)
                 # If the merge commit is ever lost, a repair reads its second parent from the reflog.
                 current.move_branch(ours, merge, clone.identity.committer(), f"merge {theirs}")
         pulled = history.commits_between(repository, ours, theirs)
@@ -276,10 +276,10 @@ class _Round:
                 current.set_ref(REVIEWED_REF, reviewed)
         apply_merged_proposals(self._clone, reviewed, self._notices)
 
-    def _merge(self, current: Transaction, ours: str, theirs: str) -> str:
+    def _merge(self, current: Transaction, ours: str, theirs: str, bases: list[str]) -> str:
         clone, repository = self._clone, self._repository
         repository.check_writable()
-        if not history.merge_bases(repository, ours, [theirs]):
+        if not bases:
             check_is_journal(repository, theirs)
         # A broken manifest must not stop sync, which is how its repair arrives.
         check_format(try_parse_manifest(repository.objects.read_file(theirs, MANIFEST)) or Manifest())

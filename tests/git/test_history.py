@@ -21,8 +21,9 @@ def make_commits(folder, commits):
     return git(folder, "for-each-ref", "--format=%(objectname)").split()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_answers_about_history_are_exact_whatever_the_dates(tmp_path, monkeypatch, seed):
+@pytest.mark.parametrize(("seed", "without_git"), [(0, -1), (1, -1), (2, 10), (0, 40), (1, 99), (2, 99)])
+def test_answers_about_history_are_exact_whatever_the_dates(tmp_path, monkeypatch, seed, without_git):
+    monkeypatch.setattr(history, "_MAX_COMMITS_WITHOUT_GIT", without_git)
     monkeypatch.setattr(history, "_READ_LIMITS", (8, 30, -1))
     chance, commits, reach = random.Random(seed), [], []
     for number in range(90):
@@ -58,7 +59,32 @@ def test_answers_about_history_are_exact_whatever_the_dates(tmp_path, monkeypatc
             assert numbers(history.commits_changing(repository, f"f{commit}", names[89])) == [commit]
 
 
-def test_shared_commits_behind_old_dates_are_not_listed_as_new(tmp_path):
+@pytest.fixture(params=[-1, 40], ids=["by git", "without git"])
+def each_reader(request, monkeypatch):
+    monkeypatch.setattr(history, "_MAX_COMMITS_WITHOUT_GIT", request.param)
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "time"),
+    [
+        (b"author Andr\xe9 <a@b> 7 +0000\ncommitter A <a@b> 7 +0000\nencoding ISO-8859-1", "André", 7),
+        (b"author Andr\xc3\xa9 <a@b> 7 +0000\ncommitter A <a@b> 7 +0000\nencoding unheard-of", "André", 7),
+        (b"author Ann <a@b>\ncommitter Ann <a@b>", "Ann", 0),
+        (b"author Ann <a@b> 7 0000\ncommitter Ann <a@b> 7 0000", "Ann", 0),
+    ],
+)
+def test_an_unusual_commit_names_its_author(tmp_path, each_reader, header, name, time):
+    (first,) = make_commits(tmp_path, [([], 10**9, "A note")])
+    tree = git(tmp_path, "rev-parse", f"{first}^{{tree}}")
+    (tmp_path / "commit").write_bytes(b"tree %s\n%s\n\nA note\n" % (tree.encode(), header))
+    commit = git(tmp_path, "hash-object", "-w", "--literally", "-t", "commit", "commit")
+    with closing(Repository(tmp_path)) as repository:
+        assert [(touch.name, touch.time) for touch in history.touches(repository, None, commit)] == [
+            (name, time)
+        ]
+
+
+def test_shared_commits_behind_old_dates_are_not_listed_as_new(tmp_path, each_reader):
     shared = [([number - 1] if number else [], 10**9 + number, "Shared") for number in range(3)]
     late = [([number], 1000 + number, "From a slow clock") for number in range(2, 12)]
     names = make_commits(tmp_path, [*shared, *late, ([2], 10**9 + 9, "Ours")])
