@@ -15,12 +15,15 @@ from gitjournal import Journal, JournalError
 from gitjournal.calls.call import Call
 from gitjournal.calls.context import CallContext
 from gitjournal.calls.perform import perform
+from gitjournal.cli.background import PUSH_LOCK
 from gitjournal.git.damage import CONFIG_COPY
+from gitjournal.git.locks import exclusively
 from gitjournal.journal.settings import Settings
 from gitjournal.journal.spaces import Spaces
 from gitjournal.registry.tools import OPERATIONS
 from gitjournal.sync import sync_state
 from tests.odd_git import PLAIN_REMOTE, plain_environment
+from tests.warm_python import run_python
 
 MAIN = "refs/heads/main"
 GITJOURNAL = [sys.executable, "-m", "gitjournal"]
@@ -57,9 +60,7 @@ def run(*arguments, env=None, stdin=b"", cwd=None, status=0):
     variables = (
         os.environ | {"GITJOURNAL_MODEL": "off"} | {name: str(value) for name, value in (env or {}).items()}
     )
-    done = subprocess.run(
-        [*GITJOURNAL, *map(str, arguments)], capture_output=True, input=stdin, env=variables, cwd=cwd
-    )
+    done = run_python([*GITJOURNAL, *map(str, arguments)], input=stdin, env=variables, cwd=cwd)
     done.stdout, done.stderr = (text.decode().replace("\r\n", "\n") for text in (done.stdout, done.stderr))
     assert "Traceback" not in done.stderr
     assert "Internal error" not in done.stderr
@@ -154,6 +155,10 @@ class Developer:
         self.journal.close()
         with suppress(OSError):
             (self.path / ".git/gitjournal-state" / sync_state.DUE_FILE).unlink()
+
+    def without_background_push(self):
+        """A block in which a failed push starts no process to retry it."""
+        return exclusively(self.path / ".git/gitjournal-state" / PUSH_LOCK, 0, "pushing")
 
     def git(self, *arguments, **options):
         return git(self.path, *arguments, **options)
@@ -251,8 +256,6 @@ class Team(ExitStack):
         for config in (self.folder / clone / ".git" / file for file in ("config", CONFIG_COPY)):
             assert old_url in config.read_bytes()
             config.write_bytes(config.read_bytes().replace(old_url, new_url))
-        # A copied file is not the one that git's index describes.
-        git(self.folder / clone, "update-index", "--refresh")
         spaces = Spaces(self.folder / home)
         (space,) = spaces.all()
         spaces.add(replace(space, path=self.folder / clone, remote=str(self.remote)))
@@ -272,8 +275,13 @@ class Team(ExitStack):
 
 def copy_tree(source, target):
     """Copies a folder without git's sample hooks."""
-    ignore = shutil.ignore_patterns("*.sample")
-    shutil.copytree(source, target, ignore=ignore, copy_function=shutil.copy, dirs_exist_ok=True)
+    os.makedirs(target, exist_ok=True)  # noqa: PTH103
+    with os.scandir(source) as children:
+        for child in children:
+            if child.is_dir():
+                copy_tree(child.path, f"{target}/{child.name}")
+            elif not child.name.endswith(".sample"):
+                shutil.copy(child.path, f"{target}/{child.name}")
 
 
 def sync_all(*developers):

@@ -3,9 +3,11 @@
 import gc
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +26,7 @@ def pytest_xdist_auto_num_workers():
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000)
     if sys.platform != "linux":
         return
     stack = ExitStack()
@@ -34,6 +37,7 @@ def pytest_configure(config):
         # Every write is flushed, which takes a disk milliseconds. Give --basetemp to keep the folders.
         if can_run_programs(MEMORY) and shutil.disk_usage(MEMORY).free > 2**30:
             folder = stack.enter_context(tempfile.TemporaryDirectory(dir=MEMORY, ignore_cleanup_errors=True))
+            stack.callback(remove_in_parallel, Path(folder))
             patch.setenv("TMPDIR", folder)
             patch.setattr(tempfile, "tempdir", folder)
         if not config.getoption("cold"):
@@ -47,7 +51,13 @@ def pytest_configure(config):
 def pytest_collection_finish():
     """Spares the garbage collector from searching every imported module again and again."""
     gc.freeze()
-    gc.set_threshold(10_000)
+
+
+def remove_in_parallel(folder):
+    """Removes the workers' folders, which hold hundreds of thousands of files."""
+    with ExitStack() as removals:
+        for of_worker in folder.glob("pytest-of-*/pytest-0/popen-gw*"):
+            removals.enter_context(subprocess.Popen(["rm", "-rf", of_worker], stderr=subprocess.DEVNULL))
 
 
 def can_run_programs(folder):

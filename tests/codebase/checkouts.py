@@ -1,8 +1,12 @@
 """A code checkout to cite, and to change afterwards."""
 
+import tempfile
+from functools import cache
+from pathlib import Path
+
 import pytest
 
-from tests.harness import git, session_calls
+from tests.harness import copy_tree, git, session_calls
 
 PAY = """\
 import tax
@@ -50,11 +54,20 @@ class Code:
         ]
 
 
+@cache
+def first_checkout(base):
+    """The checkout that each test starts with a copy of."""
+    code = Code(Path(tempfile.mkdtemp(prefix="shop", dir=base)), None)
+    code.git("init", "--quiet", "--initial-branch=main")
+    code.commit({"src/pay.py": PAY, "docs/a.md": "About paying\n"})
+    return code.root
+
+
 @pytest.fixture
-def code(tmp_path, alice):
+def code(tmp_path, tmp_path_factory, alice):
     root = tmp_path.resolve() / "shop"
-    git(tmp_path, "init", "--quiet", "--initial-branch=main", root)
+    copy_tree(first_checkout(tmp_path_factory.getbasetemp()), root)
+    # A copied file is not the one that git's index describes.
+    git(root, "update-index", "--refresh")
     with session_calls(home=alice.home, team=alice.path, folder=root) as call:
-        code = Code(root, call)
-        code.commit({"src/pay.py": PAY, "docs/a.md": "About paying\n"})
-        yield code
+        yield Code(root, call)

@@ -69,7 +69,8 @@ def test_any_other_loss_is_reported_until_a_person_names_the_branch(team, alice,
     make_code_the_default(team)
     git(team.remote, "branch", *(["-D", "main"] if name == "main" else ["--move", "main", name]))
     before = branches(team)
-    answer = alice.json("add", "Waits", env={"GITJOURNAL_SYNC": "auto"})
+    with alice.without_background_push():
+        answer = alice.json("add", "Waits", env={"GITJOURNAL_SYNC": "auto"})
     assert (answer["shared"], "sync --branch NAME" in answer["notices"][0]) == (False, True)
     assert alice.run("doctor", status=1).stdout.count("renamed or deleted") == 2
     assert "holds this journal" in alice.run("sync", "--branch", "code", status=1).stderr

@@ -1,6 +1,7 @@
 """Imports the package once, then forks a process for each launcher that connects."""
 
 import atexit
+import ctypes
 import gc
 import importlib
 import marshal
@@ -13,7 +14,9 @@ import socket
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 
+MADV_COLLAPSE = 25
 IMPORTED_ON_FIRST_USE = (
     "anyio._backends._asyncio",
     "numpy.ma",
@@ -37,15 +40,31 @@ def import_everything():
         fill_caches()
     # The collector would otherwise touch, and so copy, every page in each forked process.
     gc.freeze()
+    gc.set_threshold(50_000)
+    use_huge_pages()
+
+
+def use_huge_pages():
+    """Makes the page tables, which each fork copies, far smaller. A kernel before 6.1 declines."""
+    madvise = ctypes.CDLL(None).madvise
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        addresses, access, _, _, inode, *_ = line.split()
+        if (access, inode) == ("rw-p", "0"):
+            start, end = (int(address, 16) for address in addresses.split("-"))
+            madvise(ctypes.c_void_p(start), ctypes.c_size_t(end - start), MADV_COLLAPSE)
 
 
 def fill_caches():
     """Compiles the templates and patterns, and reads the word lists, which each process would do on first use."""
-    from gitjournal.search.query import plain_words
-    from gitjournal.search.topic import topic_text
+    from gitjournal import Journal
     from gitjournal.web.rendering import TEMPLATES
 
-    list(plain_words(topic_text("warm caches")))
+    # Python also rewrites a function once it has run a few times, which in a forked process copies its pages.
+    for number in range(4):
+        with Journal(Path.home() / "journal", model="off", home=Path.home() / "gitjournal") as journal:
+            journal.add(f"Warm caches save time, take {number}")
+            journal.call("team_get_recent")
+            journal.call("team_recall", query="why are warm caches quicker")
     for name in TEMPLATES.list_templates():
         TEMPLATES.get_template(name)
 
