@@ -127,3 +127,12 @@ def test_a_server_in_a_linked_file_stays_for_the_other_client(project):
     invoke("install", "cursor")
     invoke("uninstall", "cursor")
     assert "gitjournal" in load(".mcp.json")["mcpServers"]
+
+
+@pytest.mark.parametrize("inside", ["", " ", "\n  ", "\n\n  ", "\n    // None yet\n  "])
+def test_an_empty_container_is_filled_cleanly_and_restored(inside):
+    file = write(".vscode/mcp.json", before := f'{{\n  "servers": {{{inside}}}\n}}\n')
+    invoke("install", "vscode")
+    assert file.read_text().endswith("\n    }\n  }\n}\n")
+    invoke("uninstall", "vscode")
+    assert file.read_text() == before

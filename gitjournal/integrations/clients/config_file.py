@@ -30,6 +30,8 @@ class FileLog:
     """An install that has no log here, such as a teammate's, had already set the file up."""
     padding: str = ""
     """What was appended to a blank file to make it JSON."""
+    spacing: dict[str, str] = field(default_factory=dict)
+    """The white space in containers that were empty, as `JsonText` records it."""
     users_keys: list[list[str | int]] = field(default_factory=list)
     """The paths of keys that stay, even when empty. The empty path is the file itself."""
     users_hooks: list[str] = field(default_factory=list)
@@ -114,9 +116,10 @@ class ConfigFile(TextFile):
         self.log = log
         with self._editing():
             super().__init__(path)
-            is_toml = path.suffix == ".toml"
             self._document = (
-                TomlText(self.text) if is_toml else JsonText(self.text, takes_comments=takes_comments)
+                TomlText(self.text)
+                if path.suffix == ".toml"
+                else JsonText(self.text, takes_comments=takes_comments, spacing=log.spacing)
             )
             self._padding = self._document.text.removeprefix(self.text)
         self._initial_text = self.text
@@ -128,7 +131,7 @@ class ConfigFile(TextFile):
 
     def start_log(self, *, is_inherited: bool) -> FileLog:
         """Starts a new log. Unless the file is inherited, its first two levels of keys are the user's."""
-        self.log = FileLog(is_inherited, self._padding if self.existed else "")
+        self.log = FileLog(is_inherited, self._padding if self.existed else "", self.log.spacing)
         if self.existed and not is_inherited:
             self.log.users_keys.append([])
             for key, value in (self.get((), dict) or {}).items():

@@ -35,10 +35,15 @@ class _Item(NamedTuple):
 
 
 class JsonText:
-    """JSON as `text` and as parsed `data`, kept in step. Raises `ValueError` for text that does not parse."""
+    """JSON as `text` and as parsed `data`, kept in step. Raises `ValueError` for text that does not parse.
 
-    def __init__(self, text: str, *, takes_comments: bool) -> None:
+    Filling an empty container records the white space before its closing bracket in `spacing`, and emptying it
+    puts that back.
+    """
+
+    def __init__(self, text: str, *, takes_comments: bool, spacing: dict[str, str] | None = None) -> None:
         self._takes_comments = takes_comments
+        self._spacing = {} if spacing is None else spacing
         if not _blank_out(_COMMENT, text).strip():
             text += "{}\n" if text[-1:] in ("", "\n") else "\n{}\n"
         self._set_text(text)
@@ -53,20 +58,20 @@ class JsonText:
         label = f"{json.dumps(keys[-1])}: " if isinstance(keys[-1], str) else ""
         # After any comment on the last item.
         end = len(self.text[: parent.end - 1].rstrip())
+        step, outer = self._indent_step(), self._indent_at(parent.value_start)
         if items and "\n" not in self.text[items[-1].end : parent.end]:
             new = f" {label}{json.dumps(value, ensure_ascii=False)}"
         else:
-            step, outer = self._indent_step(), self._indent_at(parent.value_start)
             margin = self._indent_at(items[-1].start) if items else outer + step
             lines = json.dumps(value, ensure_ascii=False, indent=step)
             new = f"\n{label}{lines}".replace("\n", f"\n{margin}")
-            if not items:
-                # `remove` takes out exactly this, which leaves the spacing that the empty container had.
-                new += f"\n{outer}"
-        if items and self._comma_after(items[-1]) is None:
+        if not items:
+            self._spacing[json.dumps(keys[:-1])] = self.text[end : parent.end - 1]
+            self._splice((end, parent.end - 1, f"{new}\n{outer}"))
+        elif self._comma_after(items[-1]) is None:
             self._splice((items[-1].end, items[-1].end, ","), (end, end, new))
         else:
-            self._splice((end, end, f"{new}," if items else new))
+            self._splice((end, end, f"{new},"))
 
     def remove(self, keys: Keys) -> None:
         parent, item = self._find(keys[:-1]), self._find(keys)
@@ -82,9 +87,10 @@ class JsonText:
             comma = self._comma_after(items[-2])
         self._splice(*sorted(cuts if comma is None else [*cuts, (comma, comma + 1, "")]))
         parent = self._find(keys[:-1])
-        start, closing = parent.value_start + 1, f"\n{self._indent_at(parent.value_start)}"
-        if not self.text[start : parent.end - 1].strip() and self.text.startswith(closing, start):
-            self._splice((start, start + len(closing), ""))
+        end, spacing = len(self.text[: parent.end - 1].rstrip()), self._spacing.get(json.dumps(keys[:-1]), "")
+        # A comment that is left needs its line break.
+        if len(items) == 1 and (end == parent.value_start + 1 or "\n" in spacing):
+            self._splice((end, parent.end - 1, spacing))
 
     def _set_text(self, text: str) -> None:
         self.text = text
