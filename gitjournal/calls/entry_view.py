@@ -209,12 +209,11 @@ class EntryPage(Page, SearchKeys):
 def core_view(call: Call, entry: Entry) -> EntryView:
     """The least that any answer says of an entry. The briefing has room for no more."""
     record = entry.record
-    repository = other_repository(call.citations.project, record)
     optional = EntryDetails(
         status=record.todo_status,
         due=record.due,
         overdue=record.is_overdue,
-        repository=repository and excerpt(repository, 200),
+        repository=_other_repository(call, record),
     )
     return {
         "id": entry.id,
@@ -291,15 +290,30 @@ def listed_view(call: Call, entry: Entry, query: str, max_bytes: int) -> EntryVi
 
 
 def flag_view(call: Call, entry: Entry, max_bytes: int) -> FlagView:
-    """A flag as lists of flags hold it, where the text and the time have other keys."""
-    message = cut(entry.record.content, "", max_bytes)
-    view = {"id": entry.id, "message": message, "createdAt": entry.timestamp, **entry_view(call, entry, 0)}
-    del view["content"], view["timestamp"], view["entry_type"]
-    if not view["tags"]:
-        del view["tags"]
-    if message != entry.record.content:
-        view["truncated"] = True
-    return cast(FlagView, view | {"target_user": entry.record.target_user})
+    """A flag as lists and the briefing hold it. `whole_view` has its other fields."""
+    record = entry.record
+    message = cut(record.content, "", max_bytes)
+    optional = EntryDetails(
+        link=record.link,
+        repository=_other_repository(call, record),
+        tags=list(record.tags),
+        issue_number=record.issue_number,
+        project_number=record.project_number,
+        pr_number=record.pr_number,
+        prUrl=record.pr_url or _github_url(call, "pull", record.pr_number),
+        citations=citation_views(call, entry),
+        truncated=message != record.content,
+    )
+    return {
+        "id": entry.id,
+        "message": message,
+        "author": entry.author,
+        "createdAt": entry.timestamp,
+        "target_user": record.target_user,
+        **_flag_state(record),
+        **only_set(optional),
+        **status_keys(call, entry),
+    }
 
 
 def linked_entry_id(flag: Record) -> int | None:
@@ -342,6 +356,10 @@ def filtered_page(
 def _shown_content(call: Call, entry: Entry, text: str) -> str:
     flag_type = entry.record.flag_type
     return with_flag_prefix(flag_type, text) if flag_type and not call.for_display else text
+
+
+def _other_repository(call: Call, record: Record) -> str:
+    return excerpt(other_repository(call.citations.project, record) or "", 200)
 
 
 def _flag_state(record: Record) -> EntryDetails:

@@ -239,11 +239,13 @@ def _about_changed_files(call: Call, listed: Filter) -> list[EntryView]:
         return []
     changed = [Citation(path=path) for path in call.citations.changed_on_branch]
     question = Question(_MAX_RECALLED, places=changed, scope=listed, catalog_only=True)
-    notes: list[EntryView] = []
-    for match in JournalSource(call, question).best():
-        citations = views.citation_views(call, match.item)[:_MAX_RECALLED]
-        notes.append({**_note_view(call, match.item), "citations": list(map(_truncate_fields, citations))})
-    return notes
+    return [
+        {
+            **_note_view(call, match.item),
+            "citations": _first_citations(views.citation_views(call, match.item)),
+        }
+        for match in JournalSource(call, question).best()
+    ]
 
 
 def _new_from_teammates(call: Call, added: Filter) -> EntryList:
@@ -256,7 +258,14 @@ def _new_from_teammates(call: Call, added: Filter) -> EntryList:
 
 
 def _flag_view(call: Call, flag: Entry) -> FlagView:
-    return _truncate_fields(views.flag_view(call, flag, _TEXT_BYTES))
+    view = _truncate_fields(views.flag_view(call, flag, _TEXT_BYTES))
+    if "citations" in view:
+        view["citations"] = _first_citations(view["citations"])
+    return view
+
+
+def _first_citations(citations: list[CitationView]) -> list[CitationView]:
+    return [_truncate_fields(citation) for citation in citations[:_MAX_RECALLED]]
 
 
 def _note_view(call: Call, entry: Entry) -> EntryView:

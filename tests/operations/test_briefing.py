@@ -48,3 +48,16 @@ def test_the_briefing_tells_what_arrived_since_the_last_one_however_old(alice, b
     updates = bob.call("get_briefing")["newFromTeammates"]
     assert (updates["count"], updates["entries"][0]["content"]) == (1, "Written offline")
     assert bob.call("get_briefing")["newFromTeammates"] == {"count": 0, "entries": []}
+
+
+def test_a_flag_with_many_citations_leaves_room_for_the_others(alice):
+    other = alice.flag("Review the queue", "fyi")
+    cited = alice.flag("Read these", cites=[f"https://example.com/{n}/{'page/' * 100}" for n in range(20)])
+    assert [flag["id"] for flag in alice.call("get_briefing")["activeFlags"]["flags"]] == [cited, other]
+
+
+def test_a_flag_in_the_briefing_has_only_what_a_reader_acts_on(alice):
+    extras = "workflow_name: CI\nwhen_error: [timeout]\nissue_url: https://example.com/1\n"
+    alice.commit({"flags/a.yaml": f"flag_type: fyi\ncontent: Look\n{extras}"})
+    (flag,) = alice.call("get_briefing")["activeFlags"]["flags"]
+    assert flag.keys() == {"id", "message", "author", "createdAt", "target_user", "flag_type", "resolved"}
