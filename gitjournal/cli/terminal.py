@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import json
 import os
 import signal
 import sys
@@ -19,7 +18,7 @@ import click
 from gitjournal.cli.entry import SERVED_COMMANDS
 from gitjournal.cli.settings import gather_settings
 from gitjournal.cli.shared_options import given_options, remote_options, shared_options
-from gitjournal.cli.text import printable
+from gitjournal.cli.text import printable, printable_json
 from gitjournal.errors import JournalError, disk_errors, unexpected
 from gitjournal.journal.settings import Settings
 from gitjournal.messages import Argument, Wording
@@ -154,7 +153,7 @@ class Terminal:
     def show(self, answer: Mapping[str, Any], text: str) -> None:
         """Prints an answer as JSON, or else `text`, whether the change is shared, and the answer's notices."""
         if self.as_json:
-            self.echo(json.dumps(answer, ensure_ascii=False, indent=2))
+            self.echo(printable_json(answer))
             return
         self.echo(text)
         if "shared" in answer:

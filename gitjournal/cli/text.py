@@ -1,6 +1,7 @@
 """Terminal text: makes stored text safe to print, and reads text from standard input or an editor."""
 
 import io
+import json
 import re
 import shutil
 import sys
@@ -25,6 +26,12 @@ SCREEN_COLUMNS: ContextVar[int] = ContextVar("screen_columns")
 
 def printable(text: object) -> str:
     return _CONTROL_CHARACTERS.sub("\ufffd", str(text).replace("\r\n", "\n"))
+
+
+def printable_json(value: object) -> str:
+    """JSON with the control characters escaped that `json` leaves as they are."""
+    text = json.dumps(value, ensure_ascii=False, indent=2)
+    return _CONTROL_CHARACTERS.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def one_line(text: object) -> str:

@@ -30,6 +30,18 @@ def at_terminal(developer, *arguments, typed="", env=None):
         os.close(terminal)
 
 
+def on_screen(developer, *arguments):
+    """The start of what a command prints when its standard output is a terminal."""
+    screen, terminal = pytest.importorskip("pty").openpty()
+    variables = os.environ | {"GITJOURNAL_MODEL": "off"} | developer.env
+    try:
+        subprocess.run([*GITJOURNAL, *arguments], stdout=terminal, env=variables, timeout=120, check=True)
+        return os.read(screen, 4096).decode()
+    finally:
+        os.close(screen)
+        os.close(terminal)
+
+
 def editor(script):
     return {"VISUAL": shlex.join([Path(sys.executable).as_posix(), "-c", script])}
 

@@ -1,6 +1,7 @@
+import json
 from pathlib import Path
 
-from tests.cli.interactive import at_terminal, editor, editor_writing
+from tests.cli.interactive import at_terminal, editor, editor_writing, on_screen
 from tests.harness import GITJOURNAL
 
 
@@ -57,3 +58,16 @@ def test_a_failed_edit_saves_the_draft(alice):
 def test_control_characters_in_stored_text_are_replaced(alice):
     alice.add("\x1b]0;title\x07text\n123  fake heading")
     assert alice.run("recent").stdout.splitlines()[1:] == ["  �]0;title�text", "  123  fake heading"]
+
+
+def test_json_escapes_control_characters_and_loses_none(alice):
+    entry = alice.add(text := "Größe \x1b[2J \x9b2J \u202eend")
+    printed = alice.run("show", entry, "--json").stdout
+    assert r"Größe \u001b[2J \u009b2J \u202eend" in printed
+    assert json.loads(printed)["entry"]["content"] == text
+
+
+def test_an_export_has_control_characters_replaced_only_on_a_terminal(alice):
+    alice.add("Clear \x9b2J it")
+    assert "Clear �2J it" in on_screen(alice, "export")
+    assert "Clear \x9b2J it" in alice.run("export").stdout

@@ -1,6 +1,7 @@
 """Commands for importing, exporting, backing up and restoring a journal."""
 
 import shlex
+import sys
 from dataclasses import asdict
 from typing import Any
 
@@ -10,7 +11,7 @@ from gitjournal.cli import render
 from gitjournal.cli.operation_options import Option, options
 from gitjournal.cli.settings import absolute
 from gitjournal.cli.terminal import Terminal, command
-from gitjournal.cli.text import count_entries, one_line
+from gitjournal.cli.text import count_entries, one_line, printable
 from gitjournal.exchange import incoming, tools
 from gitjournal.journal import backups
 from gitjournal.records import times
@@ -91,8 +92,9 @@ def export(terminal: Terminal, output: str | None, **arguments: Any) -> None:
     if output or terminal.as_json:
         terminal.show(answer, f"Exported {count_entries(answer['count'])} to {one_line(output)}")
         return
+    data = printable(answer["data"]) if sys.stdout.isatty() else answer["data"]
     # As bytes, since click would strip what looks like a colour code, and Windows would add to line ends.
-    click.echo(answer["data"].encode(), nl=False)
+    click.echo(data.encode(), nl=False)
     for notice in answer.get("notices", ()):
         click.echo(f"note: {one_line(notice)}", err=True)
 
