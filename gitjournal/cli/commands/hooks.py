@@ -102,7 +102,8 @@ def pre_receive(terminal: Terminal) -> None:
 
 def _read_ref_updates() -> Iterator[list[str]]:
     """The last three words of each line that git gives a hook."""
-    return (os.fsdecode(line).split()[-3:] for line in sys.stdin.buffer if line.strip())
+    # Split as bytes, since a branch's name may hold a Unicode space.
+    return (list(map(os.fsdecode, line.split()[-3:])) for line in sys.stdin.buffer if line.strip())
 
 
 def _commit_id(word: str) -> str | None:
