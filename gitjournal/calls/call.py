@@ -26,7 +26,9 @@ from gitjournal.messages import Message
 from gitjournal.progress import Progress, no_progress
 from gitjournal.records.citation import Citation
 from gitjournal.records.manifest import Manifest
+from gitjournal.records.paths import id_of_path, is_record_path
 from gitjournal.records.people import People, Person, is_me
+from gitjournal.records.text import excerpt, quoted
 
 _MAX_LOCAL_CITATIONS = 1_000
 
@@ -98,6 +100,7 @@ class JournalView:
             if entry.record.conflicts:
                 advice = Message("Someone edited it meanwhile: settle that conflict to bring it back.")
         elif self._clone.all_entries.get(entry_id) is None:
+            self.check_not_skipped(str(entry_id))
             problem = Message("No entry has the id {id}.", id=entry_id)
             advice = Message(
                 "Take the id from a search or the recent entries. If a teammate has just added it, sync first."
@@ -111,6 +114,15 @@ class JournalView:
             problem = Message("The entry {entry_id} is about another project.", entry_id=entry_id)
             advice = Message("Read it from that project's folder.")
         raise NotFound(problem, advice)
+
+    def check_not_skipped(self, id_prefix: str) -> None:
+        """Raises if an id that starts with these digits belongs to a file that cannot be read."""
+        # Paths and errors may contain unverified text.
+        skipped = {} if self.entries.hides_unverified else self.entries.unreadable()
+        for path, cause in skipped.items():
+            if is_record_path(path) and str(id_of_path(path)).startswith(id_prefix):
+                problem = f"{quoted(path, 100)} cannot be read: {excerpt(cause, 160)}."
+                raise NotFound(problem, "Fix that file in the journal's folder.")
 
 
 class _NoChecks(Checker):

@@ -304,6 +304,7 @@ def complete_id(call: Call, prefix: str) -> int:
     ids = entries.ids_between(int(digits.ljust(ID_DIGITS, "0")), int(digits.ljust(ID_DIGITS, "9")), 6)
     ids = sorted(entries.ids(Filter(ids=ids))) or ids
     if not ids:
+        call.view.check_not_skipped(digits)
         raise NotFound(
             Message("No entry has an id that starts with {digits}.", digits=digits),
             Message("`gitjournal recent` and `gitjournal flags` list ids."),

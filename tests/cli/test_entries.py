@@ -1,5 +1,7 @@
 import pytest
 
+from tests.harness import refused
+
 
 @pytest.mark.parametrize(
     "python", [pytest.param("new", marks=[pytest.mark.cold, pytest.mark.programs]), "forked"]
@@ -37,3 +39,10 @@ def test_searching_by_an_author_does_not_make_you_that_author(alice):
 def test_a_phrase_with_no_match_gets_a_hint(alice):
     alice.add("Unrelated")
     assert "No entry has the quoted words in a row" in alice.json("search", '"lazy walrus"')["hint"]
+
+
+def test_an_entry_that_a_hand_edit_broke_is_named_with_the_cause(alice):
+    alice.commit({"entries/123456789012345.yaml": "content: One\ncontent: Two\n"})
+    assert '123456789012345.yaml" cannot be read: line 2' in alice.run("show", "1234", status=1).stderr
+    with refused("RESOURCE_NOT_FOUND", "cannot be read: line 2"):
+        alice.get(123456789012345)
