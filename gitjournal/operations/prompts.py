@@ -165,7 +165,9 @@ def tidy_journal(journals: Journals) -> PromptContent:
     return {"task": _TIDY, "sections": sections}
 
 
-PROMPTS = {prompt.name: prompt for prompt in list(globals().values()) if isinstance(prompt, Operation)}
+_HAND_OFFS = (team_session_summary, session_summary)
+_REPORTS = (prepare_standup, prepare_retro, weekly_digest)
+PROMPTS = {prompt.name: prompt for prompt in (*_HAND_OFFS, *_REPORTS, find_related, tidy_journal)}
 
 
 def _handoff_sections(call: Call) -> list[str]:

@@ -23,18 +23,17 @@ from gitjournal.sync.background import BackgroundSync
 from gitjournal.sync.rounds import Synced, sync_lock
 from gitjournal.sync.sync_state import format_state
 
-_DELETION_OPTIONS = {"allow_deletions": sync_allowing_deletions, "restore_deleted": sync_restoring_deleted}
-
 
 @command("sync")
 @click.option("--watch", is_flag=True, help="Keep syncing until stopped. It commits no hand edits.")
 @click.option("--allow-deletions", is_flag=True, help="Share the removal by hand of more than a few records.")
 @click.option("--restore-deleted", is_flag=True, help="First bring back the records removed by hand.")
 @click.option("--branch", metavar="B", help="Move to the journal's renamed branch, or restore a deleted one.")
-def sync_command(terminal: Terminal, watch: bool, branch: str | None, **deletions: bool) -> None:
+def sync_command(
+    terminal: Terminal, watch: bool, allow_deletions: bool, restore_deleted: bool, branch: str | None
+) -> None:
     """Commit valid hand edits, then pull, merge and push."""
-    chosen = [_DELETION_OPTIONS[name] for name, is_given in deletions.items() if is_given]
-    if watch + len(chosen) > 1:
+    if watch + allow_deletions + restore_deleted > 1:
         raise click.UsageError("Give only one of --watch, --allow-deletions and --restore-deleted.")
     if "personal" in terminal.flags and (watch or branch):
         raise click.UsageError("The personal journal is never shared, so it takes no --watch or --branch.")
@@ -46,9 +45,12 @@ def sync_command(terminal: Terminal, watch: bool, branch: str | None, **deletion
             remote_branch.choose(clone, branch, clone.pending_notices)
     if watch:
         _watch(terminal)
+        return
+    if allow_deletions:
+        answer = terminal.run(sync_allowing_deletions)
     else:
-        answer = terminal.run(chosen[0] if chosen else sync)
-        terminal.show(answer, render.synced(answer))
+        answer = terminal.run(sync_restoring_deleted if restore_deleted else sync)
+    terminal.show(answer, render.synced(answer))
 
 
 def _open_clone_with_remote(terminal: Terminal) -> Clone:
