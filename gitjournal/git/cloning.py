@@ -134,10 +134,8 @@ def rename_default_remote(repository: Repository) -> None:
         set_remote(repository, repository.setting(f"remote.{REMOTE}.url") or "", repository.branch)
         if head := repository.resolve(f"refs/remotes/{name}/{repository.branch}"):
             git(repository.root, "update-ref", repository.tracking_ref, head)
-        delete_commands = git(
-            repository.root, "for-each-ref", "--format=delete %(refname)", f"refs/remotes/{name}/"
-        )
-        git(repository.root, "update-ref", "--no-deref", "--stdin", stdin=os.fsencode(delete_commands))
+        commands = git(repository.root, "for-each-ref", "--format=delete %(refname)", f"refs/remotes/{name}/")
+        git(repository.root, "update-ref", "--no-deref", "--stdin", stdin=os.fsencode(commands))
 
 
 def _hide_from_enclosing_checkout(path: Path) -> None:

@@ -60,6 +60,8 @@ def merge_bases(repository: Repository, commit: str, others: Collection[str]) ->
     """The best common ancestors of `commit` and a merge of `others`."""
     if others and (graph := short_range(repository, commit, others)) is not None:
         shared = _reachable(graph, [commit]) - graph.keys()
+        if len(others) == 1 and shared.issuperset(others):
+            return list(others)
         if len(shared) < 2:
             return list(shared)
     return sorted(try_git(repository.root, "merge-base", "--all", commit, *others).text.split())

@@ -77,8 +77,7 @@ def init(
         path = path or joined.path
     if name is not None:
         name = _checked_name(name, [space for space in listed if space.path != path])
-    folder_name = path.name if path else ""
-    title = name or (name_from(source.url) if source.url else folder_name) or DEFAULT_NAME
+    title = name or (name_from(source.url) if source.url else path and path.name) or DEFAULT_NAME
     path = path or _default_folder(settings.home / "spaces", source, title)
 
     with setup_lock(settings, path):
