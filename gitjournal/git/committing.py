@@ -18,6 +18,7 @@ from gitjournal.git.disk import stamp_of
 from gitjournal.git.objects import CommitData, Objects, Signature
 from gitjournal.git.repository import Repository
 from gitjournal.records import trailers
+from gitjournal.records.text import printable_line
 
 _ACTIVE_SYMBOL = re.compile(
     r"[\[\]] | [#@!*$%&~^](?=\S) | /(?=[\d/]) | (?<=\w)-(?=\d) | -(?=skip|checks)", re.VERBOSE | re.IGNORECASE
@@ -103,7 +104,7 @@ def global_config_stamp() -> tuple[int, ...]:
 
 def commit_safe(name: str) -> str:
     """The name without the characters that would break a commit's header."""
-    return " ".join("".join(c if c.isprintable() and c not in "<>" else " " for c in name).split())
+    return " ".join(printable_line(re.sub("[<>]", " ", name)).split())
 
 
 def store_commit(repository: Repository, data: CommitData, *, sign: bool) -> tuple[str, str | None]:

@@ -19,7 +19,7 @@ from gitjournal.journal.settings import Settings
 from gitjournal.records.paths import JOURNAL_BRANCH
 from gitjournal.records.record import Record
 from gitjournal.records.secret_scan import redact
-from gitjournal.records.text import excerpt
+from gitjournal.records.text import excerpt, printable_line
 
 PostFlags = Callable[[Sequence[str], str, Mapping[int, Record]], list[str]]
 """Posts flags, given URLs, the journal's name and flags by id. Returns an error for each URL that failed."""
@@ -63,7 +63,7 @@ class Report:
 
 
 def _escape(text: str) -> str:
-    printable = "".join(char if char.isprintable() or char == "\n" else " " for char in redact(text))
+    printable = "\n".join(map(printable_line, redact(text).split("\n")))
     # The older form of a command, `##[name]`, counts anywhere in a line.
     return printable.replace("%", "%25").replace("\n", "%0A").replace("##[", "## [")
 

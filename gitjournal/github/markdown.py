@@ -10,7 +10,7 @@ from typing import Any
 from gitjournal.journal.revisions import Edit, line_diff
 from gitjournal.records.record import Record
 from gitjournal.records.secret_scan import redact
-from gitjournal.records.text import excerpt
+from gitjournal.records.text import excerpt, printable_line
 
 # GitHub refuses a comment of more than 65,536 characters.
 _MAX_CHARACTERS = 60_000
@@ -33,7 +33,7 @@ def block(text: str, language: str = "text", limit: int = 3_000) -> str:
     redacted = redacted if len(redacted) <= limit else redacted[:limit] + "…"
     lines = []
     for line in redacted.splitlines():
-        printable = "".join(char if char.isprintable() else " " for char in line)
+        printable = printable_line(line)
         # A fence does not wrap by itself. In a diff, each part of a line keeps its sign.
         sign = printable[:1] if language == "diff" else ""
         lines.append(textwrap.fill(printable, _WIDTH, subsequent_indent=sign, break_on_hyphens=False))

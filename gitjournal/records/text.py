@@ -7,7 +7,8 @@ from typing import Literal
 
 from gitjournal.records.secret_scan import redact
 
-_JOINER = "\u200d"
+# Persian, Indic scripts and emoji are spelt with these two invisible characters.
+_JOINERS = "\u200c\u200d"
 # Clients wrap a hook's output in a tag, and a model's own markers look like tags too.
 _TAG_START = re.compile(r"<(?! ?[\d=(]| \w)")
 
@@ -20,10 +21,15 @@ _MENTION = re.compile(r"(?<![\w@/.+=\\-])@(\w++(?:[.'-](?!s\b)\w++)*+)(?![(@]|/\
 _MAX_MENTIONS = 50
 
 
+def printable_line(text: str) -> str:
+    """The text with a space for each line break, control character or direction mark."""
+    return "".join(char if char.isprintable() or char in _JOINERS else " " for char in text)
+
+
 def excerpt(text: str, limit: int = 60) -> str:
     """The start of a text on one line, for a message or a commit subject. It never repeats a secret."""
     start = redact(text.lstrip()[: limit * 4])
-    line = " ".join("".join(char if char.isprintable() or char == _JOINER else " " for char in start).split())
+    line = " ".join(printable_line(start).split())
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 

@@ -87,6 +87,10 @@ def read_yaml(data: bytes) -> YamlFile:
         raise BadFile(f"not valid YAML: {error.problem}", line, advice) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
+        # A zero byte is a sign of UTF-16.
+        if "control characters" in error.reason and error.character:
+            cause = f"it holds the control character U+{error.character:04X}"
+            raise BadFile(cause, line, "remove it") from None
         raise BadFile(f"not UTF-8 text ({error.reason})", line, "save it as UTF-8") from None
 
 

@@ -79,3 +79,8 @@ def test_a_bad_file_is_named_in_a_notice(alice):
         "Skipped \"entries/0.yaml\": line 2: the key 'content' appears twice; keep one.",
         f'Skipped "entries/copy/{entry}.yaml": another file has the same id; rename this one.',
     ]
+
+
+def test_a_name_keeps_its_joiners(alice):
+    name = "علی\u200cرضا"
+    assert alice.json("add", "A note", "--author", name)["entry"]["author"] == name

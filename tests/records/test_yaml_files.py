@@ -114,6 +114,7 @@ def test_a_utf16_file_reads_like_a_clean_one():
         (b"content: !important note\n", 1, "first word"),
         (b"content: Decision: use queues\n", 1, "in quotes"),
         (b"author: a\ncontent: caf\xe9 au lait\n", 2, "UTF-8"),
+        (b"author: a\ncontent: \x1b[31mred\n", 2, "control character U"),
         (b"id: 1\n<<<<<<< HEAD\ncontent: a\n=======\ncontent: b\n>>>>>>> x\n", 2, "conflict markers"),
         (b"content: a\n---\ncontent: b\n", 3, "second document"),
         (b"just text\n", 1, "key: value"),
