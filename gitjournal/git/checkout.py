@@ -24,6 +24,9 @@ _TIMEOUT_SECONDS = 600.0
 _CONTROL = re.compile(r"[\0-\x1f]")
 _BLOB_HEADER = re.compile(rb"([0-9a-f]{40,64}) blob (\d+)")
 _PLAIN_FILE = re.compile(r"(?<![^\0])100\d+ blob (\w+)\t([^\0]*)")
+# Keeps a command line within the limit of Windows.
+_MAX_PATHS_PER_COMMAND = 100
+_MAX_CACHED_LISTS = 32
 _MAIN_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _MAX_BRANCH_FILE_BYTES = 64 * 1024
 _IGNORED = "git ignores it"
@@ -37,7 +40,7 @@ class Checkout:
         self.has_failed = False
         """Whether a lookup has failed and given an empty answer, which must not be cached."""
         self._answers: dict[tuple[str, ...], tuple[Hashable, str]] = {}
-        self._tracked: tuple[Hashable, frozenset[str]] = (None, frozenset())
+        self._untracked = lru_cache(_MAX_CACHED_LISTS)(self._find_untracked)
 
     @classmethod
     def around(cls, folder: Path) -> "Checkout":
@@ -288,9 +291,10 @@ class Checkout:
         options = ("-z", "--cached", "--others", "--exclude-standard")
         return sorted(set(self.lookup_paths("ls-files", *options, "--", folder)))
 
-    def blobs_at(self, commit: str) -> dict[str, str]:
-        """The blob id of each of a commit's files, without links and submodules."""
-        return {path: blob for blob, path in _PLAIN_FILE.findall(self.lookup("ls-tree", "-r", "-z", commit))}
+    def blobs_at(self, commit: str, folder: str | None = None) -> dict[str, str]:
+        """The blob id of each of a commit's files, or of those right in one folder, without links and submodules."""
+        scope = (commit, "--", f"{folder}/") if folder else ("-r", commit)
+        return {path: blob for blob, path in _PLAIN_FILE.findall(self.lookup("ls-tree", "-z", *scope))}
 
     def files_with(self, word: str) -> list[str]:
         """The working text files that hold this word, without those that git ignores."""
@@ -300,14 +304,11 @@ class Checkout:
 
     def tracks(self, path: str) -> bool:
         """Whether git tracks this file, or a file in this folder."""
-        tracked = self._tracked_files()
-        return any(file.startswith(path) for file in tracked) if path.endswith("/") else path in tracked
+        return bool(self.lookup_paths("ls-files", "-z", "--", path))
 
-    def _tracked_files(self) -> frozenset[str]:
-        stamp = stamp_of(self._git_folders[0] / "index") if self.common_dir else ()
-        if stamp != self._tracked[0] or not self._tracked[1]:
-            self._tracked = stamp, frozenset(self.lookup_paths("ls-files", "-z"))
-        return self._tracked[1]
+    def _find_untracked(self, paths: frozenset[str], index_stamp: Hashable) -> frozenset[str]:
+        pathspecs = paths if len(paths) <= _MAX_PATHS_PER_COMMAND else ()
+        return paths.difference(self.lookup_paths("ls-files", "-z", "--", *pathspecs))
 
     def ignores(self, path: str) -> bool:
         return bool(self.ignored([path]))
@@ -319,7 +320,8 @@ class Checkout:
         """
         if not (paths and (self.root / ".git").exists()):
             return set()
-        untracked = {self.root / path: path for path in set(paths) - self._tracked_files()}
+        index_stamp = stamp_of(self._git_folders[0] / "index") if self.common_dir else None
+        untracked = {self.root / path: path for path in self._untracked(frozenset(paths), index_stamp)}
         reasons = why_ignored(untracked, self.root)
         if set(reasons.values()) - {_IGNORED}:
             problem = f"git cannot tell which files it ignores in {self.root}."

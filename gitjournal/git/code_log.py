@@ -14,6 +14,8 @@ from typing import NamedTuple
 from gitjournal.git.checkout import Checkout, as_lines, valid_text
 from gitjournal.records.citation import Lines
 
+MAX_COMMITS = 100_000
+"""How far back a history is read."""
 PATCH_OPTIONS = ("-r", "-p", "--unified=0", "--no-renames", "--full-index")
 OLDER = "older"
 """What `blame` gives for a line that was written before `since`."""

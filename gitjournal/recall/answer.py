@@ -93,6 +93,7 @@ def entries_for_files(
     if not typed:
         places = [Citation(path="./")] if stale_only else _changed_on_branch(call)
     question = Question(offset + limit + 1, places=places, scope=scope)
+    call.citations.wait_for_older_renames()
     listed = JournalSource(call, question).list_for_files(stale_only=stale_only)
     entries = [candidate.item for candidate in listed[offset : question.limit]]
     answer = entry_page(call, entries, limit, offset, query=" ".join(question.paths[:20]))

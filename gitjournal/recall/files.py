@@ -69,7 +69,7 @@ def citing(
         for entry in _select_all(call, replace(scope, citing=cited), count):
             if len(entries) >= count:
                 break
-            if _cites_asked_path(call, entry, cited, names, stale_only):
+            if _cites_asked_path(call, entry, cited, paths, stale_only):
                 entries[entry.id] = entry
     return sorted(entries.values(), key=lambda entry: bool(entry.successors))
 
@@ -106,19 +106,42 @@ def _citing_symbols_moved_in(call: Call, paths: Sequence[str], scope: Filter, co
     ]
 
 
-def _cites_asked_path(call: Call, entry: Entry, cited: set[str], asked: set[str], stale_only: bool) -> bool:
+def _cites_asked_path(
+    call: Call, entry: Entry, cited: set[str], paths: Sequence[str], stale_only: bool
+) -> bool:
     matching = [
         citation
         for citation in entry.record.citations
         if citation.path in cited
-        and (not citation.glob or citation.glob_covers(asked))
         and call.citations.project.is_cited_by(citation)
+        and _covers(call, citation, paths)
     ]
     if stale_only:
         return not entry.successors and any(
             call.citations.check(citation).is_stale(entry.record.content) for citation in matching
         )
     return bool(matching)
+
+
+def _covers(call: Call, citation: Citation, paths: Sequence[str]) -> bool:
+    """Whether a citation is of one of these paths, under its present name or an earlier one."""
+    cited = citation.path or ""
+
+    def covers_any(names: Collection[str]) -> bool:
+        if citation.glob:
+            return citation.glob_covers(names)
+        return is_among(cited, names) or any(is_among(name, [cited]) for name in names)
+
+    if covers_any(paths):
+        return True
+    renamed = [path for path in paths if covers_any(call.citations.earlier_names(path))]
+    return bool(renamed) and call.citations.follows_rename(citation, renamed)
+
+
+def with_vacated_names(call: Call, paths: Sequence[str]) -> list[str]:
+    """The paths and their earlier names. A name that another file has taken since means that file."""
+    earlier = sorted(with_earlier_names(call, paths).difference(paths))
+    return [*paths, *(path for path in earlier if not os.path.lexists(call.context.checkout.root / path))]
 
 
 def with_earlier_names(call: Call, paths: Iterable[str]) -> set[str]:
@@ -140,7 +163,7 @@ def mentioning(
     root, search = call.context.checkout.root, call.clone.search
     # A bare word that names no file, such as "for", is not a path.
     typed = [path for path in paths if "/" in path or "." in path or os.path.lexists(root / path)]
-    if not (names := with_earlier_names(call, typed[:MAX_MENTIONED_PATHS]) - {"./"}):
+    if not (names := set(with_vacated_names(call, typed[:MAX_MENTIONED_PATHS])) - {"./"}):
         return []
     citing_ids = {entry.id for entry in cited}
 
@@ -150,10 +173,8 @@ def mentioning(
         base_names = {name.rstrip("/").rpartition("/")[2] for name in names}
         if not (numbers := {number for name in base_names for number in search.naming(name)}):
             return []
-        mention, entries = (
-            _mention_pattern(names),
-            _select_all(call, replace(scope, numbers=numbers), 2 * count),
-        )
+        mention = _mention_pattern(names)
+        entries = _select_all(call, replace(scope, numbers=numbers), 2 * count)
         others = (entry for entry in entries if entry.id not in citing_ids)
         return list(islice((entry for entry in others if mention.search(entry.record.content)), count))
 

@@ -28,6 +28,8 @@ def ask(call: Call, question: Question, sources: Sequence[str] = SOURCES) -> Fou
         sources = [name for name in sources if name != "journal"]
     if question.delivery:
         return _for_hook(call, question, question.delivery, sources)
+    if question.places and not question.moment:
+        call.citations.wait_for_older_renames()
     if question.text:
         wait_for_search_model(call, _WARM_UP_SECONDS)
     found = _search(call, question, sources)

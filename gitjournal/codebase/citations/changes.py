@@ -187,7 +187,7 @@ def version_as_cited(project: Project, citation: Citation) -> CitedVersion | Non
 
 def _versions(project: Project, citation: Citation, path: str) -> Iterator[CitedVersion]:
     """The version at HEAD, then the one before each change, back to the cited commit."""
-    if project.head and (path.endswith("/") or path in project.files):
+    if project.head and (path.endswith("/") or project.blob_id(path)):
         yield CitedVersion(project.head, path, project.at_head(path) or b"")
     # Most of the time goes into walking the history. A squash or a rebase may have removed the cited commit.
     since = ("--ignore-missing", f"^{citation.commit}") if COMMIT.fullmatch(citation.commit or "") else ()

@@ -1,7 +1,7 @@
 """Checks whether cited code is unchanged, moved, changed or gone in the user's checkout."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, cached_property
@@ -20,7 +20,8 @@ from gitjournal.codebase.citations.changes import (
     version_as_cited,
 )
 from gitjournal.codebase.citations.impact import Excerpt, FolderChange, TextChange, folder_change, text_change
-from gitjournal.codebase.citations.project import Project, Text, later_names, text_of
+from gitjournal.codebase.citations.project import Project, Text, text_of
+from gitjournal.codebase.citations.renames import WAIT_SECONDS, Rename, later_names
 from gitjournal.codebase.citations.symbol_search import SymbolSearch
 from gitjournal.codebase.symbols import MAX_PARSED_BYTES, Outline, outline_of
 from gitjournal.git.checkout import Checkout
@@ -28,6 +29,7 @@ from gitjournal.git.worktree import folders_of, is_safe_path
 from gitjournal.records.citation import Citation, Lines
 
 _MAX_NEW_FILES = 200
+_MAX_LOOKED_UP_PATHS = 20
 _MAX_CACHED_CHECKS = 20_000
 _MAX_FOLLOWED_COMMITS = 500
 # The stamp key for a result that an edit to any file can invalidate.
@@ -127,6 +129,7 @@ class Checker:
         self._checkout = self.project.checkout
         self._known = checks.known
         self._was_cited_here = was_cited_here
+        self._has_waited = False
         self.earlier_names = cache(self._find_earlier_names)
 
     @cached_property
@@ -134,15 +137,28 @@ class Checker:
         return self._checkout.uncommitted()
 
     @cached_property
-    def renames(self) -> list[tuple[str, str]]:
-        """The committed renames and then the uncommitted ones, as (old path, new path)."""
-        return [*self.project.committed_renames, *((old, new) for old, new in self.uncommitted if old != new)]
+    def _committed_renames(self) -> list[Rename]:
+        return self.project.renames()
+
+    @property
+    def renames(self) -> list[Rename]:
+        """The committed renames and then the uncommitted ones."""
+        return [*self._committed_renames, *((old, new) for old, new in self.uncommitted if old != new)]
+
+    def wait_for_older_renames(self) -> None:
+        """A hook has no time for this, and does with those that have been read."""
+        if not self._has_waited:
+            self._has_waited = True
+            self._committed_renames = self.project.renames(WAIT_SECONDS)
 
     def _find_earlier_names(self, path: str) -> list[str]:
         """The path, then what it was called before, latest first."""
-        # A file that HEAD has was not renamed since, which spares a `git status`.
-        renames = self.project.committed_renames if path in self.project.files else self.renames
-        return later_names(path, [(new, old) for old, new in reversed(renames)])
+        # A file that HEAD has was not renamed since. For a few files, looking costs less than a `git status`.
+        is_committed = (
+            self.earlier_names.cache_info().currsize < _MAX_LOOKED_UP_PATHS and self.project.blob_id(path)
+        )
+        renames = self._committed_renames if is_committed else self.renames
+        return later_names(path, ((new, old) for old, new in reversed(renames)))
 
     @property
     def changed_on_branch(self) -> list[str]:
@@ -270,7 +286,19 @@ class Checker:
         yield path
         # A file that is still there was not renamed since the last commit, which spares a `git status`.
         is_there = not path.endswith("/") and self._stamp(path)
-        yield from later_names(path, self.project.committed_renames if is_there else self.renames)[1:]
+        names = later_names(path, self._committed_renames if is_there else self.renames)
+        if not any(map(self._stamp, names)):
+            self.wait_for_older_renames()
+            names = later_names(path, self.renames)
+        yield from names[1:]
+
+    def follows_rename(self, citation: Citation, paths: Sequence[str]) -> bool:
+        """Whether a citation of an earlier name of these files means them, and not what has that name now."""
+        if not self._stamp(citation.path or ""):
+            return True
+        if self.check(citation).status is Status.CURRENT:
+            return False
+        return not any(self._checkout.read_at(citation.commit or "", paths))
 
     def _check_path(
         self, citation: Citation, path: str, stamps: _Stamps

@@ -4,24 +4,22 @@ Fingerprints ignore whitespace and line endings.
 """
 
 import hashlib
+import math
+import posixpath
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
-from graphlib import TopologicalSorter
 from itertools import accumulate, count
 from pathlib import Path
 
+from gitjournal.codebase.citations.renames import Rename, Renames
+from gitjournal.codebase.citations.renames import later_names as later_names
 from gitjournal.codebase.repository import is_hosted, names_agree, repository_names
 from gitjournal.git.checkout import Checkout
-from gitjournal.git.code_log import diverged_commits, renames_in
 from gitjournal.git.disk import StateFile
+from gitjournal.git.worktree import is_safe_path
 from gitjournal.records.citation import Citation, Lines
 from gitjournal.records.diff import Span, edits
-
-_MAX_COMMITS = 5_000
-# Enough for some other branches too.
-_MAX_CACHED_COMMITS = 2 * _MAX_COMMITS
-_MAX_NEW_COMMITS = 50
 
 _MAX_HASHED_BYTES = 64 * 1024 * 1024
 # Starting a hash costs about as much as hashing this many bytes.
@@ -29,6 +27,7 @@ _HASH_OVERHEAD_BYTES = 256
 
 MAX_FOLDER_FILES = 2_000
 _MAX_CACHED_FILES = 8
+_MAX_CACHED_FOLDERS = 64
 
 
 def _fingerprint(data: bytes) -> str:
@@ -106,6 +105,7 @@ class Project:
         self.head = head
         self.at_head = lru_cache(_MAX_CACHED_FILES)(self._read_at_head)
         self.changes_to = cache(checkout.changes_to)
+        self._blobs_in = lru_cache(_MAX_CACHED_FOLDERS)(checkout.blobs_at)
         self._ancestors: set[str] = set()
         self.missing_commits: set[str] = set()
         """Cleared for each call, since git reports a commit that it fails to read as one that it does not have."""
@@ -170,17 +170,18 @@ class Project:
             (self._ancestors if self.checkout.has_ancestor(commit) else self.missing_commits).add(commit)
         return commit in self._ancestors
 
-    @cached_property
-    def files(self) -> dict[str, str]:
-        """The blob id of each committed file."""
-        return self.checkout.blobs_at(self.head) if self.head else {}
+    def blob_id(self, path: str) -> str | None:
+        """None unless the path is a committed file."""
+        if not (self.head and is_safe_path(path)):
+            return None
+        return self._blobs_in(self.head, posixpath.dirname(path) or ".").get(path)
 
     def _read_at_head(self, path: str) -> bytes | None:
-        if path not in self.files:
+        if not (blob := self.blob_id(path)):
             return None
         # Most working files are as they were committed, which spares two runs of git.
         data = self.checkout.read(path) or b""
-        if hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest() == self.files[path]:
+        if hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest() == blob:
             return data
         (committed,) = self.checkout.read_at(self.head or "", [path])
         # git reports a blob that it fails to read as missing, and exits with 0.
@@ -204,61 +205,19 @@ class Project:
             if data is not None
         }
 
+    def renames(self, seconds: float = 0) -> list[Rename]:
+        """The committed renames, as `Renames.read` gives them."""
+        return self._renames.read(seconds) if self.head else []
+
+    @property
+    def committed_renames(self) -> list[Rename]:
+        """All of them, however long that takes."""
+        return self.renames(math.inf)
+
     @cached_property
-    def committed_renames(self) -> list[tuple[str, str]]:
-        """The renames of the newest commits as (old path, new path), oldest first.
-
-        Finding them takes git seconds, so they are cached on disk, for HEAD and for each commit.
-        """
-        if not self.head:
-            return []
-        file = self._cache_file("renames")
-        cached = file.read()
-        head = cached.get("head") if "renames" in cached else None
-        renames = [(old, new) for old, new in cached.get("renames", ())]
-        if head == self.head:
-            return renames
-        diverged = diverged_commits(self.checkout, head, self.head, _MAX_NEW_COMMITS) if head else None
-        if diverged and not diverged[0]:
-            # A hook after a new commit has no time to list the others, or to read their cache.
-            renames += self._renames_of(diverged[1][::-1])
-        else:
-            renames = self._renames_of(_latest_commits(self.checkout, self.head), use_cache=True)
-        if not self.checkout.has_failed:
-            file.write({"head": self.head, "renames": renames})
-        return renames
-
-    def _renames_of(self, commits: list[str], *, use_cache: bool = False) -> list[tuple[str, str]]:
-        file = self._cache_file("renames-by-commit") if use_cache else StateFile(None, "")
-        known = file.read()
-        found = renames_in(self.checkout, [commit for commit in commits if commit not in known], "-M30%")
-        current = {commit: known.pop(commit, []) or (found or {}).get(commit, []) for commit in commits}
-        if found is None:
-            self.checkout.has_failed = True
-        else:
-            file.write(known | current, keep_last=_MAX_CACHED_COMMITS)
-        return [(old, new) for pairs in current.values() for old, new in pairs]
+    def _renames(self) -> Renames:
+        return Renames(self.checkout, self.head or "", self._cache_file("renames.all"))
 
     @cached_property
     def committed_on_branch(self) -> list[str]:
         return self.checkout.committed_on_branch()
-
-
-def _latest_commits(checkout: Checkout, head: str) -> list[str]:
-    """The newest commits, oldest first. git's own `--topo-order` would walk the whole history first."""
-    listed = checkout.lookup("rev-list", "--parents", f"--max-count={_MAX_COMMITS}", head, "--").splitlines()
-    parents = {commit: commit_parents for commit, *commit_parents in map(str.split, reversed(listed))}
-    return [commit for commit in TopologicalSorter(parents).static_order() if commit in parents]
-
-
-def later_names(path: str, renames: list[tuple[str, str]]) -> list[str]:
-    """The path, then what it was renamed to, in order. A folder follows its files."""
-    names = [path]
-    for old, new in renames:
-        for name in list(names):
-            if old == name:
-                names.append(new)
-            elif name.endswith("/") and old.startswith(name) and f"/{new}".endswith(old[len(name) - 1 :]):
-                names.append(new.removesuffix(old[len(name) :]))
-        names = list(dict.fromkeys(filter(None, names)))
-    return names

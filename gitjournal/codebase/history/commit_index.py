@@ -19,6 +19,7 @@ from gitjournal.codebase.history.messages import identifiers_in, kind_of, read_m
 from gitjournal.errors import JournalError, disk_errors
 from gitjournal.git import code_log
 from gitjournal.git.checkout import Checkout
+from gitjournal.git.code_log import MAX_COMMITS
 from gitjournal.progress import Progress, no_progress
 from gitjournal.records.secret_scan import redact
 from gitjournal.records.times import LAST_SECOND
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from gitjournal.search.engine import SearchIndex
     from gitjournal.search.model import Integers
 
-MAX_COMMITS = 100_000
 MAX_INDEXED_FILES = 5_000
 MAX_REVERTED_WITH_A_MERGE = 200
 # Listing a whole history takes git as long as finding about this many differences.

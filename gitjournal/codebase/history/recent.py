@@ -5,7 +5,7 @@ git is asked about the last year only, so the answer is quick in a history of an
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 
@@ -49,7 +49,9 @@ class RecentHistory:
         self._year_key = (generation, head)
         self._lock = threading.Lock()
         self._is_prepared = False
-        self._now, hashes = index.store.cached("recent", (head, path), self._list_changes)
+        self._now, hashes = self._changes_in_year() or index.store.cached(
+            "recent", (head, path), self._list_changes
+        )
         self.changes = index.load_commits(hashes)
         self._history = History(index, generation, head).marked([commit.number for commit in self.changes])
         link_reverts(self._history, self.changes)
@@ -62,23 +64,28 @@ class RecentHistory:
     def _since(self) -> int:
         return max(self._now - YEAR, 0)
 
+    def _changes_in_year(self) -> tuple[int, list[str]] | None:
+        """Like `_list_changes`, from what `_list_year` stored. Caching this would cost more than it does."""
+        store = self._index.store
+        if not ((year := store.cached("year", self._year_key, lambda: None)) and year["commits"]):
+            return None
+        changes = store.changing(self._path)
+        return year["now"], [commit for number, commit in year["commits"] if number in changes][:_MAX_CHANGES]
+
     def _list_changes(self) -> tuple[int, list[str]]:
         """The time of HEAD, and the file's commits."""
-        checkout, store = self._index.checkout, self._index.store
-        if (year := store.cached("year", self._year_key, lambda: None)) and year["commits"]:
-            changes = store.changing(self._path)
-            hashes = [commit for number, commit in year["commits"] if number in changes]
-            return year["now"], hashes[:_MAX_CHANGES]
+        checkout = self._index.checkout
         _, now = checkout.commit_and_time(self._head) or ("", 0)
         options = ("--no-merges", f"--max-age={max(now - YEAR, 0)}")
         return now, list(checkout.changes_to(self._path, _MAX_CHANGES, *options, head=self._head))
 
-    def prepare_in_background(self) -> None:
+    def prepare_in_background(self, read_at_head: Callable[[str], object]) -> None:
         """Prepares what an edit of this file and a read of the next will ask, while the agent thinks."""
 
         def prepare() -> None:
             # The edit meets the same error, and reports it.
             with _BACKGROUND_LOCK, suppress(JournalError), disk_errors():
+                read_at_head(self._path)
                 self._blame(self._ignored())
                 self._index.store.cached("year", self._year_key, self._list_year, keep=_MAX_STORED_YEARS)
 

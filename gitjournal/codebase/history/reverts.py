@@ -1,7 +1,7 @@
 """Finds which commits revert which: by what a message names, or by an inverse patch."""
 
+from collections import defaultdict
 from collections.abc import Collection
-from functools import cache
 
 from gitjournal.catalog.commits import Commit
 from gitjournal.codebase.history.commit_index import MAX_REVERTED_WITH_A_MERGE, History
@@ -59,14 +59,16 @@ def link_reverts(history: History, commits: Collection[Commit]) -> None:
 
 def _with_same_files(history: History, commits: Collection[Commit]) -> dict[str, Commit]:
     """Reading every patch would take minutes, so only commits that changed the very same files are compared."""
-    changing = cache(history.store.changing_only)
-    compared: dict[str, Commit] = {}
+    by_paths = defaultdict(list)
     for commit in commits:
         if 0 < commit.file_count <= _MAX_COMPARED_FILES:
-            others = [other for other in changing(tuple(commit.paths)) if other.number in history]
+            by_paths[tuple(commit.paths)].append(commit)
+    compared: dict[str, Commit] = {}
+    for paths, group in by_paths.items():
+        others = [other for other in history.store.changing_only(paths) if other.number in history]
+        for commit in group if len(others) > 1 else ():
             others.sort(key=lambda other: abs(other.time - commit.time))
-            if len(others) > 1:
-                compared |= {other.hash: other for other in others[:_MAX_COMPARED_COMMITS]}
+            compared |= {other.hash: other for other in others[:_MAX_COMPARED_COMMITS]}
     return compared
 
 

@@ -9,13 +9,13 @@ from gitjournal.calls.declaration import only_set
 from gitjournal.catalog.commits import Commit, Kind
 from gitjournal.codebase.citations.project import Project, text_of
 from gitjournal.codebase.history import ranking
-from gitjournal.codebase.history.commit_index import MAX_COMMITS, CommitIndex, History
+from gitjournal.codebase.history.commit_index import CommitIndex, History
 from gitjournal.codebase.history.evidence import commit_for_prompt
 from gitjournal.codebase.history.messages import pull_request_url
 from gitjournal.codebase.history.recent import recent_history
 from gitjournal.codebase.history.reverts import link_reverts, revert_of, reverted_by
 from gitjournal.errors import JournalError, disk_errors
-from gitjournal.git.code_log import author_name
+from gitjournal.git.code_log import MAX_COMMITS, author_name
 from gitjournal.git.command import GitTimeout
 from gitjournal.git.roots import enclosing_checkout
 from gitjournal.recall.files import commit_index
@@ -91,9 +91,7 @@ def _for_files_in_hand(call: Call, question: Question, index: CommitIndex, gener
             ranges if is_edit else _lines_at_head(project, path, ranges), is_edit=is_edit
         )
         if call.context.long_running:
-            # HEAD's version is read for free while the file is not yet edited.
-            project.at_head(path)
-            recent.prepare_in_background()
+            recent.prepare_in_background(project.at_head)
         known += recent.changes + writers
         for kind, commits, count in ((_WROTE_IN_HAND, writers, 1), (_CHANGED, recent.reverts, None)):
             others = [commit for commit in commits if not _is_own_work(call, question, commit)][:count]
@@ -228,10 +226,11 @@ def _add_scores(first: float, second: float) -> float:
 def _best_matches(history: History, question: Question, candidates: list[Candidate[Commit]]) -> list[Match]:
     """The best candidates, each paired with its revert or with what it reverted."""
     candidates = merged(candidates, lambda commit: commit.hash, _add_scores)
-    best = sorted(candidates, key=lambda candidate: (-candidate.score, -candidate.item.time))[
-        : question.limit
-    ]
-    link_reverts(history, [candidate.item for candidate in best])
+    candidates.sort(key=lambda candidate: (-candidate.score, -candidate.item.time))
+    best = candidates[: question.limit]
+    # A hook's candidates were linked while they were chosen.
+    if not question.delivery:
+        link_reverts(history, [candidate.item for candidate in best])
     matches = []
     seen: set[int | str] = set()
     for candidate in best:
@@ -272,8 +271,5 @@ def _describe(history: History, candidate: Candidate[Commit]) -> tuple[Match, Co
         "matched": in_words(reasons),
         **only_set(details),
     }
-    return (
-        Match(result, candidate.score, reasons, key_of(commit.hash, details["reverted_by"])),
-        revert,
-        reverted,
-    )
+    match = Match(result, candidate.score, reasons, key_of(commit.hash, details["reverted_by"]))
+    return match, revert, reverted

@@ -9,7 +9,7 @@ from gitjournal.calls.declaration import only_set
 from gitjournal.codebase.decisions.log import DecisionLog, DecisionTracker
 from gitjournal.codebase.decisions.record import SUPERSEDED, Decision
 from gitjournal.recall import reasons
-from gitjournal.recall.files import with_earlier_names
+from gitjournal.recall.files import with_vacated_names
 from gitjournal.recall.reasons import ReasonKind
 from gitjournal.recall.source import (
     MAX_PATHS_SHOWN,
@@ -46,7 +46,7 @@ def search(call: Call, question: Question) -> Found:
     found = Found()
     if not log.records:
         return found
-    by_file = _by_files(log, question.paths if moment else _with_vacated_names(call, question.paths))
+    by_file = _by_files(log, question.paths if moment else with_vacated_names(call, question.paths))
     candidates = list(by_file.values())
     if prompt := question.text:
         for rank, path in enumerate(log.search.ranked(prompt, by_file) if len(by_file) > 1 else ()):
@@ -70,12 +70,6 @@ def search(call: Call, question: Question) -> Found:
     candidates.sort(key=lambda candidate: -candidate.score)
     found.matches = [_match(log, candidate, prompt or "") for candidate in candidates[: question.limit]]
     return found
-
-
-def _with_vacated_names(call: Call, paths: list[str]) -> list[str]:
-    """The paths and their earlier names. A name that another file has taken since means that file."""
-    earlier = sorted(with_earlier_names(call, paths).difference(paths))
-    return paths + [path for path in earlier if not (call.context.checkout.root / path).exists()]
 
 
 def _by_files(log: DecisionLog, paths: list[str]) -> dict[str, Candidate[str]]:

@@ -63,7 +63,7 @@ def _find_cited(text):
     file = Text(text.encode())
     lines = (1, len(file.lines) // 2)
     assert lines in file.find_all(file.fingerprint(lines), lines)
-    file.line_in(Text(_edited(text).encode()), 1)
+    file.line_numbers_in(Text(_edited(text).encode()))
 
 
 def _find_phrase(text):

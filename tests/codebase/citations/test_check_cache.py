@@ -49,4 +49,4 @@ def test_stale_citations_of_one_file_share_their_walk_through_history(code, monk
     ran, run = [], Checkout.run
     monkeypatch.setattr(Checkout, "run", lambda *given, **more: ran.append(given) or run(*given, **more))
     assert len(code.call("team_tidy", kind="stale")["findings"]) == 4
-    assert [command[1] for command in ran if command[-1] == "src/pay.py"] == ["rev-list"]
+    assert [command[1] for command in ran if command[-1] == "src/pay.py"] == ["rev-list", "ls-files"]

@@ -2,9 +2,11 @@
 
 import pytest
 
+from gitjournal.codebase.citations import renames
 from gitjournal.codebase.citations.checking import CheckCache
 from gitjournal.git.checkout import Checkout
 from gitjournal.records.citation import Citation
+from tests.codebase.checkouts import PAY
 
 
 def test_cached_renames_stay_correct_as_the_checkout_changes(code, alice):
@@ -41,10 +43,74 @@ def test_damaged_cached_answers_are_asked_of_git_again(code, alice, damage):
     code.git("mv", "src/pay.py", "pay.py"), code.commit()
     before = alice.json("show", note, cwd=code.root)["entry"]["citations"]
     files = list(alice.home.glob("checkouts/*/*.json"))
-    assert {file.stem for file in files} == {"first-commit", "renames", "renames-by-commit"}
+    assert {file.stem for file in files} == {"first-commit", "renames.all"}
     for file in files:
         file.write_text(damage.replace("HEAD", code.git("rev-parse", "HEAD").strip()))
     assert alice.json("show", note, cwd=code.root)["entry"]["citations"] == before
+
+
+@pytest.fixture
+def old_rename(code, monkeypatch):
+    """The id of a note whose file was renamed twice, several batches of commits ago."""
+    monkeypatch.setattr(renames, "_BATCH", 2)
+    note = code.cite("src/pay.py:4")
+    for old, new in (("src/pay.py", "src/bill.py"), ("src/bill.py", "src/charge.py")):
+        code.git("mv", old, new)
+        for number in range(3):
+            code.commit({"docs/b.md": f"{new} {number}"})
+    return note
+
+
+def test_a_note_is_recalled_through_old_renames(code, old_rename):
+    assert code.recalled("src/charge.py") == [old_rename]
+
+
+def test_why_follows_old_renames(code, old_rename):
+    assert code.call("team_recall", paths=["src/charge.py"])["results"][0]["id"] == old_rename
+
+
+def test_a_citation_is_followed_through_old_renames(code, old_rename):
+    assert code.state(old_rename)["new_path"] == "src/charge.py"
+
+
+def test_a_hook_gets_the_old_renames_once_another_process_has_read_them(code, old_rename, tmp_path):
+    def project():
+        return CheckCache(Checkout(code.root), lambda: tmp_path).project()
+
+    hurried = project()
+    assert hurried.renames() == []
+    expected = [("src/pay.py", "src/bill.py"), ("src/bill.py", "src/charge.py")]
+    assert project().committed_renames == expected == hurried.renames()
+    code.git("reset", "--quiet", "--hard", "HEAD~3")
+    code.commit({"docs/b.md": "Another way"})
+    assert project().renames() == expected[:1]
+
+
+def test_a_partial_clone_follows_a_file_that_was_renamed_unchanged(code, tmp_path):
+    code.git("mv", "src/pay.py", "pay.py"), code.commit()
+    code.git("mv", "docs/a.md", "b.md"), code.commit({"b.md": "About something else\n"})
+    code.git("config", "uploadpack.allowFilter", "true")
+    code.git("clone", "--quiet", "--filter=blob:none", code.root.as_uri(), tmp_path / "partial")
+    project = CheckCache(Checkout(tmp_path / "partial"), lambda: tmp_path).project()
+    assert (project.committed_renames, project.checkout.has_failed) == ([("src/pay.py", "pay.py")], False)
+
+
+@pytest.mark.parametrize("place", ["src/pay.py", "src/"])
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_a_note_on_a_reused_name_does_not_come_for_the_file_that_once_had_it(code, place, is_edited):
+    code.git("mv", "src/pay.py", "bill.py"), code.commit()
+    code.commit({"src/pay.py": "RATE = 3\n"})
+    note = code.cite(place, content="Keep the rate in src/pay.py low")
+    if is_edited:
+        code.commit({"src/pay.py": "RATE = 4\n"})
+    assert (code.recalled("bill.py"), code.recalled("src/pay.py")) == ([], [note])
+
+
+def test_a_note_follows_its_changed_file_though_the_name_is_reused(code):
+    note = code.cite("src/pay.py")
+    code.git("mv", "src/pay.py", "bill.py"), code.commit()
+    code.commit({"src/pay.py": "RATE = 3\n", "bill.py": PAY + "MORE = 1\n"})
+    assert code.recalled("bill.py") == [note]
 
 
 def hide_object(code, name):
