@@ -76,6 +76,7 @@ class ModelCache:
         with suppress(_HubRefused):
             return self.load(preferred)
         model = self.load(fallback)
+        remove_tree(self.folder_of(preferred))
         # Recorded only after the fallback has loaded, since a proxy may refuse every model.
         refusal.write_text(f"The hub refused {preferred}. Delete this file to ask again.\n", encoding="utf-8")
         return model
@@ -126,8 +127,9 @@ def _load_or_make(folder: Path, load: Callable[[], T], make: Callable[[Path], No
             return loaded
         draft = Path(f"{folder}.draft")
         remove_tree(draft)
-        remove_tree(folder)
         make(draft)
+        # Removed only now: the files may be sound though they did not load, and offline there are no others.
+        remove_tree(folder)
         replace_file(draft, folder)
         return load()
 

@@ -187,6 +187,25 @@ def test_the_default_model_is_downloaded_only_once(hub, model_folder):
     assert not hub.asked.is_set()
 
 
+def test_a_model_that_does_not_load_is_kept_until_another_is_downloaded(hub, model_folder):
+    folder = ModelCache(hub.home / "cache").folder_of(DEFAULT_MODEL)
+    shutil.copytree(model_folder, folder, ignore=shutil.ignore_patterns("prepared", "tokenizer.json"))
+    hub.models = {DEFAULT_MODEL: 400}
+    assert hub.load_default().state == "failed"
+    assert (folder / "model.safetensors").exists()
+    hub.models = {DEFAULT_MODEL: model_folder}
+    assert hub.load_default().state == "ready"
+
+
+def test_an_interrupted_download_is_made_again(hub, model_folder):
+    draft = hub.home / "cache" / f"{DEFAULT_MODEL.replace('/', '--')}.draft"
+    draft.mkdir(parents=True)
+    (draft / "model.safetensors").write_bytes(b"half")
+    hub.models = {DEFAULT_MODEL: model_folder}
+    assert hub.load_default().state == "ready"
+    assert not draft.exists()
+
+
 def test_a_refused_download_makes_every_process_use_the_fallback(hub, transformer):
     hub.models = {DEFAULT_MODEL: 403, FALLBACK_MODEL: transformer}
     clients = [hub.start_client(), hub.start_client()]
