@@ -293,6 +293,8 @@ class Checkout:
 
     def blobs_at(self, commit: str, folder: str | None = None) -> dict[str, str]:
         """The blob id of each of a commit's files, or of those right in one folder, without links and submodules."""
+        if folder and not _is_file_or_folder_inside(f"{folder}/"):
+            return {}
         scope = (commit, "--", f"{folder}/") if folder else ("-r", commit)
         return {path: blob for blob, path in _PLAIN_FILE.findall(self.lookup("ls-tree", "-z", *scope))}
 

@@ -170,8 +170,11 @@ def _read_cache(cache: Path, stamp: str) -> _PreparedModel | None:
 
 def _write_cache(cache: Path, stamp: str, model: _PreparedModel) -> None:
     """Files are replaced and never changed, since others may have mapped them. A failure costs only time."""
-    facts = {name: getattr(model, name) for name in ("scripts", "tokenizer", "fingerprint")} | {
-        "stamp": stamp
+    facts = {
+        "stamp": stamp,
+        "scripts": model.scripts,
+        "tokenizer": model.tokenizer,
+        "fingerprint": model.fingerprint,
     }
     draft = cache.with_name(f"{cache.name}.{secrets.token_hex(4)}")
     with suppress(OSError):

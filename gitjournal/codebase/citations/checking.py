@@ -146,7 +146,7 @@ class Checker:
         return [*self._committed_renames, *((old, new) for old, new in self.uncommitted if old != new)]
 
     def wait_for_older_renames(self) -> None:
-        """A hook has no time for this, and does with those that have been read."""
+        """Reads the rest of the history's renames. A hook on a file has no time, and uses those read so far."""
         if not self._has_waited:
             self._has_waited = True
             self._committed_renames = self.project.renames(WAIT_SECONDS)

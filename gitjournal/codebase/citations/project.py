@@ -17,7 +17,6 @@ from gitjournal.codebase.citations.renames import later_names as later_names
 from gitjournal.codebase.repository import is_hosted, names_agree, repository_names
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.disk import StateFile
-from gitjournal.git.worktree import is_safe_path
 from gitjournal.records.citation import Citation, Lines
 from gitjournal.records.diff import Span, edits
 
@@ -172,7 +171,7 @@ class Project:
 
     def blob_id(self, path: str) -> str | None:
         """None unless the path is a committed file."""
-        if not (self.head and is_safe_path(path)):
+        if not self.head:
             return None
         return self._blobs_in(self.head, posixpath.dirname(path) or ".").get(path)
 

@@ -135,9 +135,8 @@ class DecisionLog:
         author, time = ", ".join(self.records[path].deciders), self.records[path].date or ""
         if (author and time) or not (first := self._first_commit(path)):
             return author, time
-        return author or first.author, time or stamp(
-            datetime.fromtimestamp(min(first.authored, LAST_SECOND), UTC)
-        )
+        added = datetime.fromtimestamp(min(first.authored, LAST_SECOND), UTC)
+        return author or first.author, time or stamp(added)
 
     def _first_commit(self, path: str) -> CommitStamp | None:
         """Asks git once for a whole folder, and again only if this record may have been committed since."""

@@ -142,9 +142,8 @@ class CommitIndex:
 
     def store_commits(self, hashes: Sequence[str]) -> None:
         stored = self.store.numbers_of(hashes)
-        if logged := code_log.read_commits(
-            self.checkout, [commit for commit in hashes if commit not in stored]
-        ):
+        missing = [commit for commit in hashes if commit not in stored]
+        if logged := code_log.read_commits(self.checkout, missing):
             self.store.add([_new_commit(self.checkout, commit) for commit in logged])
 
     def load_commits(self, hashes: Sequence[str]) -> list[Commit]:

@@ -74,10 +74,9 @@ def _with_same_files(history: History, commits: Collection[Commit]) -> dict[str,
 
 def _nearest_link(history: History, revert: Commit, opposites: list[Commit]) -> list[tuple[int, str]]:
     """A link to the latest of the opposite changes that came before this one, if there is any."""
+    checkout = history.index.checkout
     for other in _newest_first(opposites):
-        if other.time <= revert.time and code_log.is_ancestor(
-            history.index.checkout, other.hash, revert.hash
-        ):
+        if other.time <= revert.time and code_log.is_ancestor(checkout, other.hash, revert.hash):
             return [(revert.number, other.hash)]
     return []
 

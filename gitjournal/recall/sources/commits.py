@@ -81,7 +81,7 @@ def _for_files_in_hand(call: Call, question: Question, index: CommitIndex, gener
     """For each file, the newest commit that wrote the lines in hand, and its recent reverts."""
     project = call.context.findings.project()
     paths = dict.fromkeys(place.path or "" for place in _outside_submodules(call, question.places))
-    candidates, known = [], []
+    candidates, changes = [], []
     for path in list(paths)[:_MAX_FILES_IN_HAND]:
         recent = recent_history(index, generation, project.head or "", path)
         traced = [place for place in question.to_trace if place.path == path]
@@ -92,11 +92,14 @@ def _for_files_in_hand(call: Call, question: Question, index: CommitIndex, gener
         )
         if call.context.long_running:
             recent.prepare_in_background(project.at_head)
-        known += recent.changes + writers
+        changes += recent.changes
         for kind, commits, count in ((_WROTE_IN_HAND, writers, 1), (_CHANGED, recent.reverts, None)):
             others = [commit for commit in commits if not _is_own_work(call, question, commit)][:count]
             candidates += [found_by(kind(path=excerpt(path, 60)), commit, paths=[path]) for commit in others]
-    history = History(index, generation, project.head or "").marked([commit.number for commit in known])
+    before_rename = [candidate.item for candidate in candidates if candidate.item not in changes]
+    history = History(index, generation, project.head or "")
+    history = history.marked([commit.number for commit in changes + before_rename])
+    link_reverts(history, before_rename)
     return Found(_best_matches(history, question, candidates))
 
 

@@ -64,9 +64,9 @@ def search(call: Call, question: Question) -> Found:
             )
     candidates = with_successors(merged(candidates, str), str, partial(_current_versions, log))
     for candidate in candidates:
-        candidate.score *= _WEIGHT_RELATIVE_TO_ENTRY * (
-            1 if log.is_active(candidate.item) else _INACTIVE_FACTOR
-        )
+        candidate.score *= _WEIGHT_RELATIVE_TO_ENTRY
+        if not log.is_active(candidate.item):
+            candidate.score *= _INACTIVE_FACTOR
     candidates.sort(key=lambda candidate: -candidate.score)
     found.matches = [_match(log, candidate, prompt or "") for candidate in candidates[: question.limit]]
     return found
