@@ -49,9 +49,10 @@ class RecentHistory:
         self._year_key = (generation, head)
         self._lock = threading.Lock()
         self._is_prepared = False
-        self._now, hashes = self._changes_in_year() or index.store.cached(
-            "recent", (head, path), self._list_changes
-        )
+        listed = self._changes_in_year()
+        if listed is None:
+            listed = index.store.cached("recent", (head, path), self._list_changes)
+        self._now, hashes = listed
         self.changes = index.load_commits(hashes)
         self._history = History(index, generation, head).marked([commit.number for commit in self.changes])
         link_reverts(self._history, self.changes)
