@@ -86,12 +86,25 @@ class _HookProcess:
                 self.problem = "Its input was not a JSON object of at most 16 MiB."
                 return
             event = dialects.Event(self._name, self._client, {})
-        check = None
+        checks: list[Check] = []
         if self._name in (dialects.BEFORE_TOOL, dialects.AFTER_TOOL):
             self._stage = "reading the tool call"
-            needs_journal, check = self._screen(event)
+            needs_journal, checks = self._screen(event)
             if not needs_journal:
                 return
+        if self._name != dialects.BEFORE_TOOL:
+            self._ask(event, checks[0] if checks else None, standalone_replies)
+            return
+        # A call may act in several checkouts, and a lesson of any of them holds it.
+        for check in checks:
+            self._ask(event, check, standalone_replies)
+            self._deliver()
+            if self._has_printed:
+                return
+
+    def _ask(
+        self, event: dialects.Event, check: "Check | None", standalone_replies: "StandaloneReplies"
+    ) -> None:
         from gitjournal import channel
 
         request = channel.describe_caller(self._options, os.path.abspath(event.folder))
@@ -118,8 +131,7 @@ class _HookProcess:
         self._lock.acquire()
         try:
             try:
-                if self._deliver_best_reply:
-                    self._deliver_best_reply()
+                self._deliver()
             except Exception as error:  # noqa: BLE001 - as above
                 self.problem = _describe_error(error)
             if is_late and not self._has_printed:
@@ -128,16 +140,23 @@ class _HookProcess:
         finally:
             os._exit(0)
 
-    def _screen(self, event: dialects.Event) -> "tuple[bool, Check | None]":
+    def _deliver(self) -> None:
+        """Prints the best reply that was found with no server, at most once."""
+        with self._lock:
+            deliver, self._deliver_best_reply = self._deliver_best_reply, None
+            if deliver:
+                deliver()
+
+    def _screen(self, event: dialects.Event) -> "tuple[bool, list[Check]]":
         """Whether a tool call needs the journal at all, and what to check against its triggers."""
         from gitjournal.agent_hooks.screening import Screening
 
         screening = Screening(event, user_home(), self._options, self._started_at)
         screening.record_write_size()
-        check = screening.check()
-        if check:
+        checks = screening.checks()
+        if checks:
             self._seconds = max(self._seconds, MAX_TRIGGER_SECONDS)
-        return bool(check) or screening.has_other_work(), check
+        return bool(checks) or screening.has_other_work(), checks
 
     def _ask_server(self, request: "dict[str, Any]") -> bool:
         """False if no server takes the request."""

@@ -142,9 +142,10 @@ def first_text(data: "Mapping[str, Any]", *keys: str) -> str:
 
 
 def native_path(path: str) -> str:
-    """On Windows, Cursor writes `C:\\src` as `/c:/src`."""
-    if sys.platform == "win32" and path[:1] == "/" and path[1:2].isalpha() and path[2:3] == ":":
-        return f"{path[1].upper()}:{path[3:] or '/'}".replace("/", "\\")
+    """On Windows, Cursor writes `C:\\src` as `/c:/src`, and Git Bash as `/c/src`."""
+    drive, _, rest = path[1:].partition("/")
+    if sys.platform == "win32" and path[:1] == "/" and drive[:1].isalpha() and drive[1:] in ("", ":"):
+        return f"{drive[0].upper()}:/{rest}".replace("/", "\\")
     return path
 
 

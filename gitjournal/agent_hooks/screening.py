@@ -8,10 +8,10 @@ from functools import cached_property
 
 from gitjournal.agent_hooks import dialects
 from gitjournal.agent_hooks.session_paths import BRIEFING_ASKED, SessionPaths, file_name
-from gitjournal.agent_hooks.tool_call import EDITS, READS, ToolCall, join_words
+from gitjournal.agent_hooks.tool_call import EDITS, READS, ToolCall, checkout_root, join_words
 from gitjournal.triggers import index
 from gitjournal.triggers.matcher import Action
-from gitjournal.triggers.shell import parse_commands, parse_places
+from gitjournal.triggers.shell import FOLDER_COMMANDS, parse_commands, parse_places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,22 +39,23 @@ class Screening:
         self._options = options
         self._started = hook_started
         self._call = ToolCall(event)
-        self._root = _checkout_root(os.path.realpath(event.folder))
+        self._root = checkout_root(os.path.realpath(event.folder))
         self._is_before = event.name == dialects.BEFORE_TOOL
 
-    def check(self) -> "Check | None":
-        """What to ask the journal. None if the index shows that no trigger has anything new to say.
+    def checks(self) -> "list[Check]":
+        """What to ask the journal of each checkout. None is asked if the index shows that it has nothing new to say.
 
         An action that goes ahead here despite an earlier warning is counted as an override.
         """
         if os.environ.get("GITJOURNAL_RECALL", "").strip().lower() == "off":
-            return None
+            return []
+        checks: list[Check] = []
         matched: list[str] = []
         for root, action in self._planned_actions() if self._is_before else self._errors():
             folder = os.path.abspath(self._event.folder) if root == self._root else root
             keys = index.candidates(self._home, action, _named_journal(self._options, folder))
             if keys is None or not all(self._is_dealt_with(key, folder) for key in keys):
-                return {
+                check: Check = {
                     "folder": folder,
                     "command": action.command,
                     "output": action.output,
@@ -63,11 +64,12 @@ class Screening:
                     "candidates": keys or [],
                     "started": self._started,
                 }
-            matched += keys
-        if self._is_before:
+                checks.append(check)
+            matched += keys or ()
+        if self._is_before and not checks:
             for key in matched:
                 self._paths.count_override(key)
-        return None
+        return checks
 
     def has_other_work(self) -> bool:
         """Whether the call matters apart from triggers. Most commands do not."""
@@ -106,9 +108,9 @@ class Screening:
         edits: dict[str, list[tuple[str, str]]] = {}
         removed: dict[str, dict[str, str]] = {}
         for path, added, removed_lines in self._call.changes:
-            for root in dict.fromkeys([_checkout_root(path, self._root), self._root]):
+            for root in dict.fromkeys([checkout_root(path, self._root), self._root]):
                 if path.startswith(prefix := os.path.join(root, "")):
-                    relative = path[len(prefix) :].replace(os.sep, "/")
+                    relative = path[len(prefix) :].replace(os.sep, "/") + ("/" if os.path.isdir(path) else "")
                     edits.setdefault(root, []).append((relative, added))
                     texts = removed.setdefault(root, {})
                     texts[relative] = f"{texts.get(relative, '')}{removed_lines}\n"
@@ -121,8 +123,9 @@ class Screening:
             return {}
         roots: dict[tuple[str, ...], str] = {}
         parts: dict[str, list[list[str]]] = {}
-        for folders, words in parse_places(command) if "cd" in command else ():
-            if words[0] != "cd":
+        may_move = any(mark in command for mark in ("cd", "pushd", "ocation", "-C"))
+        for folders, words in parse_places(command) if may_move else ():
+            if words[0].lower() not in FOLDER_COMMANDS:
                 if (key := tuple(folders)) not in roots:
                     roots[key] = self._root_after(folders)
                 parts.setdefault(roots[key], []).append(words)
@@ -135,10 +138,10 @@ class Screening:
 
         It is the session's own for a repository inside that one, and for a folder that is unknown or in no checkout.
         """
-        folder = os.path.join(self._call.folder, *map(os.path.expanduser, folders))
-        if "$" in "".join(folders) or "\0" in folder or os.path.normpath(folder) == self._event.folder:
+        folder = self._call.resolve(folders)
+        if not folder or "\0" in folder or os.path.normpath(folder) == self._event.folder:
             return self._root
-        root = _checkout_root(os.path.realpath(folder), self._root)
+        root = checkout_root(os.path.realpath(folder), self._root)
         is_inside = root.startswith(os.path.join(self._root, ""))
         return self._root if is_inside and os.path.lexists(os.path.join(self._root, ".git")) else root
 
@@ -157,9 +160,9 @@ class Screening:
         call = self._call
         if "gitjournal" not in call.command:
             return call.command
-        commands = parse_commands(call.command)
-        others = [words for words in commands if not _only_reads_journal(words)]
-        return call.command if others == commands else "\n".join(map(join_words, others))
+        commands = list(zip(parse_commands(call.command), parse_places(call.command), strict=True))
+        others = [wrapped for words, (_, wrapped) in commands if not _only_reads_journal(words)]
+        return call.command if len(others) == len(commands) else "\n".join(map(join_words, others))
 
     @cached_property
     def _paths(self) -> SessionPaths:
@@ -198,13 +201,3 @@ def _named_journal(options: list[str], folder: str) -> str | None:
         if option.partition("=")[0] == "--team":
             named = option.partition("=")[2] or following
     return os.path.realpath(os.path.join(folder, os.path.expanduser(named))) if named else None
-
-
-def _checkout_root(path: str, default: str | None = None) -> str:
-    """The nearest folder that has a `.git`. If there is none, `default` or else the path itself."""
-    folder = path
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == (parent := os.path.dirname(folder)):
-            return default or path
-        folder = parent
-    return folder

@@ -10,7 +10,7 @@ from collections import Counter
 from functools import cached_property
 
 from gitjournal.agent_hooks.dialects import Event, first_text, native_path
-from gitjournal.triggers.shell import parse_pipelines, parse_writes
+from gitjournal.triggers.shell import CHECKOUT_ROOT, START_FOLDER, parse_pipelines, parse_places, parse_writes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ SHELLS = {
 EDITS = {
     *("edit", "multiedit", "write", "notebookedit", "write_file", "replace", "create", "str_replace_editor"),
     *("create_file", "replace_string_in_file", "multi_replace_string_in_file", "insert_edit_into_file"),
-    *("edit_notebook_file", "editfiles"),
+    *("edit_notebook_file", "editfiles", "delete"),
 }
 READS = {"read", "read_file", "view"}
 WRITING_TOOLS = ("create_entry", "update_entry", "hand_off", "pass_team_flag")
@@ -40,9 +40,13 @@ _NEW_KEYS = ("new_string", "new_str", "newString", "new_source", "newCode", *_WH
 _OLD_KEYS = ("old_string", "old_str", "oldString")
 _OUTPUT_KEYS = ("stdout", "output", "llmContent", "textResultForLlm", "text_result_for_llm")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:Update|Add|Delete) File: (.+?)\r?$(?:\n\*\*\* Move to: (.+?)\r?$)?"
+_DIFFED_FILE = r"(?m)^--- (?:a/)?([^\t\r\n]+).*\n\+\+\+ (?:b/)?([^\t\r\n]+)"
+# A command with none of these changes no file, and need not be parsed for that.
+_WRITING_MARKS = (">", "tee", "sed", "perl", "cp", "mv", "rm", "-content", "-item", "out-file")
 _EXIT_CODE_LABELS = ("exit code", "exited with code")
 _MAX_STATUS_CHARACTERS = 200
 _MAX_FILES = 1_000
+_MAX_WILDCARDS = 3
 _MAX_FILE_BYTES = 4 * 1024 * 1024
 
 
@@ -66,11 +70,35 @@ class ToolCall:
         """The command line, if the tool is a shell."""
         if self.name in SHELLS:
             self.command = join_words(list(map(str, words))) if words else self.script
-        # Copilot reports its patch tool as Edit.
-        self.is_patch = self.name == "apply_patch" or (
-            "*** Begin Patch" in self.script and (self.name in EDITS or "apply_patch" in self.command)
-        )
+        self._patch_folder = self._find_patch_folder()
+        self.is_patch = self._patch_folder is not None
         self.gives_entries = self.name.endswith(WRITING_TOOLS + _RECALLING_TOOLS)
+
+    def _find_patch_folder(self) -> str | None:
+        """The folder from which the call applies a patch. None if it applies none."""
+        has_patch = "*** Begin Patch" in self.script
+        # Copilot reports its patch tool as Edit.
+        if self.name == "apply_patch" or (has_patch and self.name in EDITS):
+            return ""
+        for folders, words in parse_places(self.command) if has_patch or "\n+++ " in self.script else ():
+            applies = words[0] in ("apply_patch", "patch") or (words[0] == "git" and "apply" in words)
+            if applies and not {"--check", "--stat", "--dry-run"}.intersection(words):
+                return self.resolve(folders)
+        return None
+
+    def resolve(self, steps: list[str]) -> str | None:
+        """Where a shell's paths lead, each from the one before. None if that depends on an unknown variable."""
+        path: str | None = self.folder
+        for step in steps:
+            first, slash, rest = step.replace("\\", "/").partition("/")
+            if first == CHECKOUT_ROOT:
+                first = checkout_root(os.path.realpath(path or self.folder))
+            first = {START_FOLDER: self.folder, "$HOME": "~"}.get(first, first)
+            if first.startswith("$") or "\0" in step:
+                path = None
+            elif os.path.isabs(step := os.path.expanduser(native_path(first + slash + rest))) or path:
+                path = os.path.join(path or "", step)
+        return path
 
     def replacements(self) -> "Iterator[tuple[str, str, str]]":
         """The path, the old text and the new text of each part of an edit."""
@@ -83,8 +111,14 @@ class ToolCall:
 
     def patched_files(self) -> "Iterator[tuple[str, str | None, str]]":
         """The path, the path that it moves to, and the hunks of each file in a patch."""
-        parts = re.split(_PATCHED_FILE, self.script, maxsplit=_MAX_FILES)
-        return zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+        pattern = _PATCHED_FILE if "*** Begin Patch" in self.script else _DIFFED_FILE
+        parts = re.split(pattern, self.script, maxsplit=_MAX_FILES)
+        for path, moved_to, hunks in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+            # A diff names a file twice, and gives `/dev/null` for one that is new or removed.
+            names = [name for name in dict.fromkeys((path, moved_to)) if name and name != "/dev/null"]
+            paths = [os.path.join(self._patch_folder or "", name) for name in names]
+            if paths:
+                yield paths[0], paths[1] if paths[1:] else None, hunks
 
     @cached_property
     def changes(self) -> list[tuple[str, str, str]]:
@@ -104,14 +138,14 @@ class ToolCall:
                 if moved_to:
                     yield path, "", ""
                 yield moved_to or path, old, new
-        elif any(mark in self.command for mark in (">", "tee", "sed", "perl", "cp", "mv", "rm")):
-            for parts, text, replaces, name in parse_writes(self.command)[:_MAX_FILES]:
-                if "$" in (path := os.path.join(*map(os.path.expanduser, parts))):
-                    continue
-                if name and (path.endswith("/") or os.path.isdir(os.path.join(self.folder, path))):
-                    path = os.path.join(path, name)
-                yield path, self._current_text(path) if replaces and text else "", text
-        elif self.name in EDITS and self.script != "view":
+        if any(map(self.command.lower().__contains__, _WRITING_MARKS)):
+            for steps, removed, text, name in parse_writes(self.command)[:_MAX_FILES]:
+                target = self.resolve(steps)
+                if target and name and (target.endswith("/") or os.path.isdir(target)):
+                    target = os.path.join(target, name)
+                for path in _wildcard_matches(target) or [target] if target else ():
+                    yield path, self._current_text(path) if removed is None and text else removed or "", text
+        elif self.name in EDITS and self.script != "view" and not self.is_patch:
             replaces_file = self.writes_whole_file or "code" in self.arguments
             for path, old, new in self.replacements():
                 yield path, self._current_text(path) if replaces_file else old, new
@@ -164,6 +198,32 @@ class ToolCall:
 def join_words(words: list[str]) -> str:
     """A command line that a shell would split into these words."""
     return " ".join("'" + word.replace("'", "'\\''") + "'" for word in words)
+
+
+def checkout_root(path: str, default: str | None = None) -> str:
+    """The nearest folder that has a `.git`. If there is none, `default` or else the path itself."""
+    folder = path
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == (parent := os.path.dirname(folder)):
+            return default or path
+        folder = parent
+    return folder
+
+
+def _wildcard_matches(path: str) -> list[str]:
+    """The paths that a shell gives for `*`. Importing `glob` would slow a hook that has nothing to say."""
+    if "*" not in path:
+        return [path]
+    folder, name = os.path.split(path.rstrip("/"))
+    hidden = "" if name.startswith(".") else r"(?!\.)"
+    pattern = re.compile(hidden + ".*".join(map(re.escape, name.split("*", _MAX_WILDCARDS))))
+    found: list[str] = []
+    for parent in _wildcard_matches(folder):
+        try:
+            found += (os.path.join(parent, entry) for entry in os.listdir(parent) if pattern.fullmatch(entry))
+        except (OSError, ValueError):
+            continue
+    return found[:_MAX_FILES]
 
 
 def _path_in(arguments: "Mapping[str, Any]") -> str:

@@ -5,7 +5,7 @@ What a hook runs after every command uses string methods, since compiling a regu
 
 import re
 
-from gitjournal.triggers.shell import parse_commands
+from gitjournal.triggers.shell import is_in_place, parse_commands
 
 _START_CHARACTERS = 8_000
 _END_CHARACTERS = 16_000
@@ -22,12 +22,15 @@ _DIGITS = "0123456789"
 _VIEWERS = (
     " cat bat nl head tail less more sed awk grep egrep fgrep rg ag ack find fd ls tree wc sort uniq cut tr diff jq"
     " yq strings xargs tee echo printf cd pushd popd pwd which type test [ [[ true export sleep man mkdir rm cp mv"
-    " touch get-content select-string findstr gitjournal "
+    " touch set read tac column file stat du basename dirname realpath gitjournal findstr dir get-content gc"
+    " get-childitem gci select-string sls select-object select where-object sort-object out-string set-location"
+    " write-host write-output activate "
 )
 _VIEWING_SUBCOMMANDS = {
     "git": ("diff", "log", "show", "grep", "blame", "status", "ls-files", "cat-file"),
     "gh": ("issue", "pr", "search"),
 }
+_CHANGING_GH_COMMANDS = {"create", "merge", "edit", "checkout", "close", "comment", "review", "ready"}
 _SHELLS = ("bash", "sh", "zsh", "dash", "fish", "(eval)")
 
 _LABELS = ("error", "fatal", "panic", "err!", "err", "e")
@@ -108,15 +111,16 @@ def error_text(command: str, output: str, failed: bool | None) -> str:
         programs = (*_SHELLS, *(words[0] for words in commands))
         return "\n".join(line for line in lines if _is_reported_by(line, programs, bool(failed)))
     if any(words[0] in ("git", "diff") for words in viewers):
-        lines = [line for line in lines if not line.startswith(("+", "-", " ", "@@"))]
+        lines = _without_history(lines)
     for program, *arguments in viewers:
         operands = [word for word in arguments if not word.startswith("-") and not word.isdecimal()]
-        if program in ("grep", "rg") and len(operands) > 1:
+        if program in ("grep", "rg") and len(operands) > max(1, arguments.count("-e")):
             # A search of files finds mentions, unlike a filter on a pipe.
             lines = [line for line in lines if operands[0] not in line]
         elif (
             program in ("cat", "head", "tail", "sed")
             and operands
+            and not any(word.startswith("-") and is_in_place(word) for word in arguments)
             and not (failed or may_hide_failure(command))
         ):
             return ""
@@ -171,16 +175,29 @@ def is_viewer(words: list[str]) -> bool:
     if subcommands := _VIEWING_SUBCOMMANDS.get(words[0]):
         for previous, word in zip(words, words[1:], strict=False):  # noqa: RUF007 - itertools is not loaded
             if not word.startswith("-") and previous not in ("-C", "-c"):
-                return word in subcommands
+                return word in subcommands and not (
+                    words[0] == "gh" and _CHANGING_GH_COMMANDS & {*words[2:3]}
+                )
     return f" {words[0].lower()} " in _VIEWERS
 
 
+def _without_history(lines: list[str]) -> list[str]:
+    """The lines that belong to no diff or commit message. Another command's output may be indented too."""
+    kept, is_inside = [], False
+    for line in lines:
+        is_inside = line.startswith(("+", "-", "@@", "Date: ")) or (is_inside and line[:1] in " \\")
+        if not is_inside:
+            kept.append(line)
+    return kept
+
+
 def _plain(text: str) -> str:
-    """The start and the end of the text, without terminal escapes and what a wrong encoding leaves."""
+    """The start and the end of the text, without terminal escapes, box sides and what a wrong encoding leaves."""
     if len(text) > _START_CHARACTERS + _END_CHARACTERS + 1:
         text = f"{text[:_START_CHARACTERS]}\n{text[-_END_CHARACTERS:]}"
     if not text.isascii():
         text = text.encode(errors="ignore").decode().replace("\ufeff", "").replace("\ufffd", "")
+        text = text.replace("\u2502", " ").replace("\u2503", " ")
     first, *escaped = text.replace("\0", "").split("\x1b")
     return first + "".join(map(_after_escape, escaped))
 
@@ -292,7 +309,12 @@ def _is_source(line: str) -> bool:
     text = line.lstrip()
     # Docker numbers the lines of a build, and Gradle marks the cause of a failure.
     is_build_output = text[1:2].isdigit() or (line.startswith("> ") and line[2:3].isupper())
-    return (text.startswith(_SOURCE_MARKS) and not is_build_output) or 'Error("' in text or "Error('" in text
+    if text.startswith(_SOURCE_MARKS) and not is_build_output:
+        return True
+    if 'Error("' not in text and "Error('" not in text:
+        return False
+    # A reported error may quote its cause, as in `ConnectionError: ... (Caused by SSLError("..."))`.
+    return not any(_is_exception(word) or word.lower() in ("error:", "warning:") for word in text.split()[:6])
 
 
 def _is_reported_by(line: str, programs: tuple[str, ...], failed: bool) -> bool:

@@ -20,6 +20,9 @@ _KINDS = ("running", "error", "quoted_error", "editing", "adding")
 _MAX_ADDED_CHARACTERS = 5_000_000
 _MIN_TEXT_CHARACTERS = 4
 _WITHOUT_SUBCOMMANDS = {"make", "rm"}
+# Other programs have long options with one dash, such as `go test -race`.
+_WITH_COMBINED_OPTIONS = {"git", "rm", "cp", "mv", "ln", "sed", "chmod", "chown", "rsync", "docker"}
+_MAX_COMBINED_OPTIONS = 4
 _FLAGS = {"--silent", "--quiet", "-q", "--verbose", "--yes", "--global", "--offline", "--json", "--debug"}
 _NEVER_VALUES = {"run", "run-script", "exec", "help"}
 _EVERYDAY_PROGRAMS = """git cd ls dir pwd echo printf cat head tail grep find sed awk wc sort cp mv rm mkdir touch
@@ -59,7 +62,8 @@ class Triggers:
 class Action:
     """A command, the `error_text` of its output, or edits: each a path from the root and the added text.
 
-    `removed` has the text that the edits take out of each path. `hashed_output` is from `hash_words`.
+    A path that ends with a slash is a folder with everything in it. `removed` has the text that the edits take out of
+    each path. `hashed_output` is from `hash_words`.
     """
 
     def __init__(
@@ -203,8 +207,12 @@ def _matches(compiled: "Any", action: Action) -> "Iterator[Match]":
                     yield Match(entry_id, kind, text)
     counts: dict[tuple[Any, str, str, str], int] = {}
     for path, added in action.edits:
-        for entry_id, text, glob in rows("editing", [key for key in compiled["editing"] if key in path]):
-            if globs.matches(glob, path):
+        is_folder = path.endswith("/")
+        keys = [key for key in compiled["editing"] if is_folder or key in path]
+        for entry_id, text, glob in rows("editing", keys):
+            if (is_folder and glob.startswith(path)) or (
+                _glob_key(glob) in path and globs.matches(glob, path.rstrip("/"))
+            ):
                 yield Match(entry_id, "editing", text, path)
         if added and compiled["adding"]:
             added = " ".join(added[:_MAX_ADDED_CHARACTERS].split())
@@ -220,15 +228,28 @@ def _matches(compiled: "Any", action: Action) -> "Iterator[Match]":
 
 
 def _comparable(chain: Chain) -> Chain:
-    """Gives one spelling to `--mode=x` and `--mode x`, to `./dist/` and `dist`, and to `NPM` and `npm`."""
+    """Gives one spelling to `--mode=x` and `--mode x`, `./dist/` and `dist`, `NPM` and `npm`, and `-rf` and `-f -r`."""
     commands = []
     for program, *arguments in chain:
         words = [program.lower()]
+        letters: list[str] = []
         for argument in arguments:
+            if words[0] in _WITH_COMBINED_OPTIONS and _is_short_options(argument):
+                letters += (f"-{letter}" for letter in argument[1:])
+                continue
+            words += sorted(letters)
+            letters = []
             for word in argument.split("=", 1) if argument.startswith("-") else [argument]:
-                words.append(word.removeprefix("./").rstrip("/") or word)
-        commands.append(words)
+                words.append(word.replace("\\", "/").removeprefix("./").rstrip("/") or word)
+        commands.append(words + sorted(letters))
     return commands
+
+
+def _is_short_options(word: str) -> bool:
+    """After `-m`, the rest of the word is a message."""
+    letters = word[1:]
+    is_short = word.startswith("-") and letters.isalpha() and len(letters) <= _MAX_COMBINED_OPTIONS
+    return is_short and "m" not in letters[:-1]
 
 
 def _chain_matches(wanted: Chain, chain: Chain) -> bool:

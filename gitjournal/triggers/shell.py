@@ -7,17 +7,24 @@ No library fits. bashlex is GPL. The tree-sitter grammar in ast-grep misreads va
 Loading it also takes all of the time that a hook may add to Python's start.
 """
 
+import os
+import re
+
 Chain = list[list[str]]
 """A command after the wrappers that run it: `sudo -H pip list` is `[["sudo", "-H"], ["pip", "list"]]`.
 
 Assignments before a command count as the wrapper `env`.
 """
+START_FOLDER, CHECKOUT_ROOT = "$PWD", "$(checkout)"
+"""These begin a path that starts at the script's first folder, or at the root of the current checkout."""
+FOLDER_COMMANDS = {"cd", "pushd", "popd", "set-location", "push-location", "pop-location"}
 
 # Parsing stops at these limits, with the commands found so far. Quoted text and here-documents take few steps.
 _MAX_CHARACTERS = 1_000_000
 _MAX_STEPS = 200_000
 _MAX_DEPTH = 40
 _MAX_FOLDER_CHANGES = 20
+_MAX_LOOP_VALUES = 50
 
 _WORD_ENDS = " \t\n;&|()<>"
 _REDIRECTIONS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
@@ -38,6 +45,12 @@ _WRAPPERS = {
     "env": ("-u -C -P --unset --chdir", ""),
     "time": ("-f -o --format --output", ""),
     "timeout": ("-k -s --kill-after --signal", ""),
+    "gtimeout": ("-k -s --kill-after --signal", ""),
+    "caffeinate": ("-t -w", ""),
+    "xvfb-run": ("-e -f -n -p -s -w", ""),
+    "call": ("", ""),
+    "source": ("", ""),
+    ".": ("", ""),
     "nice": ("-n --adjustment", ""),
     "nohup": ("", ""),
     "setsid": ("", ""),
@@ -47,6 +60,11 @@ _WRAPPERS = {
     "exec": ("-a", ""),
     "xargs": ("-a -d -E -I -J -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars", ""),
 }
+_WRITING_CMDLETS = {"set-content", "add-content", "out-file"}
+_MOVING_CMDLETS = {"remove-item": "rm", "copy-item": "cp", "move-item": "mv"}
+_CMDLET_SWITCHES = {"-force", "-recurse", "-append", "-nonewline", "-passthru", "-noclobber", "-verbose"}
+# The `s/old/new/` of sed and perl, or a line that sed appends, inserts or changes.
+_REPLACEMENT = r"s([/|#@:,~!%])((?:\\.|(?!\1).)*+)\1((?:\\.|(?!\1).)*+)\1|^(?:[\d$]+|/.*?/) ?[aic]([\s\S]*)"
 
 
 def parse_commands(script: str) -> list[list[str]]:
@@ -79,15 +97,15 @@ def parse_pipelines(script: str) -> list[tuple[list[str], list[list[str]]]]:
     ]
 
 
-def parse_writes(script: str) -> list[tuple[list[str], str, bool, str]]:
-    """The files that a script changes with `>`, `tee`, `sed -i`, `perl -i`, `cp`, `mv` or `rm`.
+def parse_writes(script: str) -> list[tuple[list[str], str | None, str, str]]:
+    """The files that a script changes with `>`, `tee`, `sed -i`, `perl -i`, `cp`, `mv`, `rm` or their cmdlets.
 
-    For each: the folders of earlier `cd` commands and then its path, its text if that is known, whether it
-    replaces the file, and the name that a copied or moved file gets if the path is a folder.
+    For each: the folders of earlier `cd` commands and then its path, the text that goes (None for all of it), the new
+    text if that is known, and the name that a copied or moved file gets if the path is a folder.
     """
     return [
-        (path, (source and source.text) or "", replaces, name)
-        for path, source, replaces, name in _Script(script).writes
+        (path, old, (source and source.text) or "", name)
+        for path, old, source, name in _Script(script).writes
     ]
 
 
@@ -104,7 +122,7 @@ class _Script:
         # The indexes of the chains whose output goes to the next one, and of those whose output goes to a file.
         self.piped: set[int] = set()
         self.redirected: set[int] = set()
-        self.writes: list[tuple[list[str], _Input | None, bool, str]] = []
+        self.writes: list[tuple[list[str], str | None, _Input | None, str]] = []
         self.steps = self.depth = 0
         try:
             _Parser(
@@ -136,19 +154,20 @@ class _Parser:
         self.position = 0
         self.script = script
         self.variables = dict(variables)
-        self.folders = folders
+        self.folders = self.previous_folders = folders
+        self.pushed_folders: list[list[str]] = []
         self.wrappers = wrappers
         # Each with its delimiter, the indent to remove, and whether `$` expands in it.
         self.here_documents: list[tuple[_Input, str, str, bool]] = []
 
     def commands(self, closer: str = "") -> None:
-        """Reads commands up to `closer`, which is `)`, `esac` or the end of the text."""
+        """Reads commands up to `closer`, which is `)`, `esac`, `done` or the end of the text."""
         self.script.depth += 1
         words: list[str] = []
         assignments: list[str] = []
         stdin: _Input | None = None
         outputs: list[tuple[str, bool, bool]] = []
-        in_pattern = closer == "esac"
+        in_pattern, in_block = closer == "esac", False
         while True:
             self._skip_blanks()
             char = self._peek()
@@ -161,7 +180,7 @@ class _Parser:
                 stdout = self._finish(assignments, words, stdin)
                 last = len(self.script.chains) - 1
                 for path, replaces, is_stdout in outputs:
-                    self._write([path], stdout, replaces)
+                    self._write([path], stdout, None if replaces else "")
                     if is_stdout:
                         self.script.redirected.add(last)
                 words, assignments, outputs, stdin = [], [], [], None
@@ -178,6 +197,8 @@ class _Parser:
                     self._parentheses()
                 elif char == ";" and closer == "esac":
                     in_pattern = self._take(";") or self._take("&")
+            elif not words and self._take("{"):
+                in_block = True
             else:
                 fields, raw = self._word()
                 if raw == closer and not words:
@@ -190,8 +211,9 @@ class _Parser:
                     assignments.append(" ".join(fields))
                 elif words == ["time"] and raw in _BEFORE_A_COMMAND:
                     words = []
-                elif raw == "}":
-                    # PowerShell needs no `;` before it.
+                elif raw == "}" or (in_block and raw.endswith("}") and "{" not in raw):
+                    # PowerShell needs neither a `;` nor a space before it.
+                    words += filter(None, (field.removesuffix("}") for field in fields))
                     self._finish(assignments, words, stdin)
                     words, assignments = [], []
                 elif words or not self._keyword(raw):
@@ -236,16 +258,19 @@ class _Parser:
             self._take_until("\n")
             self.position -= 1
 
-    def _skip_words(self, *closers: str) -> None:
-        """Skips words that are no command. Substitutions inside them still run."""
+    def _skip_words(self, *closers: str) -> list[str]:
+        """Reads and returns words that are no command. Substitutions inside them still run."""
+        words = []
         while self._peek():
             self._skip_blanks()
             if (raw := self._peek()) in _WORD_ENDS:
                 self.position += 1
             else:
-                raw = self._word()[1]
+                fields, raw = self._word()
+                words += fields
             if raw in closers:
                 break
+        return words
 
     def _keyword(self, raw: str) -> bool:
         """Handles the first word of a command, if it is the shell's own syntax."""
@@ -256,15 +281,25 @@ class _Parser:
         elif raw == "[[":
             self._skip_words("]]")
         elif raw in ("for", "select", "function"):
-            self.variables.pop(self._word()[1], None)
+            self.variables.pop(name := self._word()[1], None)
             self._skip_blanks()
             if raw != "function" and self._take("in "):
-                self._skip_words(";", "\n")
+                self._loop(name, self._skip_words(";", "\n"))
         else:
             # PowerShell's `$result = npm install`.
             is_assigned = raw.startswith("$") and self.text[self.position + 2 : self.position + 3].isalpha()
             return raw in _BEFORE_A_COMMAND or (is_assigned and self._take("= "))
         return True
+
+    def _loop(self, name: str, values: list[str]) -> None:
+        """Reads the body of a `for` loop once for each value."""
+        start = self.position
+        for value in values[:_MAX_LOOP_VALUES]:
+            self.position, self.variables[name] = start, value
+            self.commands("done")
+            if self.script.steps > _MAX_STEPS // 4:
+                # The rest is kept for the commands after the loop.
+                break
 
     def _parentheses(self) -> None:
         """Reads a subshell or arithmetic, after its opening parenthesis."""
@@ -397,6 +432,12 @@ class _Parser:
         match self.script.chains[count : count + 2]:
             case [[*_, ["which", program] | ["command", "-v", program]]]:
                 value = program
+            case [[["git", "rev-parse", "--show-toplevel"]]]:
+                value = CHECKOUT_ROOT
+            case [[["pwd"]]]:
+                value = START_FOLDER
+        if value == START_FOLDER:
+            value = os.path.join(value, *map(os.path.expanduser, self.folders))
         self.script.spend(len(value))
         self.script.depth -= 1
         return value
@@ -416,6 +457,9 @@ class _Parser:
         self._run([*self.wrappers, ["env", *assignments]] if assignments else self.wrappers, words, stdin)
         if words[0] in ("echo", "printf"):
             return _Input(" ".join(words[1:]).replace("\\n", "\n"))
+        if len(words) == 1 and len(words[0].split(maxsplit=1)) > 1:
+            # PowerShell prints a string that stands alone.
+            return _Input(words[0])
         return stdin if words == ["cat"] else None
 
     def _run(self, wrappers: Chain, words: list[str], stdin: _Input | None) -> None:
@@ -437,7 +481,7 @@ class _Parser:
             self.folders = evaluated.folders
         elif name in _WINDOWS_SHELLS:
             for index, argument in enumerate(arguments, 1):
-                if argument.lower() in ("/c", "/k", "-c", "-command"):
+                if argument.lower() in ("/c", "/k", "-c", "-command", "-file"):
                     shell = [program, *arguments[:index]]
                     self._nested(" ".join(arguments[index:]), [*wrappers, shell]).commands()
                     break
@@ -452,39 +496,70 @@ class _Parser:
         self.script.depth -= 1
 
     def _record(self, chain: Chain) -> None:
+        folders = self.folders if len(self.folders) <= _MAX_FOLDER_CHANGES else ["$"]
+        program, *arguments = chain[-1]
         self.script.chains.append(chain)
-        self.script.folders.append(self.folders if len(self.folders) <= _MAX_FOLDER_CHANGES else ["$"])
+        self.script.folders.append(folders + _split_git(arguments)[0] if program == "git" else folders)
 
     def _write(
-        self, path: list[str], source: _Input | None = None, replaces: bool = False, name: str = ""
+        self, path: list[str], source: _Input | None = None, old: str | None = "", name: str = ""
     ) -> None:
         self.script.spend(len(self.folders) + len(path))
-        self.script.writes.append(([*self.folders, *path], source, replaces, name))
+        self.script.writes.append(([*self.folders, *path], old, source, name))
 
     def _record_files(self, program: str, arguments: list[str], stdin: _Input | None) -> None:
         """Follows `cd`, and records the files that a command changes."""
         options = [word for word in arguments if word.startswith("-")]
         operands = [word for word in arguments if word and not word.startswith("-")]
-        if program == "cd":
-            self.script.spend(len(self.folders) // 100)
-            self.folders = [*self.folders, operands[0] if operands else "$"]
+        if program in FOLDER_COMMANDS:
+            self._change_folder(program, "-" if "-" in options else operands[-1] if operands else "$")
         elif program == "tee":
             for path in operands:
-                self._write([path], stdin, not {"-a", "--append"}.intersection(options))
-        elif program in ("sed", "perl") and any(map(_is_in_place, options)):
-            # The other operands are scripts.
-            for path in operands[max(1, options.count("-e")) :]:
-                self._write([path])
+                self._write([path], stdin, "" if {"-a", "--append"}.intersection(options) else None)
+        elif program in ("sed", "gsed", "perl") and any(map(is_in_place, options)):
+            script_count = max(1, options.count("-e"))
+            old, new = _replaced_texts(operands[:script_count])
+            for path in operands[script_count:]:
+                self._write([path], _Input(new), old)
         elif program in ("cp", "mv", "rm"):
             self._record_moves([], program, arguments)
+        elif program in _WRITING_CMDLETS or program in _MOVING_CMDLETS:
+            self._record_cmdlet(program, arguments, stdin)
         elif program == "git" and "-n" not in arguments:
-            folders, index = [], 0
-            while index + 1 < len(arguments) and (option := arguments[index]).startswith("-"):
-                if option == "-C":
-                    folders.append(arguments[index + 1])
-                index += 2 if option in ("-C", "-c") else 1
-            if arguments[index : index + 1] in (["rm"], ["mv"]):
-                self._record_moves(folders, arguments[index], arguments[index + 1 :])
+            folders, command = _split_git(arguments)
+            if command[:1] in (["rm"], ["mv"]):
+                self._record_moves(folders, command[0], command[1:])
+
+    def _change_folder(self, program: str, target: str) -> None:
+        self.script.spend(len(self.folders) // 100)
+        current = self.folders
+        if program.startswith("push"):
+            self.pushed_folders.append(current)
+        if program.startswith("pop"):
+            self.folders = self.pushed_folders.pop() if self.pushed_folders else ["$"]
+        else:
+            self.folders = self.previous_folders if target == "-" else [*current, target]
+        self.previous_folders = current
+
+    def _record_cmdlet(self, cmdlet: str, arguments: list[str], stdin: _Input | None) -> None:
+        named, operands = {}, []
+        words = iter(arguments)
+        for word in words:
+            if not word.startswith("-"):
+                operands.append(word)
+            else:
+                option = word.lower()
+                named[option] = "" if option in _CMDLET_SWITCHES or ":" in option else next(words, "")
+        first = [named[option] for option in ("-path", "-literalpath", "-filepath") if option in named]
+        operands = [*first, *operands, *filter(None, map(named.get, ("-destination", "-value")))]
+        if "-whatif" in named or not operands:
+            return
+        if cmdlet in _MOVING_CMDLETS:
+            paths = [path for operand in operands for path in operand.split(",") if path]
+            self._record_moves([], _MOVING_CMDLETS[cmdlet], paths)
+        else:
+            appends = cmdlet == "add-content" or "-append" in named
+            self._write(operands[:1], _Input(operands[1]) if operands[1:] else stdin, "" if appends else None)
 
     def _record_moves(self, folders: list[str], program: str, arguments: list[str]) -> None:
         """Records the destinations and the removed files of `cp`, `mv` or `rm`."""
@@ -507,7 +582,7 @@ class _Parser:
             if program != "cp":
                 self._write([*folders, source])
             if target:
-                self._write([*folders, target], name=source.rstrip("/").rpartition("/")[2])
+                self._write([*folders, target], name=source.replace("\\", "/").rstrip("/").rpartition("/")[2])
 
     def _run_shell(self, wrappers: Chain, program: str, arguments: list[str], stdin: _Input | None) -> None:
         start, letters = 0, ""
@@ -539,7 +614,12 @@ def _is_windows_path(raw: str) -> bool:
     """Whether the backslashes in this unquoted word separate folders."""
     if "\\" not in raw or raw.startswith("\\") or any(char in raw for char in "'\" "):
         return False
-    return raw[1:3] == ":\\" or raw.startswith((".\\", "..\\")) or raw.lower().endswith(_WINDOWS_SUFFIXES)
+    # In bash, nobody escapes a letter or a digit.
+    return (
+        raw.startswith((".\\", "..\\"))
+        or any(name[:1].isalnum() for name in raw.split("\\")[1:])
+        or raw[1:3] == ":\\"
+    )
 
 
 def _program_name(path: str) -> str:
@@ -547,8 +627,27 @@ def _program_name(path: str) -> str:
     return name[:-4] if name.lower().endswith(_WINDOWS_SUFFIXES) else name
 
 
-def _is_in_place(option: str) -> bool:
+def is_in_place(option: str) -> bool:
+    """Whether this option of sed or perl makes it edit its files."""
     return option.lstrip("-Ernszplaw0123456789").startswith("i")
+
+
+def _replaced_texts(scripts: list[str]) -> tuple[str, str]:
+    """The text that scripts of sed or perl take out, and the text that they put in."""
+    found = [groups for script in scripts for groups in re.findall(_REPLACEMENT, script[:10_000])]
+    old = "\n".join(pattern for _, pattern, _, _ in found)
+    new = "\n".join(replacement or line for _, _, replacement, line in found)
+    return old.replace("\\", ""), new.replace("\\n", "\n").replace("\\", "")
+
+
+def _split_git(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """The folders of git's `-C` options, and its subcommand with the arguments."""
+    folders, index = [], 0
+    while index + 1 < len(arguments) and (option := arguments[index]).startswith("-"):
+        if option == "-C":
+            folders.append(arguments[index + 1])
+        index += 2 if option in ("-C", "-c") else 1
+    return folders, arguments[index:]
 
 
 def _wrapped_command_start(wrapper: str, arguments: list[str]) -> int:
@@ -568,7 +667,7 @@ def _wrapped_command_start(wrapper: str, arguments: list[str]) -> int:
                 if number == len(options):
                     index += 1
                 break
-    return index + 1 if wrapper == "timeout" else index
+    return index + 1 if wrapper.endswith("timeout") else index
 
 
 def _find_actions(arguments: list[str]) -> list[list[str]]:

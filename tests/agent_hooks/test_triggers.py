@@ -208,7 +208,7 @@ def test_the_log_shows_holds_and_no_command_or_output_is_stored(client, add, ali
 
 
 @pytest.mark.parametrize("event", ["before-tool", "after-tool"])
-@pytest.mark.parametrize("command", ["pytest -q | tail -3", "npm install", "yarn add left-pad"])
+@pytest.mark.parametrize("command", ["pytest -q | tail -3; rm *.pyc", "npm install", "yarn add left-pad"])
 def test_a_command_with_nothing_new_to_say_asks_nobody(client, add, alice, code, tmp_path, event, command):
     add(PNPM, "--when-running", "npm install")
     code.git("init", "--quiet", tmp_path / "other")
@@ -248,7 +248,27 @@ def test_a_command_is_judged_in_the_checkout_that_it_runs_in(client, add, code, 
     }
     assert {command: bool(run(client, command)) for command in expected} == expected
     assert PNPM in run(other, f"cd '{client.root}' && npm install")
+    assert PNPM in run(other, f"pushd '{client.root}'; npm install")
     assert PNPM in held(other, "shell", {"command": "npm install", "workdir": str(client.root)})
+
+
+@pytest.mark.parametrize("has_server", [False, True])
+def test_a_block_holds_a_call_that_first_acts_in_another_checkout(client, add, other, has_server):
+    add(PNPM, "--when-running", "npm install", "--enforce", "block")
+    with client.server() if has_server else nullcontext():
+        assert PNPM in run(other, f"npm install && cd '{client.root}' && npm install")
+
+
+def test_a_block_holds_an_edit_from_a_folder_above_the_checkout(client, add, alice):
+    add(PNPM, "--when-editing", "*.lock", "--enforce", "block")
+    write = {"file_path": str(client.root / "uv.lock"), "content": "x"}
+    assert PNPM in held(Client(alice, client.root.parent), "Write", write)
+
+
+def test_git_is_judged_in_the_checkout_that_it_is_given(client, add, other):
+    add(FIX, "--when-running", "git push", "--enforce", "block")
+    assert run(client, f"git -C '{other.root}' push") == ""
+    assert FIX in run(other, f"git -C '{client.root}' push")
 
 
 def test_an_error_is_judged_in_the_checkout_that_its_command_ran_in(client, add, other):

@@ -140,7 +140,7 @@ def fire(context, run, name, data):
     check = None
     if name == dialects.AFTER_TOOL:
         screening = Screening(dialects.Event(name, "claude-code", data), home, options, time.time())
-        if not ((check := screening.check()) or screening.has_other_work()):
+        if not ((check := next(iter(screening.checks()), None)) or screening.has_other_work()):
             return ""
     hook = {"name": name, "client": "claude-code", "data": data, "check": check, "home": home, "pid": 0}
     hook |= {"run_id": "replay", "deadline": time.monotonic() + 60}
