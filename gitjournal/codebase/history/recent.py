@@ -49,11 +49,9 @@ class RecentHistory:
         self._year_key = (generation, head)
         self._lock = threading.Lock()
         self._is_prepared = False
-        listed = self._changes_in_year()
-        if listed is None:
-            listed = index.store.cached("recent", (head, path), self._list_changes)
-        self._now, hashes = listed
-        self.changes = index.load_commits(hashes)
+        listed = self._changes_in_year() or index.store.cached("recent", (head, path), self._list_changes)
+        self._now: int = listed[0]
+        self.changes = index.load_commits(listed[1])
         self._history = History(index, generation, head).marked([commit.number for commit in self.changes])
         link_reverts(self._history, self.changes)
         numbers = index.store.revert_numbers()
