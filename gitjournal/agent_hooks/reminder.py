@@ -55,9 +55,10 @@ _CODE_BUG = (
 )
 _ENVIRONMENT_VARIABLE = r"\b[A-Z]+_[A-Z_]+\b"
 _SHELL_PREFIX = r"^(?:\S*/)?-?(?:ba|z|da)?sh: (?:line \d+: |\d+: )?"
-# Words that differ from one run to the next: masked secrets, times, durations and ids.
+# Words that differ from one run to the next: masked secrets, times, durations, ids, and a secret option's value.
 _VARIABLE_WORD = (
     r"\S*(?:\0|\d\d:\d\d|\d{6}|(?=[a-f]*\d)[0-9a-f]{12})\S*|(?<!\S)\(?[\d.]+m?s\b\S*|^#\d+ [\d.]*"
+    r"|(?<!\S)['\"]?--?[\w-]*(?:password|passphrase|token|secret|key)[= ].*"
 )
 
 

@@ -126,8 +126,12 @@ class ToolCall:
         changes = []
         for path, old, new in self._changes():
             if path and "\0" not in path:
-                real_path = os.path.realpath(os.path.join(self.folder, os.path.expanduser(path)))
-                changes.append((real_path, _added_lines(old, new), _added_lines(new, old)))
+                path = os.path.join(self.folder, os.path.expanduser(path))
+                folder, name = os.path.split(path)
+                # A trigger may name a symbolic link, or the file that it leads to.
+                links = [os.path.join(os.path.realpath(folder), name)] if os.path.islink(path) else []
+                added, removed = _added_lines(old, new), _added_lines(new, old)
+                changes += ((place, added, removed) for place in (os.path.realpath(path), *links))
         return changes
 
     def _changes(self) -> "Iterator[tuple[str, str, str]]":

@@ -13,6 +13,7 @@ _MAX_LINE_CHARACTERS = 500
 _MIN_EPHEMERAL_PORT = 32_768
 _MIN_QUOTED_WORDS = 3
 _MAX_QUOTED = 5
+_MIN_COMMIT_DIGITS = 7
 
 _QUOTES = "'\"`\u2018\u2019\u201c\u201d"
 _PUNCTUATION = "()[]{}<>,;:.!"
@@ -78,7 +79,7 @@ def normalize(text: str) -> str:
 
 def simplify(text: str) -> str:
     """The text in lower case, without colours and quotes. It has all the words of `normalize`, and is far quicker."""
-    text = _plain(text)
+    text = _plain(text).replace('\\"', "")
     for quote in _QUOTES:
         text = text.replace(quote, "")
     return text.lower()
@@ -112,6 +113,8 @@ def error_text(command: str, output: str, failed: bool | None) -> str:
         return "\n".join(line for line in lines if _is_reported_by(line, programs, bool(failed)))
     if any(words[0] in ("git", "diff") for words in viewers):
         lines = _without_history(lines)
+    if any(words[0] == "git" for words in commands):
+        lines = [line for line in lines if not _is_commit_subject(line)]
     for program, *arguments in viewers:
         operands = [word for word in arguments if not word.startswith("-") and not word.isdecimal()]
         if program in ("grep", "rg") and len(operands) > max(1, arguments.count("-e")):
@@ -191,6 +194,12 @@ def _without_history(lines: list[str]) -> list[str]:
     return kept
 
 
+def _is_commit_subject(line: str) -> bool:
+    """Such as `1a2b3c4 Fix it` from `git log --oneline`, or `[main 1a2b3c4] Fix it` from `git commit`."""
+    name = line.partition("] ")[0].rpartition(" ")[2] if line.startswith("[") else line.partition(" ")[0]
+    return len(name) >= _MIN_COMMIT_DIGITS and not name.strip(_DIGITS + "abcdef")
+
+
 def _plain(text: str) -> str:
     """The start and the end of the text, without terminal escapes, box sides and what a wrong encoding leaves."""
     if len(text) > _START_CHARACTERS + _END_CHARACTERS + 1:
@@ -215,6 +224,9 @@ def _stable_word(word: str, previous: str) -> str:
     core = word.strip(_QUOTES + "()[]{}<>,;:").rstrip(_QUOTES + _PUNCTUATION)
     if not core:
         return word
+    if core == "|":
+        # PowerShell puts it before each line of a wrapped message.
+        return ""
     previous = previous.strip(_PUNCTUATION).lower()
     if not core.strip(_DIGITS + ":,"):
         is_position = previous in ("line", "column", "col", "position", "pid", "sh") or ":" in core
@@ -308,7 +320,7 @@ def _is_source(line: str) -> bool:
     """Whether the line is code that mentions an error, as in a traceback."""
     text = line.lstrip()
     # Docker numbers the lines of a build, and Gradle marks the cause of a failure.
-    is_build_output = text[1:2].isdigit() or (line.startswith("> ") and line[2:3].isupper())
+    is_build_output = text[1:2].isdigit() or (text.startswith("> ") and text[2:3].isupper())
     if text.startswith(_SOURCE_MARKS) and not is_build_output:
         return True
     if 'Error("' not in text and "Error('" not in text:

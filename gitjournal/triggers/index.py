@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # Raise it when the layout of these files, or of compiled triggers, changes.
-_FORMAT = 3
+_FORMAT = 4
 _JOINED = "joined"
 _PRIME = 10**24 + 7
 

@@ -228,20 +228,17 @@ def _matches(compiled: "Any", action: Action) -> "Iterator[Match]":
 
 
 def _comparable(chain: Chain) -> Chain:
-    """Gives one spelling to `--mode=x` and `--mode x`, `./dist/` and `dist`, `NPM` and `npm`, and `-rf` and `-f -r`."""
+    """Gives one spelling to `--mode=x` and `--mode x`, `./dist/` and `dist`, `NPM` and `npm`, and `-rf` and `-r -f`."""
     commands = []
     for program, *arguments in chain:
         words = [program.lower()]
-        letters: list[str] = []
         for argument in arguments:
             if words[0] in _WITH_COMBINED_OPTIONS and _is_short_options(argument):
-                letters += (f"-{letter}" for letter in argument[1:])
-                continue
-            words += sorted(letters)
-            letters = []
-            for word in argument.split("=", 1) if argument.startswith("-") else [argument]:
-                words.append(word.replace("\\", "/").removeprefix("./").rstrip("/") or word)
-        commands.append(words + sorted(letters))
+                words += (f"-{letter}" for letter in argument[1:])
+            else:
+                for word in argument.split("=", 1) if argument.startswith("-") else [argument]:
+                    words.append(word.replace("\\", "/").rstrip("/").removeprefix("./") or word)
+        commands.append(words)
     return commands
 
 
@@ -259,14 +256,13 @@ def _chain_matches(wanted: Chain, chain: Chain) -> bool:
 
 
 def _command_matches(wanted: list[str], command: list[str]) -> bool:
-    """Whether the command has these words in this order, with no other subcommand before the first.
+    """Whether the command has these words, with no other subcommand before the first.
 
     So `git push` matches `git -C app push`, but not `git stash push`. A word after an option may be its value.
     """
     if wanted[0] != command[0] or ("--help" in command and "--help" not in wanted):
         return False
-    remaining = iter(command[1:])
-    if not all(word in remaining for word in wanted[1:]):
+    if not _has_arguments(wanted[1:], command[1:]):
         return False
     if len(wanted) == 1 or not _is_subcommand(wanted[1]) or wanted[0] in _WITHOUT_SUBCOMMANDS:
         return True
@@ -274,6 +270,17 @@ def _command_matches(wanted: list[str], command: list[str]) -> bool:
         _is_subcommand(command[index]) and not _may_be_value(command[index], command[index - 1])
         for index in range(1, command.index(wanted[1], 1))
     )
+
+
+def _has_arguments(wanted: list[str], arguments: list[str]) -> bool:
+    """An option may stand anywhere, alone or with the word after it. The other words must come in order."""
+    pairs = set(zip(arguments, arguments[1:], strict=False))  # noqa: RUF007 - itertools is not loaded
+    remaining = iter(arguments)
+    for previous, word in zip(["", *wanted], wanted, strict=False):
+        is_value = previous.startswith("-") and (previous, word) in pairs
+        if not is_value and word not in (arguments if word.startswith("-") else remaining):
+            return False
+    return True
 
 
 def _is_subcommand(word: str) -> bool:

@@ -367,6 +367,9 @@ class _Parser:
             self.position += 1
             if char == "'":
                 fields[-1].append(self._take_until("'"))
+            elif char == '"' and self.text.startswith(":\\", self.position + 1):
+                # A Windows path may end with a backslash.
+                fields[-1].append(self._take_until('"'))
             elif char == '"' or (char == "$" and self._take('"')):
                 fields[-1].append(self.expanded_text('"'))
             elif char == "$" and self._take("'"):

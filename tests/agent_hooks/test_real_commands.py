@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from gitjournal.agent_hooks.dialects import native_path
+from gitjournal.agent_hooks.reminder import trigger_for
 from gitjournal.agent_hooks.screening import Screening
 from gitjournal.triggers.errors import error_text
 from gitjournal.triggers.matcher import Action, Triggers, compile_triggers, find_matches
@@ -85,6 +86,13 @@ def test_a_shell_command_leaves_a_file_alone(is_held, command):
     assert not is_held(command, editing=["src/gen/**"])
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+@pytest.mark.parametrize("trigger", ["link.py", "src/gen/api.py"])
+def test_an_edit_through_a_link_changes_the_link_and_its_target(is_held, tmp_path, trigger):
+    (tmp_path / "link.py").symlink_to("src/gen/api.py")
+    assert is_held("echo x >> link.py", editing=[trigger])
+
+
 def test_removing_a_folder_is_no_edit_of_every_kind_of_file(is_held):
     assert not is_held("rm -rf docs", editing=["*.lock"])
 
@@ -110,6 +118,10 @@ def test_a_shell_command_adds_text(is_held, command, expected):
 @pytest.mark.parametrize(
     ("trigger", "command"),
     [
+        ("kubectl delete -n prod", "kubectl -n prod delete pod web"),
+        ("git push --force origin main", "git push origin main --force"),
+        ("git add .", "git add ./"),
+        ("npm install", r'cd "C:\src\app\"; npm install'),
         ("rm -rf data", "rm -fr data"),
         ("rm -rf data", "rm -r -v -f data/"),
         ("git push -f", "git push -uf origin main"),
@@ -131,7 +143,13 @@ def test_another_form_of_a_command_is_held(is_held, trigger, command):
 
 @pytest.mark.parametrize(
     ("trigger", "command"),
-    [("rm -rf data", "rm -f data"), ("git commit -n", 'git commit -m"new"'), ("go test -c", "go test -race")],
+    [
+        ("kubectl delete -n prod", "kubectl -n dev delete pod web"),
+        ("cp a b", "cp -f b a"),
+        ("rm -rf data", "rm -f data"),
+        ("git commit -n", 'git commit -m"new"'),
+        ("go test -c", "go test -race"),
+    ],
 )
 def test_other_options_are_not_held(is_held, trigger, command):
     assert not is_held(command, running=[trigger])
@@ -156,6 +174,9 @@ def brings_note(trigger, command, output, failed):
         ("sed -i s/a/b/ a.js && npm test", f"Error: {MISSING}", None),
         ("npm test 2>&1 | grep -e Error -e FAIL", f"Error: {MISSING}", False),
         ("python a.py", f'app.BuildError: gave up (Caused by LoadError("{MISSING}"))', True),
+        ("npm test", "Line |\n   2 |  npm test\n     | Cannot find\n     | module left-pad", True),
+        ("./gradlew build", f"> Could not build\n   > {MISSING}", True),
+        ("app", r'{"error": "Cannot find module \"left-pad\""}', True),
         ("cargo run", f'Error: Error("{MISSING}")', True),
         ("gh pr create --fill", f"pull request create failed: {MISSING}", True),
     ],
@@ -170,6 +191,8 @@ def test_an_error_is_found(command, output, failed):
         ("Get-Content notes.md | Select-Object -First 50", f"Error: {MISSING}"),
         ("Get-ChildItem -Recurse | Select-String left-pad", f"Error: {MISSING}"),
         ('set -e; ls | while read f; do cat "$f"; done', f"Error: {MISSING}"),
+        ("git commit -F message && git push | tail", f"[main 1a2b3c4] Fix {MISSING}"),
+        ("git log --oneline; npm test", f"1a2b3c4 Fix {MISSING}"),
         ("gh pr view 3 --comments", f"Error: {MISSING}"),
         ("git log -1; npm test", f"commit 1a\nDate:   today\n\n    Fix Error: {MISSING}\nok"),
         ("git diff; npm test", f"@@ -1 +1 @@\n-a\n+Error: {MISSING}\nok"),
@@ -178,6 +201,11 @@ def test_an_error_is_found(command, output, failed):
 )
 def test_a_mention_of_an_error_is_not_found(command, output):
     assert not brings_note(MISSING, command, output, False)
+
+
+def test_the_reminder_keeps_no_password_that_an_error_repeats():
+    line = "deploy: error: unrecognized arguments: --db-password hunter2"
+    assert trigger_for(line) == "deploy: error: unrecognized arguments:"
 
 
 @pytest.mark.parametrize("path", ["/c:/src/app", "/c/src/app"])
