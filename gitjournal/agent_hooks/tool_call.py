@@ -123,7 +123,7 @@ class ToolCall:
     @cached_property
     def changes(self) -> list[tuple[str, str, str]]:
         """The real path of each file that the call would change, and the lines that it would add and remove."""
-        changes = []
+        changes: list[tuple[str, str, str]] = []
         for path, old, new in self._changes():
             if path and "\0" not in path:
                 path = os.path.join(self.folder, os.path.expanduser(path))
