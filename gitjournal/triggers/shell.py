@@ -7,7 +7,6 @@ No library fits. bashlex is GPL. The tree-sitter grammar in ast-grep misreads va
 Loading it also takes all of the time that a hook may add to Python's start.
 """
 
-import os
 import re
 
 Chain = list[list[str]]
@@ -440,7 +439,9 @@ class _Parser:
             case [[["pwd"]]]:
                 value = START_FOLDER
         if value == START_FOLDER:
-            value = os.path.join(value, *map(os.path.expanduser, self.folders))
+            for folder in self.folders:
+                is_absolute = folder.startswith(("/", "~", "$")) or folder[1:2] == ":"
+                value = folder if is_absolute else f"{value}/{folder}"
         self.script.spend(len(value))
         self.script.depth -= 1
         return value
