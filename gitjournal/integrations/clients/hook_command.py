@@ -240,7 +240,7 @@ CURSOR = HookFormat(
     {
         "sessionStart": Hook(START),
         "beforeSubmitPrompt": Hook("prompt"),
-        "preToolUse": _tool_hook(_BEFORE_TOOL, "Write", "Shell"),
+        "preToolUse": _tool_hook(_BEFORE_TOOL, "Write", "Delete", "Shell"),
         # Cursor names an MCP tool without its server.
         "postToolUse": _tool_hook(_AFTER_TOOL, "Read", "Write", "Shell", "MCP:.*team_.*", "MCP:get_briefing"),
         "postToolUseFailure": _tool_hook(_AFTER_TOOL, "Shell"),
