@@ -28,7 +28,9 @@ def measure(bench):
     subjects = git(root, "log", "--format=%s").splitlines()
     size = f"{len(subjects):,} commits"
     logged = ("`git log --name-only`", elapsed_ms(git, root, "log", "--name-only") / 1000)
-    first, whole = _first_index(bench, root, max(subjects[:50], key=len))
+    # A merge's own subject is not indexed.
+    newest = git(root, "log", "-50", "--no-merges", "--format=%s").splitlines()
+    first, whole = _first_index(bench, root, max(newest, key=len))
     yield Figure(f"the first answer, {size}", first, "s", logged, 5)
     yield Figure(f"the whole index, {size}", whole, "s", logged, 20 * logged[1])
     yield Figure(
@@ -66,7 +68,6 @@ def _first_index(bench, root, query):
     elsewhere = variables | {"GITJOURNAL_HOME": bench.folder / "one-commit-home"}
     run_json("why", "--about", query, env=elsewhere, cwd=bench.folder / "one-commit")
     first = elapsed_ms(first_answer)
-    # The command has left the rest to a process of its own. This waits for the same lock, and finds no work.
     rest = elapsed_ms(run_json, "reindex", env=variables, cwd=root)
     settings = Settings(home=variables["GITJOURNAL_HOME"], folder=root, model=variables["GITJOURNAL_MODEL"])
     with closing(CallContext(settings)) as context:
