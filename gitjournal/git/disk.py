@@ -48,7 +48,6 @@ _SHAPES: dict[str, dict[str, object]] = {
     "first-commit": {"head": _COMMIT, "first": _COMMIT},
     "merged": {_ANY_KEY: bool | None},
     "renames": {"head": _COMMIT, "renames": _RENAMES},
-    "renames-by-commit": {_ANY_KEY: _RENAMES},
 }
 
 

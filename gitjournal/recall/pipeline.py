@@ -28,7 +28,7 @@ def ask(call: Call, question: Question, sources: Sequence[str] = SOURCES) -> Fou
         sources = [name for name in sources if name != "journal"]
     if question.delivery:
         return _for_hook(call, question, question.delivery, sources)
-    if question.places and not question.moment:
+    if "journal" in sources and question.places and not question.moment:
         call.citations.wait_for_older_renames()
     if question.text:
         wait_for_search_model(call, _WARM_UP_SECONDS)

@@ -179,9 +179,13 @@ class Backend:
         # The first call will hit the same error, and can report it.
         with suppress(JournalError):
             self.resolve().open_team()
-        for step in (warm_history, warm_gate):
-            with suppress(JournalError), disk_errors():
-                step(self.resolve())
+        # Each can take seconds, and a hook may need either first.
+        threading.Thread(target=self._warm, args=[warm_history], daemon=True).start()
+        self._warm(warm_gate)
+
+    def _warm(self, step: Callable[[CallContext], None]) -> None:
+        with suppress(JournalError), disk_errors():
+            step(self.resolve())
 
     def close(self) -> None:
         with suppress(OSError), self._channel_lock:

@@ -13,7 +13,7 @@ from starlette.responses import Response
 from gitjournal.calls.arguments import Arg, Parameter
 from gitjournal.calls.entry_view import CitationView, EntryView
 from gitjournal.codebase.citations.checking import Status
-from gitjournal.codebase.citations.project import later_names
+from gitjournal.codebase.citations.renames import later_names
 from gitjournal.operations.recall import recall_for_files, recall_from_code
 from gitjournal.recall.files import cited_paths_for, parse_places, with_earlier_names
 from gitjournal.records.citation import Citation, Lines

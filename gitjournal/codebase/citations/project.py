@@ -13,7 +13,6 @@ from itertools import accumulate, count
 from pathlib import Path
 
 from gitjournal.codebase.citations.renames import Rename, Renames
-from gitjournal.codebase.citations.renames import later_names as later_names
 from gitjournal.codebase.repository import is_hosted, names_agree, repository_names
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.disk import StateFile
