@@ -2,12 +2,12 @@
 
 import json
 import os
-import subprocess
 from contextlib import contextmanager
 
 from gitjournal.agent_hooks import dialects
 from gitjournal.agent_hooks.client import last_runs
 from tests.harness import WARM_PYTHON, eventually
+from tests.warm_python import run_python
 
 # A busy machine must not make a hook give up.
 PROGRAM = """
@@ -29,13 +29,8 @@ class Client:
 
     def command(self, *arguments, stdin=b"", env=None):
         variables = os.environ | {name: str(value) for name, value in (self.env | (env or {})).items()}
-        done = subprocess.run(
-            [*WARM_PYTHON, "-c", PROGRAM, *arguments],
-            input=stdin,
-            capture_output=True,
-            env=variables,
-            cwd=self.root,
-        )
+        command = [*WARM_PYTHON, "-c", PROGRAM, *arguments]
+        done = run_python(command, input=stdin, env=variables, cwd=self.root)
         assert done.returncode == 0, done.stderr
         return done
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from threading import Event
 
@@ -26,27 +26,27 @@ ABOUT_POOL = "should we raise the connection pool size"
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="It needs signals and file modes.")
 
 
+def run_timing_imports(*program, **options):
+    """What a new Python prints, and the modules that it loads."""
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-c", *program], capture_output=True, **options
+    )
+    lines = done.stderr.decode().splitlines()[1:]
+    return done.stdout.decode(), {line.rpartition("|")[2].strip() for line in lines if "|" in line}
+
+
+@cache
+def imports_of_json():
+    return run_timing_imports("import json")[1]
+
+
 def imports_of(client, *arguments, stdin=b""):
     """What a new Python prints, and the modules that it has loaded beyond what `import json` does."""
     variables = (
         os.environ | {name: str(value) for name, value in client.env.items()} | {"GITJOURNAL_DEBUG": "1"}
     )
-
-    def imported(*program):
-        done = subprocess.run(
-            [sys.executable, "-X", "importtime", "-c", *program],
-            input=stdin,
-            env=variables,
-            cwd=client.root,
-            capture_output=True,
-        )
-        names = {
-            line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()[1:] if "|" in line
-        }
-        return done.stdout.decode(), names
-
-    printed, names = imported(PROGRAM, *arguments)
-    return printed, {name for name in names - imported("import json")[1] if not name.startswith("gitjournal")}
+    printed, names = run_timing_imports(PROGRAM, *arguments, input=stdin, env=variables, cwd=client.root)
+    return printed, {name for name in names - imports_of_json() if not name.startswith("gitjournal")}
 
 
 @contextmanager

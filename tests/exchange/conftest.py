@@ -78,5 +78,4 @@ def empty_journal(tmp_path_factory):
 def desk(new_desk, empty_journal):
     desk = new_desk("ida")
     copy_tree(empty_journal, desk.path)
-    desk.git("update-index", "--refresh")
     return desk

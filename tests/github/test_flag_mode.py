@@ -286,12 +286,12 @@ def test_a_wrong_input_fails_the_step_with_its_cause(runner, details, cause):
 
 
 @pytest.fixture
-def action_run(github, runner, alice, tmp_path):
+def action_run(request, github, runner, alice, tmp_path):
     secret = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
     github.jobs = [job(MARKUP, "failure", f"login {secret}")]
     files = {"GITHUB_OUTPUT": tmp_path / "outputs", "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
     variables = runner.variables(push_event(f"Use {secret}", MARKUP), on="$(id)", status="failure")
-    done = run("action", env=variables | files | {"PYTHONPROFILEIMPORTTIME": "1"})
+    done = run("action", env=variables | files | getattr(request, "param", {}))
     (flag,) = flags(alice)
     summary = files["GITHUB_STEP_SUMMARY"].read_text("utf-8")
     return SimpleNamespace(secret=secret, files=files, done=done, flag=flag, summary=summary)
@@ -316,6 +316,7 @@ def test_the_command_redacts_secrets(team, action_run):
     assert TOKEN not in written
 
 
+@pytest.mark.parametrize("action_run", [{"PYTHONPROFILEIMPORTTIME": "1"}], indirect=True)
 def test_the_command_imports_no_slow_library(action_run):
     done = action_run.done
     assert not [name for name in ("numpy", "whoosh", "model2vec", "mcp") if f" {name}\n" in done.stderr]
