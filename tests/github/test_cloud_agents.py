@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from gitjournal.cli.background import PUSH_LOCK
+from gitjournal.git.locks import exclusively
 from tests.agent_hooks.client import Client
 from tests.github.gitea import PASSWORD, Refused
 from tests.github.runner import REPOSITORY, pull_request_event
@@ -33,10 +35,10 @@ def cloud(github, shop, tmp_path):
     (shop.path / ".gitjournal.yaml").write_text(f"remote: {github.url}/{REPOSITORY}.git\nbranch: journal\n")
     options = {"env": {"GITJOURNAL_HOME": tmp_path / "cloud", "GITJOURNAL_SYNC": "auto"}, "cwd": shop.path}
     run("join", **options)
-    yield options
-    # Ends the process that retries the push.
-    for due in (tmp_path / "cloud").rglob("push-due"):
-        due.unlink(missing_ok=True)
+    # With this held, no process is started to retry a refused push.
+    (state,) = (tmp_path / "cloud").glob("spaces/*/.git/gitjournal-state")
+    with exclusively(state / PUSH_LOCK, 0, "pushing"):
+        yield options
 
 
 @pytest.fixture

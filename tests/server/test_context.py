@@ -1,5 +1,6 @@
 """A server resolves the user, the checkout and the journal anew for each call."""
 
+import os
 import sys
 
 import pytest
@@ -11,6 +12,7 @@ from tests.harness import bare_remote, git
 
 # A hook and its server must be descendants of one client, which forked processes are not.
 cold = pytest.mark.cold
+WARM = {"WARM_PYTHON": os.environ.get("WARM_PYTHON", "")}
 
 
 @pytest.fixture
@@ -25,8 +27,8 @@ def client(alice, shop):
 
 @pytest.fixture
 def bind(alice, shop, tmp_path):
-    alice.run("join", bare_remote(tmp_path / "client.git"))
-    return lambda: alice.run("space", "bind", "client", cwd=shop.root)
+    alice.run("join", bare_remote(tmp_path / "client.git"), env=WARM)
+    return lambda: alice.run("space", "bind", "client", cwd=shop.root, env=WARM)
 
 
 @pytest.fixture
