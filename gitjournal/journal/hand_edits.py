@@ -123,7 +123,9 @@ def commit_hand_edits(clone: Clone, notices: list[str], *, allow_deletions: bool
     their deletion is allowed.
     """
     repository = clone.repository
-    if not any(map(is_journal_file, repository.worktree.uncommitted_paths())):
+    uncommitted = repository.worktree.uncommitted_paths()
+    clone.catalog.refresh(uncommitted)
+    if not any(map(is_journal_file, uncommitted)):
         return 0
     with transaction(repository) as current:
         repository.check_writable()

@@ -73,7 +73,6 @@ def _sync(call: Call, *, allow_deletions: bool = False) -> SyncCounts:
         except SyncFailed as failure:
             failure.add_suggestion("Your changes are saved here, and wait.")
             raise
-    clone.catalog.scan()
     if lost := mass_deletion_on_disk(clone):
         raise Conflict(f"{describe(lost)} Other changes went ahead.", REMEDY)
     if not clone.repository.remote_url:
