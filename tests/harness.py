@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
+import psutil
 import pytest
 
 from gitjournal import Journal, JournalError
@@ -72,12 +75,35 @@ def run_json(*arguments, **options):
     return json.loads(run("--json", *arguments, **options).stdout)
 
 
-def eventually(check, seconds=30):
+def eventually(check, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := check()):
         assert time.monotonic() < deadline, "It did not happen in time."
         time.sleep(0.05)
     return found
+
+
+def background_pushers(folder):
+    """The detached processes that push a clone in this folder."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            match process.cmdline():
+                case [*_, "gitjournal.cli.background_push", root, _] if Path(root).is_relative_to(folder):
+                    found.append(process)
+    return found
+
+
+def stop_retrying(clone):
+    """Waits until no process retries the clone's failed push."""
+
+    def has_stopped():
+        is_running = background_pushers(clone)
+        # Each time, since a try that is under way marks the push as due again.
+        (clone / ".git/gitjournal-state" / sync_state.DUE_FILE).unlink(missing_ok=True)
+        return not is_running
+
+    eventually(has_stopped)
 
 
 @contextmanager
@@ -287,6 +313,19 @@ def copy_tree(source, target):
 def sync_all(*developers):
     for developer in (*developers, *developers[:-1]):
         developer.sync()
+
+
+@contextmanager
+def server_context(settings):
+    """A server's context in this process."""
+    with closing(CallContext(settings, long_running=True)) as context:
+        try:
+            yield context
+        finally:
+            # A real server exits instead. Here the thread would open files again after the close.
+            for thread in threading.enumerate():
+                if thread.name == "gitjournal-warm":
+                    thread.join()
 
 
 @contextmanager

@@ -157,7 +157,10 @@ class Resources:
         clone.check_health()
         with self.lock:
             if self._starts_threads and not clone.background_sync:
-                threading.Thread(target=self._keep_warm, args=[clone], daemon=True).start()
+                clone.expect_watching()
+                threading.Thread(
+                    target=self._keep_warm, args=[clone], name="gitjournal-warm", daemon=True
+                ).start()
                 clone.background_sync = BackgroundSync(clone)
         return clone.with_settings(settings)
 

@@ -80,6 +80,8 @@ class Watcher:
         self._needs_scan = True
         self._needs_restart = False
         self._scanned_at = 0.0
+        self.is_starting = False
+        """While this is set, until `start` has finished, it asks for a scan every time."""
 
     def start(self) -> None:
         """Sets up the watches, which takes seconds in a large journal."""
@@ -90,6 +92,7 @@ class Watcher:
             with self._lock:
                 # Edits made while the watches were being set up are found by a scan.
                 self._events, self._watched, self._needs_scan = events, folders, True
+        self.is_starting = False
 
     def close(self) -> None:
         with self._lock:
@@ -101,7 +104,7 @@ class Watcher:
         with self._lock:
             touched = self._read_events()
             is_overdue = self._events is None and time.monotonic() - self._scanned_at > _RESCAN_SECONDS
-            if not self._needs_scan and not is_overdue:
+            if not (self._needs_scan or self.is_starting or is_overdue):
                 return touched
             must_restart = self._needs_restart
             self._needs_scan = self._needs_restart = False

@@ -152,6 +152,10 @@ class Clone:
         with disk_errors():
             return work()
 
+    def expect_watching(self) -> None:
+        """Makes each call look for hand edits, until another thread has started `watch`."""
+        self._watcher.is_starting = True
+
     def keep_warm(self) -> None:
         """Starts watching for hand edits and building the search index, for a long-running process."""
         self.watch()
