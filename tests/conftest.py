@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 from tests.odd_git import make_odd
+from tests.patient import sitecustomize
 from tests.rounds import rounds
 
 settings.register_profile(
@@ -28,6 +30,9 @@ os.environ["HF_HOME"] = str(Path(__file__).parent.parent / ".cache" / "huggingfa
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # The tests already use every core, and idle NumPy threads spin.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# A worker inherits the variable, and must leave it as it is.
+if (patient := str(Path(sitecustomize.__file__).parent)) not in os.environ.get("PYTHONPATH", ""):
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [patient, os.environ.get("PYTHONPATH")]))
 
 USER_PREFIXES = ("GIT_", "GITJOURNAL_", "GITHUB_", "TEAM_", "XDG_", "SSH_")
 USER_NAMES = {"DB_PATH", "FLAG_VOCABULARY", "ALLOWED_IO_ROOTS", "EMAIL", "EDITOR", "VISUAL", "FORCE_COLOR"}
@@ -48,6 +53,12 @@ def seal(monkeypatch, home):
         # Beside the home folder, which some tests expect to stay empty.
         make_odd(monkeypatch, home.parent / "odd-git")
     return home
+
+
+def pytest_runtest_setup():
+    """Starts no test in the last minute of a day, local or UTC, since many take the date more than once."""
+    while any((now.tm_hour, now.tm_min) == (23, 59) for now in (time.localtime(), time.gmtime())):
+        time.sleep(1)
 
 
 @pytest.fixture(autouse=True)

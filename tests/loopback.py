@@ -198,5 +198,7 @@ def stalled_remote():
 
 
 def free_port():
-    with socket.create_server((HOST, 0)) as listener:
+    """A port with no listener. A closed connection lingers on it, so for a minute nobody else is given it."""
+    with socket.create_server((HOST, 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
         return listener.getsockname()[1]

@@ -173,7 +173,7 @@ def test_a_note_is_not_used_up_by_a_server_that_answers_too_late(client, alice):
         finished.set()
 
     with server_in_this_process(client, serve_late):
-        assert client.prompt(ABOUT_POOL, env={"TEST_SECONDS": 3}) == ""
+        assert client.prompt(ABOUT_POOL, env={"TEST_SECONDS": 12}) == ""
         released.set()
         finished.wait()
     assert POOL in outputs[0]

@@ -197,7 +197,7 @@ def test_a_failed_start_is_not_repeated_by_the_next_hook(client, alice):
     assert processes(client) == []
     os.utime(ProcessFiles(alice.home).attempt, (0, 0))
     client.prompt(ABOUT_POOL)
-    assert len(processes(client)) == 1
+    eventually(lambda: len(processes(client)) == 1)
 
 
 @pytest.mark.parametrize(

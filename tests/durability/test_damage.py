@@ -3,13 +3,11 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import closing
 
 import pytest
 
 from gitjournal import Journal
 from gitjournal.calls.call import Call
-from gitjournal.calls.context import CallContext
 from gitjournal.calls.perform import perform
 from gitjournal.git import locks
 from gitjournal.git.command import Timeouts
@@ -19,7 +17,7 @@ from gitjournal.journal.settings import Settings
 from gitjournal.registry.tools import OPERATIONS
 from gitjournal.sync import rounds
 from tests.durability.damage import DAMAGE, OBJECT_DAMAGE, object_file, spoil
-from tests.harness import UnsyncedJournal, eventually, git, refused, sync_all
+from tests.harness import UnsyncedJournal, eventually, git, refused, server_context, sync_all
 
 KINDS = DAMAGE | OBJECT_DAMAGE
 
@@ -190,7 +188,7 @@ def test_the_lock_of_a_live_git_is_never_taken(alice, monkeypatch):
 def test_a_server_leaves_a_deleted_clone_deleted_and_works_after_a_join(team, alice, folder):
     alice.journal.close()
     settings = Settings(model="off", home=alice.home, team=alice.path)
-    with closing(CallContext(settings, long_running=True)) as server:
+    with server_context(settings) as server:
 
         def add(text):
             return perform(Call(server), OPERATIONS["team_create_entry"], {"content": text})
@@ -200,7 +198,7 @@ def test_a_server_leaves_a_deleted_clone_deleted_and_works_after_a_join(team, al
         eventually(lambda: shutil.rmtree(alice.path, ignore_errors=True) or not alice.path.exists())
         with refused("CONFIGURATION_ERROR", "was deleted.*gitjournal join"):
             add("Refused")
-        with closing(CallContext(settings, long_running=True)) as restarted, refused("CONFIGURATION_ERROR"):
+        with server_context(settings) as restarted, refused("CONFIGURATION_ERROR"):
             restarted.open_team()
         time.sleep(0.6)
         assert not alice.path.exists()

@@ -9,7 +9,16 @@ from gitjournal.git.command import Timeouts
 from gitjournal.git.remote import FailureKind, Remote, RemoteFailure
 from gitjournal.git.repository import Repository
 from tests.harness import eventually, git, refused, sync_all
-from tests.loopback import give_credentials, hook, http_remote, program, ssh_remote, stalled_remote
+from tests.loopback import (
+    HOST,
+    free_port,
+    give_credentials,
+    hook,
+    http_remote,
+    program,
+    ssh_remote,
+    stalled_remote,
+)
 
 pytestmark = pytest.mark.programs
 
@@ -86,8 +95,7 @@ def ssh_password_only(team, developer):
 
 
 def server_down(team, developer):
-    with stalled_remote() as stall:
-        return stall.url()
+    return f"http://{HOST}:{free_port()}/remote.git"
 
 
 def protected_branch(team, developer):

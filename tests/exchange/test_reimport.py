@@ -155,7 +155,7 @@ def test_a_write_during_a_big_import_loses_nothing(alice, tmp_path):
     command = [*GITJOURNAL, "--team", alice.path, "--model=off", "import", folder]
     alice.add("Before")
     with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL) as process:
-        eventually(lambda: "Import" in alice.git("log", "-1", "--format=%s"), 120)
+        eventually(lambda: "Import" in alice.git("log", "-1", "--format=%s"))
         alice.add("Meanwhile")
     subjects = alice.git("log", "--format=%s").splitlines()
     assert process.returncode == 0

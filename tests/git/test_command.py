@@ -2,13 +2,17 @@
 
 import ast
 import shutil
+import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import gitjournal
 from gitjournal import Journal
+from gitjournal.git import command
 from gitjournal.git.checkout import Checkout
 from gitjournal.git.command import GitTimeout, Timeouts, try_remote_git
 from tests.harness import git, refused, run, sync_all
@@ -143,21 +147,33 @@ needs_shell = pytest.mark.skipif(
 )
 
 
-def transfer(folder, script):
-    alias = f"alias.transfer=!{script}"
-    return try_remote_git(folder, "-c", alias, "transfer", timeouts=Timeouts(quiet_seconds=1), variables={})
-
-
 @needs_shell
 def test_a_silent_remote_command_times_out(tmp_path):
     with pytest.raises(GitTimeout):
-        transfer(tmp_path, "sleep 30")
+        try_remote_git(tmp_path, "-c", "alias.wait=!sleep 30", "wait", timeouts=Timeouts(1), variables={})
 
 
-@needs_shell
-def test_a_longer_silence_is_allowed_after_a_long_transfer(tmp_path):
-    progress = "for step in 1 2 3 4 5 6 7 8; do sleep 0.1; echo $step >&2; done"
-    assert transfer(tmp_path, f"{progress}; sleep 1.3").status == 0
+@pytest.mark.parametrize(
+    ("transfer_seconds", "outcome"), [(100, nullcontext()), (10, pytest.raises(GitTimeout))]
+)
+def test_a_longer_silence_is_allowed_only_after_a_long_transfer(
+    tmp_path, monkeypatch, transfer_seconds, outcome
+):
+    now = 0
+
+    def wait_a_second(timeout):
+        nonlocal now
+        now += 1
+        if now <= transfer_seconds:
+            errors.write(b"progress")
+        if now < transfer_seconds + 200:
+            raise subprocess.TimeoutExpired("git", timeout)
+        return b"output", None
+
+    monkeypatch.setattr(command, "time", SimpleNamespace(monotonic=lambda: now))
+    with (tmp_path / "errors").open("wb", buffering=0) as errors, outcome:
+        process = SimpleNamespace(communicate=wait_a_second)
+        assert command._wait_while_progressing(process, errors, Timeouts()) == b"output"
 
 
 def test_every_child_process_is_started_without_a_window():

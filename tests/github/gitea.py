@@ -93,7 +93,7 @@ def gitea(folder):
     ):
         try:
             server = Gitea(f"http://{HOST}:{port}")
-            eventually(lambda: web.poll() is not None or server.is_up(), 60)
+            eventually(lambda: web.poll() is not None or server.is_up())
             assert web.poll() is None, (folder / "output").read_text()
             bob = {"username": "bob", "password": PASSWORD, "email": "bob@example.com"}
             server.ask("alice", "POST", "/admin/users", **bob, must_change_password=False)

@@ -12,7 +12,7 @@ from tests.github.gitea import PASSWORD, Refused
 from tests.github.runner import REPOSITORY, pull_request_event
 from tests.github.test_recall_mode import Shop
 from tests.github.test_remember_mode import TOKEN
-from tests.harness import agent, eventually, git, run, run_json
+from tests.harness import agent, eventually, git, run, run_json, stop_retrying
 from tests.loopback import give_credentials
 
 TEXT = "Retry twice.\n\n# Why\nThe bank is slow."
@@ -207,7 +207,8 @@ def test_a_readers_note_arrives_through_a_squash_merge_on_gitea(on_gitea, tmp_pa
     cloud = {"env": {"GITJOURNAL_HOME": tmp_path / "cloud", "GITJOURNAL_SYNC": "auto"}, "cwd": code}
     run("join", on_gitea.journal, **cloud)
     paragraph = run_json(*ADD, **cloud)["remember"]
-    shutil.rmtree(tmp_path / "cloud", ignore_errors=True)
+    stop_retrying(*(tmp_path / "cloud").glob("spaces/*"))
+    shutil.rmtree(tmp_path / "cloud")
     git(code, "add", "--all")
     git(code, *BOB, "commit", "--quiet", "-m", "Pay", "-m", paragraph)
     git(code, "push", "--quiet", "origin", "HEAD:refs/heads/topic")

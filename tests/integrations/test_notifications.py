@@ -40,7 +40,7 @@ def deliver(alice, bob, chat, monkeypatch):
 
 def wait_for_sender(developer):
     state = developer.path / ".git/gitjournal-state"
-    eventually(lambda: (state / "notified.json").exists(), 90)
+    eventually(lambda: (state / "notified.json").exists())
     with FileLock(state / "notify.lock", timeout=60):
         pass
 
@@ -84,7 +84,7 @@ def test_a_name_given_for_one_command_does_not_change_whose_inbox_is_sent(alice,
     alice.flag("For Bob", target_user="bob")
     alice.sync()
     bob.run("sync", "--author", "carol")
-    (text,) = eventually(chat.texts, 90)
+    (text,) = eventually(chat.texts)
     wait_for_sender(bob)
     assert ("For Bob" in text, "For Carol" in text) == (True, False)
 

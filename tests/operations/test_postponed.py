@@ -1,11 +1,8 @@
 """In a large journal, a server answers an agent's new entry before it indexes it or looks for duplicates."""
 
-from contextlib import closing
-
 import pytest
 
 from gitjournal.calls.call import Call
-from gitjournal.calls.context import CallContext
 from gitjournal.calls.perform import perform
 from gitjournal.journal import postponed
 from gitjournal.journal.settings import Settings
@@ -13,7 +10,7 @@ from gitjournal.operations import entries
 from gitjournal.registry.tools import OPERATIONS
 from gitjournal.triggers import index
 from tests.agent_hooks.client import Client
-from tests.harness import eventually
+from tests.harness import eventually, server_context
 
 FIRST = "Orders move to an event queue, since checkout must not wait for invoicing."
 AGAIN = "We moved orders to an event queue so checkout does not wait for invoicing"
@@ -49,7 +46,7 @@ def server(alice, monkeypatch):
     monkeypatch.setattr(entries, "_MIN_ENTRIES_TO_POSTPONE", 0)
     monkeypatch.setattr(postponed, "_DELAY_SECONDS", 3600)
     settings = Settings(home=alice.home, team=alice.path, model="off", sync=False, for_agent=True)
-    with closing(CallContext(settings, long_running=True)) as context:
+    with server_context(settings) as context:
         yield Server(context)
 
 

@@ -372,7 +372,7 @@ def test_a_server_keeps_the_index_of_a_long_history_up_to_date(shop):
     with agent(cwd=shop.root) as client:
         newest = client.call("team_recall", query="teach widget5999 to paint")["results"]
         assert newest[0]["content"] == "Teach widget5999 to paint"
-        eventually(lambda: "partial" not in client.call("team_recall", query=ABOUT_POOL), 120)
+        eventually(lambda: "partial" not in client.call("team_recall", query=ABOUT_POOL))
         answer = client.call("team_recall", query="keep the connection pool at twenty")
         assert [hit["id"] for hit in answer["results"]] == [shop.pool]
         assert len(json.dumps(answer)) < 3_000

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from gitjournal.calls.context import CallContext
 from gitjournal.calls.perform import perform
 from gitjournal.journal.settings import Settings
 from gitjournal.registry.code_mode.engine import returning_last_expression
-from gitjournal.registry.code_mode.execution import method_names
+from gitjournal.registry.code_mode.execution import method_names, run_script
 from gitjournal.registry.tools import TOOLS, find_tool
 from tests.harness import eventually, refused
 
@@ -140,26 +141,41 @@ def test_code_has_no_way_to_files_the_network_the_environment_or_itself(execute)
 
 
 @pytest.mark.parametrize(
-    ("code", "options", "cause"),
+    ("code", "cause"),
     [
-        ("for (;;) {}", {"timeout": 100}, "time limit of 100 ms"),
-        ("for (;;) await mj.team.recent()", {"timeout": 100}, "time limit"),
-        ("Array.prototype.indexOf.call({length: 2 ** 50}, 1)", {"timeout": 100}, "time limit"),
-        ("const all = []; for (;;) all.push(new Uint8Array(1e7))", {}, "out of memory"),
-        ("const f = () => f() + 1; f()", {}, "stack"),
-        ("'x'.repeat(200000)", {}, "limit is 102,400"),
-        ("'x'.repeat(2e7)", {}, "too large"),
-        ("let a = []; for (let i = 0; i < 500; i++) a = [a]; a", {}, "nested over 40"),
-        ("\nnothing()", {}, r"ReferenceError: nothing is not defined \(line 2\)"),
-        ("\nconst = 1", {}, r"SyntaxError.*\(line 2\)"),
-        ("await new Promise(() => {})", {}, "never settled"),
+        ("const all = []; for (;;) all.push(new Uint8Array(1e7))", "out of memory"),
+        ("const f = () => f() + 1; f()", "stack"),
+        ("'x'.repeat(200000)", "limit is 102,400"),
+        ("'x'.repeat(2e7)", "too large"),
+        ("let a = []; for (let i = 0; i < 500; i++) a = [a]; a", "nested over 40"),
+        ("\nnothing()", r"ReferenceError: nothing is not defined \(line 2\)"),
+        ("\nconst = 1", r"SyntaxError.*\(line 2\)"),
+        ("await new Promise(() => {})", "never settled"),
     ],
 )
-def test_a_failed_script_reports_what_happened(execute, code, options, cause):
+def test_a_failed_script_reports_what_happened(execute, code, cause):
     is_malformed = "SyntaxError" in cause
     with refused("VALIDATION_ERROR", cause) as caught:
-        execute(f"console.log('started');{code}", **options)
+        execute(f"console.log('started');{code}")
     assert caught.value.answer().get("logs") == (None if is_malformed else ["started"])
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["for (;;) {}", "for (;;) await mj.team.recent()", "Array.prototype.indexOf.call({length: 2 ** 50}, 1)"],
+)
+def test_an_endless_script_is_stopped(execute, code):
+    with refused("VALIDATION_ERROR", "time limit of 100 ms"):
+        execute(code, timeout=100)
+
+
+def test_a_script_that_runs_out_of_time_keeps_its_log(monkeypatch):
+    # The time runs out when the script calls the tool.
+    timers, tool = [], {"name": "b", "group": "a", "names": ["b"], "parameters": []}
+    monkeypatch.setattr(threading.Timer, "start", lambda timer: timers.append(timer))
+    code = "console.log('started'); await mj.a.b(); for (;;) {}"
+    _, error, logs = run_script(code, [tool], lambda *call: timers[0].function(), 100)
+    assert ("time limit" in error, logs) == (True, ["started"])
 
 
 def test_a_notice_given_to_a_script_is_passed_on_even_if_the_script_fails(alice):
@@ -205,4 +221,4 @@ run_script("mj.a.b(); for (;;) {}", [tool], lambda *call: print(flush=True), 600
             eventually(lambda: state(children[0]) == "R")
         finally:
             parent.kill()
-    eventually(lambda: set(map(state, children)) == {"Z"}, seconds=10)
+    eventually(lambda: set(map(state, children)) == {"Z"})

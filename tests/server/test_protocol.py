@@ -102,6 +102,7 @@ def test_tools_answer_while_the_model_hub_hangs(alice, tmp_path):
     entry = alice.add("Retry five times")
     with socket.create_server(("127.0.0.1", 0)) as silent_hub:
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{silent_hub.getsockname()[1]}", "HF_HOME": tmp_path / "hub"}
+        hub |= {"HF_HUB_ETAG_TIMEOUT": 600, "HF_HUB_DOWNLOAD_TIMEOUT": 600}
         with alice.agent(env=hub | {"GITJOURNAL_MODEL": "some/model"}) as server:
             assert "team_search" in server.tools()
             found = server.call("team_search", query="retry")

@@ -42,8 +42,7 @@ def test_the_first_briefing_has_what_was_pushed_before_the_server_started(alice,
     alice.sync()
     with bob.agent(env=SLOW) as agent:
         briefing = agent.call("get_briefing")
-    assert briefing["activeFlags"]["count"] == 1 or "start-up sync has not finished" in briefing["notices"][0]
-    assert briefing["activeFlags"]["count"] == 0 or "notices" not in briefing
+    assert (briefing["activeFlags"]["count"], briefing.get("notices")) == (1, None)
 
 
 def test_a_server_that_is_closed_right_after_a_write_still_pushes_it(team, alice):

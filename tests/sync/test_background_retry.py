@@ -5,6 +5,7 @@ import pytest
 from gitjournal.cli.background_push import push_until_done
 from gitjournal.git.command import Timeouts
 from gitjournal.sync import rounds, sync_state
+from tests.agent_hooks.client import Client
 from tests.harness import eventually, git, refused
 
 AUTO = {"GITJOURNAL_SYNC": "auto"}
@@ -47,12 +48,9 @@ def test_a_read_retries_a_failed_push(team, alice, failed_push, command):
     eventually(lambda: has_arrived(team))
 
 
-def test_a_hook_retries_a_failed_push(team, alice, failed_push):
-    event = json.dumps({"session_id": "a", "prompt": "Deploy"}).encode()
-    # On a busy machine a hook may run out of time before it opens the journal.
-    eventually(
-        lambda: alice.run("hook", "prompt", "claude-code", env=AUTO, stdin=event) and has_arrived(team)
-    )
+def test_a_hook_retries_a_failed_push(team, alice, failed_push, sealed):
+    Client(alice, sealed).prompt("Deploy", env=AUTO)
+    eventually(lambda: has_arrived(team))
 
 
 def test_retrying_stops_when_sync_is_turned_off(team, alice, failed_push, monkeypatch):
@@ -71,6 +69,8 @@ def test_the_push_stays_due_after_retries_run_out(team, alice, monkeypatch):
 
 
 def test_a_call_cuts_a_long_back_off_short(alice):
+    # File times are coarse, so the call's could equal that of the set-up.
+    (state_dir(alice) / "active").unlink(missing_ok=True)
     back_off = sync_state.BackOff(state_dir(alice))
     for _ in range(10):
         back_off.record_failure()

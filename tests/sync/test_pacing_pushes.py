@@ -13,7 +13,7 @@ from gitjournal.git.locks import try_lock
 from gitjournal.journal.settings import Settings
 from gitjournal.sync import pacing, rounds, sync_state
 from gitjournal.sync.background import BackgroundSync
-from tests.harness import GITJOURNAL, eventually, git, sync_all
+from tests.harness import GITJOURNAL, background_pushers, eventually, git, sync_all
 from tests.loopback import give_credentials, http_remote
 
 
@@ -151,7 +151,8 @@ def test_held_notes_are_pushed_even_if_a_stopping_server_is_killed(team, alice, 
     with FileLock(state / "sync.lock"), Popen(command, stdin=PIPE, env=os.environ | alice.env) as server:
         eventually((state / sync_state.DUE_FILE).exists)
         server.stdin.close()
-        eventually(lambda: is_locked(state / "last-push.lock"))
+        # Not by trying its lock, which the server would take for a process that already runs.
+        eventually(lambda: background_pushers(alice.path))
         server.kill()
     eventually(lambda: "Held" in git(team.remote, "log", "-1"))
 

@@ -6,7 +6,7 @@ from gitjournal.calls.context import CallContext
 from gitjournal.journal.joining import join
 from gitjournal.journal.settings import Settings
 from gitjournal.sync.background import BackgroundSync
-from tests.harness import bare_remote, eventually, git, refused, sync_all
+from tests.harness import bare_remote, eventually, git, refused, stop_retrying, sync_all
 
 
 def branches(team):
@@ -72,6 +72,7 @@ def test_any_other_loss_is_reported_until_a_person_names_the_branch(team, alice,
     with alice.without_background_push():
         answer = alice.json("add", "Waits", env={"GITJOURNAL_SYNC": "auto"})
     assert (answer["shared"], "sync --branch NAME" in answer["notices"][0]) == (False, True)
+    stop_retrying(alice.path)
     assert alice.run("doctor", status=1).stdout.count("renamed or deleted") == 2
     assert "holds this journal" in alice.run("sync", "--branch", "code", status=1).stderr
     assert branches(team) == before

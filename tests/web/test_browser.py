@@ -50,8 +50,12 @@ def test_a_search_by_keyboard_leads_to_a_link_to_copy(site, alice, tab):
         page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("Orders move to a queue")
     page.wait_for_load_state()
+    # The label changes back after a moment.
+    page.evaluate("""() => new MutationObserver(() => {
+        if (document.body.innerText.includes("Copied")) document.head.dataset.said = "Copied";
+    }).observe(document.body, {childList: true, subtree: true})""")
     page.get_by_text("Copy link").click()
-    expect(page.get_by_text("Copied")).to_be_visible()
+    expect(page.locator("head")).to_have_attribute("data-said", "Copied")
     assert page.evaluate("navigator.clipboard.readText()") == site.url(f"/entries/{wanted}")
 
 

@@ -25,6 +25,7 @@ def opened(page, url):
 def save(page):
     button(page, "Save").click()
     expect(page.get_by_role("status")).to_contain_text("Saved")
+    page.wait_for_load_state()
 
 
 @pytest.fixture

@@ -46,6 +46,7 @@ def test_editor_text_is_kept_until_it_is_saved_once(tab, site, alice, bob):
     assert alice.get(entry_id)["assignee"] == bob.name
 
     page.get_by_role("link", name="Edit", exact=True).click()
+    page.wait_for_load_state()
     text.fill("Retries\n\nFive times.\nThen **stop**.")
     sync_all(alice, bob)
     bob.update(entry_id, content="Retry rules\n\nNine times.\nThen **stop**.", tags=["bob"])
@@ -61,6 +62,8 @@ def test_editor_text_is_kept_until_it_is_saved_once(tab, site, alice, bob):
     text.fill("Retry rules\n\nSeven times.")
     button(page, "Save my version").click()
     expect(page.locator(".notice")).to_contain_text("Saved “Retry rules”")
+    # The notice shows before the new page's scripts have run.
+    page.wait_for_load_state()
     assert (alice.get(entry_id)["content"], alice.get(entry_id)["tags"]) == (
         "Retry rules\n\nSeven times.",
         ["bob"],

@@ -163,6 +163,7 @@ def test_the_focused_result_stays_focused_when_the_page_changes(site, alice, tab
     expect(focused).to_have_text(title)
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text(title)
+    page.wait_for_load_state()
     page.evaluate("history.back()")
     expect(page.locator(".row .title").filter(has_text=title)).to_be_focused()
     expect(page.get_by_role("searchbox")).to_have_value("queue")

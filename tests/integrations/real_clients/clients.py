@@ -37,7 +37,13 @@ class Client:
         (temporary := code.with_name("temporary")).mkdir(exist_ok=True)
         self.env = {
             name: os.environ[name]
-            for name in ("HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GITJOURNAL_BACKGROUND")
+            for name in (
+                "HOME",
+                "GIT_CONFIG_GLOBAL",
+                "GIT_CONFIG_NOSYSTEM",
+                "GITJOURNAL_BACKGROUND",
+                "PYTHONPATH",
+            )
         }
         self.env |= {
             "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
