@@ -31,6 +31,7 @@ SYNC_LOCK = "sync.lock"
 _OWNER_PREFIX = "owner-"
 FOREIGN_LOCK_SECONDS = 10.0
 _RECHECK_SECONDS = 0.5
+_PROBE_SECONDS = 5.0
 
 
 def lock_files(git_dir: Path) -> list[Path]:
@@ -108,9 +109,11 @@ class Busy(Conflict):
 
 def is_held(file: Path) -> bool:
     """Whether a process holds one of our own locks."""
-    lock = FileLock(file)
-    is_free = try_lock(lock)
-    lock.release()
+    lock, is_free = FileLock(file), False
+    # A probe takes the lock for a moment, so probes take turns, or each could mistake another for the holder.
+    with suppress(Busy), exclusively(file.with_name("probe"), _PROBE_SECONDS, "checking a lock"):
+        is_free = try_lock(lock)
+        lock.release()
     return not is_free
 
 
