@@ -6,7 +6,7 @@ clock makes it list commits that B has. Ranges are therefore computed here from 
 """
 
 import io
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -140,7 +140,7 @@ def touches_of(repository: Repository, commits: Iterable[str], within: Iterable[
     """Each change that these commits made, in their order. Given files or folders, only those within them."""
     shallow = repository.shallow_commits()
     for header, files in _diff_tree(repository, commits, "--format=%H %at <%ae>%an%n<%ce>%cn", "--", *within):
-        name, time, people = header.encode("utf-8", "replace").decode().split(" ", 2)
+        name, time, people = path_bytes(header).decode("utf-8", "replace").split(" ", 2)
         author, committer = map(_name_and_address, people.split("\n", 1))
         if name not in shallow:
             for path, status in files.items():
@@ -171,7 +171,7 @@ def _diff_tree(
 
 def _name_and_address(person: str) -> tuple[str, str]:
     address, _, name = person[1:].partition(">")
-    return name, address
+    return name.strip(), address
 
 
 def parse_raw_change(status: str) -> Change:
@@ -337,21 +337,24 @@ def _range_in(graph: _Graph, new: str, old: Collection[str]) -> tuple[_Graph, se
 
 
 def _reachable(graph: _Graph, heads: Iterable[str]) -> set[str]:
-    return {commit for head in heads for commit in parents_first(head, graph.get, ())}
+    reached: set[str] = set()
+    for head in heads:
+        reached.update(parents_first(head, graph.get, reached))
+    return reached
 
 
 def parents_first(
-    head: str, parents_of: Callable[[str], Sequence[str] | None], without: Iterable[str]
+    head: str, parents_of: Callable[[str], Sequence[str] | None], without: Container[str]
 ) -> list[str]:
     """The commits that lead to `head`, each after its parents. The walk stops at those of `without`."""
     ordered = []
-    seen = set(without)
+    seen = set()
     stack = [(head, False)]
     while stack:
         commit, parents_done = stack.pop()
         if parents_done:
             ordered.append(commit)
-        elif commit not in seen:
+        elif commit not in seen and commit not in without:
             seen.add(commit)
             stack += [(commit, True), *((parent, False) for parent in reversed(parents_of(commit) or ()))]
     return ordered

@@ -256,7 +256,8 @@ class Objects:
 
     def _read_commit(self, name: str) -> CommitData:
         commit = self._read(name)
-        assert isinstance(commit, Commit)
+        if not isinstance(commit, Commit):
+            raise Damaged(f"The git object {name} in {self._folder} is not a commit.")
         return CommitData(
             commit.tree.decode(),
             tuple(parent.decode() for parent in commit.parents),
@@ -359,4 +360,4 @@ def _decode(text: bytes, commit: Commit) -> str:
 
 def _signature(person: str, time: int | None, offset: int | None) -> Signature:
     name, _, email = person.partition("<")
-    return Signature(name.strip(), email.rstrip(">"), time or 0, offset or 0)
+    return Signature(name.strip(), email.partition(">")[0], time or 0, offset or 0)

@@ -28,7 +28,7 @@ def test_answers_about_history_are_exact_whatever_the_dates(tmp_path, monkeypatc
     chance, commits, reach = random.Random(seed), [], []
     for number in range(90):
         recent = range(max(0, number - 3), number)
-        parents = chance.sample(recent, min(len(recent), chance.choice([1, 1, 2])))
+        parents = chance.sample(recent, min(len(recent), chance.choice([1, 1, 1, 2, 3])))
         if number % 15 == 0:
             skew = chance.choice([0, -(10**8), 10**8]) * chance.randint(1, 5)
         commits.append((parents, 10**9 + number + skew, "A note"))
@@ -69,6 +69,8 @@ def each_reader(request, monkeypatch):
     [
         (b"author Andr\xe9 <a@b> 7 +0000\ncommitter A <a@b> 7 +0000\nencoding ISO-8859-1", "André", 7),
         (b"author Andr\xc3\xa9 <a@b> 7 +0000\ncommitter A <a@b> 7 +0000\nencoding unheard-of", "André", 7),
+        (b"author Andr\xe9 <a@b> 7 +0000\ncommitter A <a@b> 7 +0000", "Andr\ufffd", 7),
+        (b"author  Ann\xc2\xa0 <a@b> 7 +0000\ncommitter A <a@b> 7 +0000", "Ann", 7),
         (b"author Ann <a@b>\ncommitter Ann <a@b>", "Ann", 0),
         (b"author Ann <a@b> 7 0000\ncommitter Ann <a@b> 7 0000", "Ann", 0),
     ],
@@ -82,6 +84,13 @@ def test_an_unusual_commit_names_its_author(tmp_path, each_reader, header, name,
         assert [(touch.name, touch.time) for touch in history.touches(repository, None, commit)] == [
             (name, time)
         ]
+
+
+def test_a_tags_hash_stands_for_its_commit(tmp_path, each_reader):
+    first, second = make_commits(tmp_path, [([], 10**9, "One"), ([0], 10**9, "Two")])
+    git(tmp_path, "-c", "user.name=A", "-c", "user.email=a@b", "tag", "--message=Release", "v1", first)
+    with closing(Repository(tmp_path)) as repository:
+        assert history.merge_bases(repository, git(tmp_path, "rev-parse", "v1"), [second]) == [first]
 
 
 def test_shared_commits_behind_old_dates_are_not_listed_as_new(tmp_path, each_reader):
