@@ -112,6 +112,18 @@ def test_a_secret_edited_into_a_shared_entry_never_leaves_even_if_the_purge_is_o
     assert alice.operate("check")["valid"] and not holds(team.remote, WORD)
 
 
+@pytest.mark.parametrize("is_staged", [False, True])
+def test_a_purge_discards_an_uncommitted_edit_and_copy(alice, is_staged):
+    entry = alice.add(WORD)
+    alice.sync()
+    for path in (alice.file(entry), f"entries/copies/{entry}.yaml"):
+        alice.write(path, f"content: {WORD} edited\n")
+    if is_staged:
+        alice.git("add", "--all")
+    alice.operate("purge", entry_id=entry)
+    assert not alice.git("status", "--porcelain") and not holds(alice.path, WORD)
+
+
 def test_a_purge_removes_only_its_entry_from_set_aside_changes(team, alice):
     hook = team.remote / "hooks" / "pre-receive"
     hook.write_text(

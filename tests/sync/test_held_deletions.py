@@ -103,3 +103,12 @@ def test_entries_that_were_deleted_one_by_one_need_no_approval(alice, bob):
     alice.sync()
     bob.sync()
     assert bob.contents() == []
+
+
+def test_a_deletion_that_is_held_only_after_the_fetch_is_reported(team, alice):
+    alice.git("update-ref", "-d", "refs/remotes/origin/main")
+    alice.git("rm", "-r", "entries/old")
+    alice.git("commit", "--message=Remove")
+    with refused("CONFLICT", "Other changes went ahead"):
+        alice.sync()
+    assert shared(team) == set(NOTES)
