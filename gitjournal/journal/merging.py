@@ -1,98 +1,23 @@
-"""Merges and replays commits by path, and sets aside local changes that cannot be applied.
-
-There is no rename detection, so a change is never applied to the wrong record.
-"""
+"""Replays commits, and sets aside local changes that cannot be applied."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from gitjournal.git import history
-from gitjournal.git.objects import REGULAR, Change, CommitData, Objects, Signature, TreeFile
+from gitjournal.git.objects import Change, CommitData, Signature
 from gitjournal.git.repository import SET_ASIDE, Repository
 from gitjournal.git.transaction import Transaction
-from gitjournal.git.worktree import folders_of
+from gitjournal.git.tree_merge import merge_trees
 from gitjournal.journal.clone import Clone
 from gitjournal.journal.revisions import time_of
 from gitjournal.journal.writing import make_commit
-from gitjournal.records.merge import Unmergeable, merge_file, merge_records
-from gitjournal.records.paths import id_of_path, is_record_path
+from gitjournal.records.merge import merge_records
+from gitjournal.records.paths import id_of_path
 from gitjournal.records.record import try_parse_record
 from gitjournal.records.trailers import REPLAYS, add_replay_trailer, replay_hash
 
 PREFIX = SET_ASIDE
 PURGED_SUBJECT = "Change a record that was later purged"
-
-
-@dataclass
-class TreeMerge:
-    """A merged tree, with the reason for each path that could not be merged."""
-
-    tree: str
-    displaced: dict[str, TreeFile | None]
-    """Our version of each file that could not be merged, and that their side replaced."""
-    reasons: dict[str, str]
-
-    @property
-    def reason(self) -> str:
-        reasons = "; ".join(f"{path}: {why}" for path, why in self.reasons.items())
-        return f"The remote's version stands. {reasons}"
-
-
-def merge_commits(repository: Repository, ours: str, theirs: str) -> TreeMerge:
-    """Merges the trees of two commits against their common ancestor. It makes no commit."""
-    objects = repository.objects
-    base = _common_tree(repository, theirs, [ours])
-    return _merge_trees(objects, base, objects.tree_of(ours), objects.tree_of(theirs))
-
-
-def _merge_trees(objects: Objects, base: str | None, ours: str | None, theirs: str | None) -> TreeMerge:
-    """Their tree with our changes applied."""
-    our_changes, their_changes = objects.tree_changes(base, ours), objects.tree_changes(base, theirs)
-    their_files = {path for path, change in their_changes.items() if change.new}
-    their_folders = {folder for path in their_files for folder in folders_of(path)}
-    files: dict[str, TreeFile | None] = {}
-    reasons = {}
-    for path, change in our_changes.items():
-        # A record wins over a stray file such as `entries/2027`, which `put_tree` renames.
-        in_the_way = their_files.intersection(folders_of(path))
-        if is_record_path(path):
-            in_the_way = set(filter(is_record_path, in_the_way))
-        if change.new and (path in their_folders or in_the_way):
-            reasons[path] = "one side has a file where the other has a folder"
-        elif path not in their_changes:
-            files[path] = change.new
-        elif change.new != their_changes[path].new:
-            files[path], reason = _merge_path(objects, path, change, their_changes[path].new)
-            if reason:
-                reasons[path] = reason
-    displaced = {path: our_changes[path].new for path in reasons}
-    return TreeMerge(objects.put_tree(theirs, files), displaced, reasons)
-
-
-def _merge_path(
-    objects: Objects, path: str, ours: Change, theirs: TreeFile | None
-) -> tuple[TreeFile | None, str]:
-    reason = ""
-    try:
-        data = merge_file(path, *map(objects.content, (*ours, theirs)))
-    except Unmergeable as refusal:
-        data, reason = refusal.fallback, str(refusal)
-    if data == objects.content(theirs) and (reason or theirs is None or theirs.mode == REGULAR):
-        return theirs, reason
-    return None if data is None else objects.put_blob(data), reason
-
-
-def _common_tree(repository: Repository, commit: str, others: list[str]) -> str | None:
-    """The tree to merge against.
-
-    A criss-cross history has several best ancestors, and their own merge is then the base.
-    """
-    objects, bases = repository.objects, history.merge_bases(repository, commit, others)
-    tree = objects.tree_of(bases[0]) if bases else None
-    for index, base in enumerate(bases[1:], 1):
-        older = _common_tree(repository, base, bases[:index])
-        tree = _merge_trees(objects, older, tree, objects.tree_of(base)).tree
-    return tree
 
 
 @dataclass(frozen=True)
@@ -207,7 +132,7 @@ class Replay:
             data = replace(data, message=PURGED_SUBJECT)
             self._notices.append("An unpushed change of yours to a purged entry was dropped with it.")
         base = objects.put_tree(objects.tree_of(data.parents[0]), versions_before_left_out | dropped)
-        merge = _merge_trees(objects, base, data.tree, objects.tree_of(tip))
+        merge = merge_trees(objects, base, data.tree, objects.tree_of(tip))
         if merge.reasons:
             self.left_out[commit] = merge.reason
         if merge.tree == objects.tree_of(tip):

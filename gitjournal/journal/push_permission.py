@@ -13,7 +13,7 @@ from gitjournal.git import committing, history, hooks
 from gitjournal.git.objects import Change
 from gitjournal.git.purges import purges_in
 from gitjournal.git.repository import Repository
-from gitjournal.journal.merging import merge_commits
+from gitjournal.git.tree_merge import merge_commits
 from gitjournal.journal.purged_history import purge_refusals
 from gitjournal.journal.write_permission import past_policies, policy_at
 from gitjournal.records import permissions

@@ -20,9 +20,9 @@ from gitjournal.git.locks import SYNC_LOCK, exclusively
 from gitjournal.git.remote import FailureKind, Remote, RemoteFailure
 from gitjournal.git.repository import REVIEWED_REF
 from gitjournal.git.transaction import Transaction, recover_if_abandoned, transaction
+from gitjournal.git.tree_merge import TreeMerge, merge_commits
 from gitjournal.journal import merging
 from gitjournal.journal.clone import Clone, check_format
-from gitjournal.journal.merging import TreeMerge, merge_commits
 from gitjournal.journal.opening import check_is_journal
 from gitjournal.journal.purged_history import abort_refused_merge
 from gitjournal.journal.writing import make_commit

@@ -154,16 +154,20 @@ def test_a_commit_whose_tree_is_lost_keeps_its_author_date_message_and_files(ali
     alice.assert_healthy()
 
 
-def test_a_teammates_entry_is_not_committed_again_after_a_lost_merge(alice, bob):
+@pytest.mark.parametrize("lost", [["HEAD"], ["HEAD~1"], ["HEAD~1", "HEAD"]], ids=["tip", "below", "both"])
+def test_a_teammates_entry_is_not_committed_again_after_a_lost_merge(alice, bob, lost):
     his = bob.add("His")
     bob.sync()
     alice.add("Hers")
     rounds.pull(alice.journal._context.open_team(), Timeouts())
-    alice.add("Later")
-    spoil(object_file(alice.path, "HEAD~1"), "empty")
+    later = ["Later"] if "HEAD~1" in lost else []
+    for text in later:
+        alice.add(text)
+    for file in [object_file(alice.path, name) for name in lost]:
+        spoil(file, "empty")
     reopen(alice)
     sync_all(alice, bob)
-    assert alice.contents() == bob.contents() == ["Hers", "His", "Later"]
+    assert alice.contents() == bob.contents() == ["Hers", "His", *later]
     assert bob.git("log", "--full-history", "--no-merges", "--format=%an", "--", bob.file(his)) == "Bob"
 
 

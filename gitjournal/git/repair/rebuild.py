@@ -28,6 +28,7 @@ from gitjournal.git.repair.metadata import overwrite_ref, rebuild_index, staged_
 from gitjournal.git.repository import REMOTE, REVIEWED_REF, SET_ASIDE, Repository, temporary_repository
 from gitjournal.git.skipped_files import SkippedFiles
 from gitjournal.git.transaction import Transaction
+from gitjournal.git.tree_merge import merge_commits
 from gitjournal.git.worktree import NotAFile
 from gitjournal.records.paths import MANIFEST, id_of_path
 
@@ -153,11 +154,14 @@ def is_history_complete(repository: Repository) -> bool:
 
 
 class _Rewriter:
-    """Rewrites commits to skip those that are lost. What a lost one changed goes into the next."""
+    """Rewrites commits to skip those that are lost. What a lost one changed goes into the next.
+
+    A lost merge is made again, or the teammates' changes that it brought in would count as this user's.
+    """
 
     def __init__(self, repository: Repository, shared: list[str]) -> None:
         self._repository = repository
-        self._signs = read_identity(repository.root).signs
+        self._identity = read_identity(repository.root)
         self._replacements: dict[str, tuple[str, ...]] = {
             commit: (commit,) for tip in shared for commit in history.all_commits(repository, tip, ())
         }
@@ -176,7 +180,7 @@ class _Rewriter:
         return objects.is_readable(commit) and self._is_complete(True, objects.commit(commit).tree)
 
     def rewrite(self, tip: str) -> str | None:
-        """The commit that replaces this one. For a lost commit, the one that replaces its first parent."""
+        """The commit that replaces this one. For a lost commit that is no merge, that of its parent."""
         replacements = self._replacements
         commits = history.parents_first(tip, self._parents, replacements)
         for position, commit in enumerate(commits):
@@ -185,7 +189,10 @@ class _Rewriter:
             )
             if parents and not self.is_usable(commit):
                 self._recompute_tree(commit, parents[0], commits[position:])
-            replacements[commit] = (self._reparent(commit, parents),) if self.is_usable(commit) else parents
+            if self.is_usable(commit):
+                replacements[commit] = (self._reparent(commit, parents),)
+            else:
+                replacements[commit] = (self._merge_again(*parents),) if len(parents) == 2 else parents
         return next(iter(replacements[tip]), None)
 
     def _parents(self, commit: str) -> tuple[str, ...]:
@@ -200,7 +207,12 @@ class _Rewriter:
         data = self._repository.objects.commit(commit)
         if data.parents == parents:
             return commit
-        return store_commit(self._repository, replace(data, parents=parents), sign=self._signs)[0]
+        return store_commit(self._repository, replace(data, parents=parents), sign=self._identity.signs)[0]
+
+    def _merge_again(self, ours: str, theirs: str) -> str:
+        tree, who = merge_commits(self._repository, ours, theirs).tree, self._identity.committer()
+        data = CommitData(tree, (ours, theirs), who, who, "Merge again after a repair\n")
+        return store_commit(self._repository, data, sign=self._identity.signs)[0]
 
     def _recompute_tree(self, commit: str, parent: str, later_commits: list[str]) -> None:
         """Looks for a lost tree as its parent's plus a few later changes.
