@@ -102,10 +102,10 @@ def _detail_lines(item: EntryDetails) -> list[str]:
         lines.append(dim(item["link"]))
     if item.get("resolved"):
         note = f": {item['resolution']}" if item.get("resolution") else ""
-        by = item.get("resolved_by", "someone")
+        by = f" by {item['resolved_by']}" if item.get("resolved_by") else ""
         if committer := item.get("resolution_committed_by"):
-            by = f"{by} (committed by {committer})"
-        lines.append(colored((f"resolved by {by}{note}", "green")))
+            by += f" (committed by {committer})"
+        lines.append(colored((f"resolved{by}{note}", "green")))
     for detail, passage in item.get("matched_in", {}).items():
         if not any(one_line(passage) in line for line in lines):
             lines.append(dim(f"{detail.replace('_', ' ')}: {passage}"))

@@ -14,10 +14,8 @@ from gitjournal.records.text import quoted
 def who_may_change(manifest: Manifest, entry: Entry) -> str:
     """A sentence that says who can lift this entry's block, and how."""
     who = "a person who is an editor or manager of the journal" if manifest.has_policy else "a person"
-    return (
-        f"Only {who} can lift it, such as its author, {quoted(entry.author, 60)}: "
-        f"in the console, or with `gitjournal edit {entry.id} --enforce warn`."
-    )
+    # Agents read this, and would run a command that it named.
+    return f"Only {who} can lift it, such as its author, {quoted(entry.author, 60)}, in the web console."
 
 
 def check_agent_change(

@@ -81,10 +81,16 @@ def test_one_hold_covers_every_warning_on_an_action(client, add):
     assert run(client, "npm install") == ""
 
 
-def test_a_block_refuses_every_time_and_says_how_to_lift_it(client, add):
-    entry_id = add(PNPM, "--when-running", "npm install", "--enforce", "block")
+def test_a_block_refuses_every_time_and_says_who_can_lift_it(client, add):
+    add(PNPM, "--when-running", "npm install", "--enforce", "block")
     for _ in range(2):
-        assert f"gitjournal edit {entry_id} --enforce warn" in run(client, "npm install")
+        assert 'Only a person can lift it, such as its author, "Alice"' in run(client, "npm install")
+
+
+def test_a_block_gives_the_agent_no_command_that_lifts_it(client, add):
+    add(PNPM, "--when-running", "npm install", "--enforce", "block")
+    told = run(client, "npm install")
+    assert (PNPM in told, "gitjournal edit" in told) == (True, False)
 
 
 def test_a_warning_that_becomes_a_block_refuses_again(client, add):

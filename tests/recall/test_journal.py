@@ -271,3 +271,10 @@ def test_deleting_a_successor_says_which_entry_is_current_again(ask):
     new = ask.add("Jobs run on Temporal.", supersedes=old)
     assert ask("get_briefing")["latestSummary"]["id"] == new
     assert f"{old}, which now counts as current" in str(ask("team_delete_entry", entry_id=new))
+
+
+def test_why_shows_a_resolution_without_calling_its_author_unknown(alice):
+    flag = alice.flag("The payment queue drops messages under load")
+    alice.journal.resolve(flag, "Added a dead-letter queue")
+    printed = alice.run("why", "--about", "payment queue drops messages").stdout
+    assert "resolved: Added a dead-letter queue" in printed
